@@ -11,8 +11,8 @@ import numpy as np
 from pytest_decisiongate.analysis.decisions import Decision, Decisions
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.text import digest
-from pytest_decisiongate.stats.resampling import SEED, Floats, Ints
-from pytest_decisiongate.stats.temperature import HIGHEST, LOWEST, fit_temperature
+from pytest_decisiongate.stats.resampling import SEED, Ints
+from pytest_decisiongate.stats.temperature import HIGHEST, LOWEST, Choices
 
 Arm = Literal["shipped", "raw", "scaled"]
 
@@ -38,7 +38,7 @@ class Arms:
         self._served_temperature = served_temperature
         self._fitting = (shipped if calibration is None else calibration).in_scope.answered
         self._fits: dict[tuple[str, tuple[int, ...]], Scaling] = {}
-        self._samples: dict[str, tuple[Floats, Ints, Ints]] = {}
+        self._samples: dict[str, tuple[Choices, Ints]] = {}
 
     def decisions(self, arm: Arm) -> Decisions:
         decisions: Decisions = getattr(self, arm)
@@ -125,18 +125,14 @@ class Arms:
     def _fit(self, question: str, folds: tuple[int, ...]) -> Scaling:
         key = self._groups[question], folds
         if key not in self._fits:
-            probabilities, gold, fold = self._sample(key[0])
+            choices, fold = self._sample(key[0])
             rows = np.isin(fold, folds)
-            self._fits[key] = Scaling()
-            if rows.sum() >= FEWEST_ROWS:
-                largest_zero = self.shipped.step / 2 or _LARGEST_UNROUNDED_ZERO
-                self._fits[key] = Scaling(
-                    *fit_temperature(probabilities[rows], gold[rows], largest_zero)
-                )
+            enough = rows.sum() >= FEWEST_ROWS
+            self._fits[key] = Scaling(*choices.fit(rows)) if enough else Scaling()
         return self._fits[key]
 
-    def _sample(self, group: str) -> tuple[Floats, Ints, Ints]:
-        """A group's probabilities, padded with NaN, with each row's gold option and fold."""
+    def _sample(self, group: str) -> tuple[Choices, Ints]:
+        """A group's choices, and the fold of each."""
         if group not in self._samples:
             rows = [d for d in self._fitting if group in (f"question {d.question}", d.type)]
             if len(rows) > _MOST_ROWS:
@@ -152,7 +148,8 @@ class Arms:
             for line, (values, _, _) in zip(matrix, choices, strict=True):
                 line[: len(values)] = values
             golds, folds = np.array([c[1:] for c in choices], dtype=np.intp).reshape(-1, 2).T
-            self._samples[group] = matrix, golds, folds
+            largest_zero = self.shipped.step / 2 or _LARGEST_UNROUNDED_ZERO
+            self._samples[group] = Choices(matrix, golds, largest_zero), folds
         return self._samples[group]
 
 

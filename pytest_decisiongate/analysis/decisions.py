@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -84,7 +84,8 @@ class Decision:
         return {name: each and each / len(self.answer.questions) for name, each in whole.items()}
 
     def scaled(self, scaling: Scaling) -> "Decision":
-        return replace(self, distribution=self.distribution and self.distribution.scaled(scaling))
+        scaled = self.distribution and self.distribution.scaled(scaling)
+        return Decision(self.item, self.question, self.answer, scaled)
 
     @cached_property
     def gold_probability(self) -> float | None:
@@ -120,7 +121,9 @@ class Decisions:
         return len(self._all)
 
     def where(self, keep: Callable[[Decision], bool]) -> "Decisions":
-        return Decisions(filter(keep, self._all))
+        kept = list(filter(keep, self._all))
+        # Most filters keep everything, and what has been worked out for these then serves both.
+        return self if len(kept) == len(self._all) else Decisions(kept)
 
     @cached_property
     def in_scope(self) -> "Decisions":

@@ -11,6 +11,7 @@ from pytest_decisiongate.core.question import members
 from pytest_decisiongate.stats import calibration, measures, ranking
 from pytest_decisiongate.stats.resampling import Estimate
 
+MURPHY = ("reliability", "resolution", "uncertainty")
 _WORST_LOG_LOSS = -math.log(measures.PROBABILITY_FLOOR)
 
 
@@ -157,9 +158,7 @@ ESTIMATES: dict[str, Callable[[Decisions], Estimate]] = {
             *(soft_accuracy, soft_brier, soft_kl, rps, soft_rps),
         )
     },
-    **{
-        name: _murphy_part(n) for n, name in enumerate(("reliability", "resolution", "uncertainty"))
-    },
+    **{name: _murphy_part(n) for n, name in enumerate(MURPHY)},
 }
 """Each becomes an attribute of a scorecard, and a member of its `measures` in reports."""
 

@@ -16,7 +16,7 @@ from pytest_decisiongate.run.settings import Settings
 from pytest_decisiongate.stats import paired
 from pytest_decisiongate.stats.measures import PROBABILITY_FLOOR
 from pytest_decisiongate.stats.paired import PairedLoss
-from pytest_decisiongate.stats.resampling import Floats, Ints
+from pytest_decisiongate.stats.resampling import MOST_UNITS, Floats, Ints, units_of
 
 # Past this many questions only the pooled measures are tested, to bound the memory.
 _MOST_QUESTIONS = 32
@@ -97,12 +97,13 @@ def judge(before: Baseline, scorecard: Scorecard, settings: Settings) -> Verdict
 
 def _changes(pairs: Sequence[Pair], floor: float, settings: Settings) -> list[Change]:
     """The pooled measures, and each question's, since pooling can hide one question's fall."""
-    ranks = {name: n for n, name in enumerate(sorted({p.decision.item.cluster for p in pairs}))}
+    clusters = sorted({pair.decision.item.cluster for pair in pairs})
+    units = dict(zip(clusters, units_of(len(clusters)).tolist(), strict=True))
     names = sorted({pair.after.question for pair in pairs})
     losses: dict[tuple[str, str | None], PairedLoss] = {}
     for question in [None, *(names if 1 < len(names) <= _MOST_QUESTIONS else [])]:
         asked = [pair for pair in pairs if question in (None, pair.after.question)]
-        for measure, loss in _losses(asked, ranks, floor):
+        for measure, loss in _losses(asked, units, floor):
             losses[measure, question] = loss
 
     changes = []
@@ -117,13 +118,14 @@ def _changes(pairs: Sequence[Pair], floor: float, settings: Settings) -> list[Ch
 
 
 def _losses(
-    pairs: Sequence[Pair], ranks: Mapping[str, int], floor: float
+    pairs: Sequence[Pair], units: Mapping[str, int], floor: float
 ) -> Iterator[tuple[str, PairedLoss]]:
     def both(rows: Sequence[Pair], member: str) -> list[Floats]:
         return [_column(rows, run, member) for run in (0, 1)]
 
     def clusters(rows: Sequence[Pair]) -> tuple[Ints, int]:
-        return np.array([ranks[pair.decision.item.cluster] for pair in rows]), len(ranks)
+        of_rows = np.array([units[pair.decision.item.cluster] for pair in rows])
+        return of_rows, min(len(units), MOST_UNITS)
 
     def wrong(rows: Sequence[Pair]) -> PairedLoss:
         return PairedLoss.mean([1 - correct for correct in both(rows, "correct")], *clusters(rows))

@@ -19,10 +19,11 @@ from pytest_decisiongate.stats.thresholds import (
     USEFUL_COVERAGE,
     Method,
     Rule,
-    p_values,
     upper_bound,
 )
 from pytest_decisiongate.stats.traffic import Traffic, cautious
+
+_Z_90 = 1.2816
 
 
 class Acceptance:
@@ -177,7 +178,8 @@ class Threshold(Acceptance):
             )
         if self.risk and (lowest := sweep.risk[useful].min()) >= self.risk:
             errors, trials = cautious(sweep.errors[useful], sweep.trials[useful])
-            surely_over = p_values(np.maximum(errors - 1, 0), trials, self.risk) > 0.9
+            spread = np.sqrt(trials * self.risk * (1 - self.risk))
+            surely_over = errors - 0.5 > trials * self.risk + _Z_90 * spread
             outlook = f"{too_few} to tell if more would help"
             if (surely_over & (errors > 1)).all():
                 outlook = "more labels are unlikely to help"

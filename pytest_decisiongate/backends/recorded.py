@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from pytest_decisiongate.backends.recorded_lines import LineReader
-from pytest_decisiongate.backends.systemone import amount
+from pytest_decisiongate.backends.wire import amount
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply, Request, is_list_of_parts
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported

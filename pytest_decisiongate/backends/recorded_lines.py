@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_decisiongate.backends.systemone import read_answer
+from pytest_decisiongate.backends.wire import read_answer
 from pytest_decisiongate.core.distribution import Pick
 from pytest_decisiongate.core.errors import suggest
 from pytest_decisiongate.core.item import Item

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_decisiongate.backends.local.arithmetic import batches
 from pytest_decisiongate.backends.local.model import LocalModel
-from pytest_decisiongate.backends.systemone import read_answer
+from pytest_decisiongate.backends.wire import read_answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage, Unsupported
 from pytest_decisiongate.core.question import Question

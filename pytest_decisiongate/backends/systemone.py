@@ -1,7 +1,6 @@
 """Any server or gateway that offers `POST /v1/systemone`."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,14 +10,12 @@ from pydantic import NonNegativeFloat, PositiveInt
 from pytest_decisiongate.backends.http import Refused, checked_base_url
 from pytest_decisiongate.backends.http_errors import error_message
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
+from pytest_decisiongate.backends.wire import amount, read_answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import excerpt, to_json
-from pytest_decisiongate.core.validation import is_probability, noul_probabilities
 
-# Jev's `choice` can trail its top probability by one rounding step on a near tie.
-_CHOICE_SLACK = 0.02
 _PROBE = Request("Hello.", {"greeting": Question.noul("Is this a greeting?")})
 # What laya-serve calls every checkpoint.
 _ANY_LAYA = "laya-rl-agent"
@@ -132,46 +129,3 @@ def _cuts(name: str, document: dict[str, Any], usage: dict[str, Any]) -> list[st
         state = any(amount(each.get("truncated")) for each in (document, usage))
     options = isinstance(collapsed := usage.get("options"), dict) and name in collapsed
     return [part for part, cut in (("state", state), ("options", options)) if cut]
-
-
-def read_answer(answer: Any, question: Question) -> Any:
-    """One answer object's probabilities by key, or as a string the reason why it has none."""
-    if problem := _problem(answer, question):
-        return problem
-    if question.type == "noul":
-        return noul_probabilities(answer["noul"])
-    probabilities = answer.get("probabilities")
-    return probabilities if isinstance(probabilities, dict) else None
-
-
-def _problem(answer: Any, question: Question) -> str | None:
-    if not isinstance(answer, dict):
-        return "invalid: the answer is not an object"
-    kind = answer.get("type", question.type)
-    if kind == "refusal":
-        return "refused: the model declined this question"
-    if kind != question.type:
-        return f"invalid: a {question.type} got an answer of type {excerpt(repr(kind), 40)}"
-    if kind == "noul" and not is_probability(answer.get("noul")):
-        return f"invalid: {excerpt(repr(answer.get('noul')), 40)} is not a probability"
-    if kind == "choice" and _contradicts(answer.get("choice"), answer.get("probabilities")):
-        # Production code acts on `choice`, so the probabilities would score a different model.
-        return "invalid: `choice` is not the option with the top probability"
-    return None
-
-
-def _contradicts(choice: Any, probabilities: Any) -> bool:
-    if not isinstance(choice, str) or not isinstance(probabilities, dict):
-        return False
-    if not probabilities or not all(map(is_probability, probabilities.values())):
-        return False
-    return bool(max(probabilities.values()) - probabilities.get(choice, -1) > _CHOICE_SLACK + 1e-9)
-
-
-def amount(value: Any) -> float | None:
-    """A count or a cost, which some gateways send as a string."""
-    try:
-        amount = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return amount if math.isfinite(amount) and amount >= 0 else None

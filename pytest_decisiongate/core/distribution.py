@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 from pytest_decisiongate.core.question import Label
@@ -22,7 +22,8 @@ class Scaling:
 
     def of(self, values: Sequence[float]) -> list[float]:
         power, top = 1 / self.temperature, max(values)
-        weights = [min((value or self.zero) / top, 1) ** power for value in values]
+        of_zero = min(self.zero / top, 1) ** power
+        weights = [(value / top) ** power if value else of_zero for value in values]
         total = math.fsum(weights)
         return [weight / total for weight in weights]
 
@@ -42,24 +43,27 @@ class Distribution:
     """Whether the model's values missed a sum of 1."""
 
     def probability_of(self, label: Label) -> float | None:
-        return self.values[self.labels.index(label)]
+        return self._probability(self.values, label)
 
     def brier(self, gold: Label) -> float | None:
         if (probability := self.probability_of(gold)) is None:
             return None
         return min(max(self._sum_of_squares() - 2 * probability + 1, 0.0), 2.0)
 
-    def choices(self, gold: Label) -> list[tuple[list[float], int]]:
+    def choices(self, gold: Label) -> list[tuple[Sequence[float], int]]:
         """The choices that a temperature acts on: each one's values as returned, and its gold."""
         return [(self._returned(), self.labels.index(gold))]
 
     def scaled(self, scaling: Scaling) -> Self:
-        if scaling == Scaling():
+        if scaling.temperature == 1 and not scaling.zero:
             return self
-        scaled = replace(self, values=array("d", self._scaled_values(scaling)), step=0.0)
-        return replace(
-            scaled, confidence=round(scaled.probability_of(self.predicted) or 0, DECIMALS)
-        )
+        values = self._scaled_values(scaling)
+        confidence = round(self._probability(values, self.predicted), DECIMALS)
+        stored = array("d", values)
+        return type(self)(self.labels, stored, self.predicted, confidence, 0.0, self.adjusted)
+
+    def _probability(self, values: Sequence[float], label: Label) -> float:
+        return values[self.labels.index(label)]
 
     def _sum_of_squares(self) -> float:
         return math.hypot(*self.values) ** 2
@@ -67,9 +71,10 @@ class Distribution:
     def _scaled_values(self, scaling: Scaling) -> list[float]:
         return scaling.of(self._returned())
 
-    def _returned(self) -> list[float]:
+    def _returned(self) -> Sequence[float]:
         """The values with a 0 wherever the model gave one, though it took part of a shortfall."""
-        return [value if value > 0.51 * self.step else 0.0 for value in self.values]
+        least = 0.51 * self.step
+        return [value if value > least else 0.0 for value in self.values] if least else self.values
 
 
 @dataclass(frozen=True)
@@ -77,13 +82,16 @@ class Independent(Distribution):
     """A probability for each label of a multi. It is scored as a choice among all the subsets."""
 
     def probability_of(self, label: Label) -> float:
-        chosen = set(label)
-        pairs = zip(self.labels, self.values, strict=True)
-        return math.prod(value if name in chosen else 1 - value for name, value in pairs)
+        return self._probability(self.values, label)
 
-    def choices(self, gold: Label) -> list[tuple[list[float], int]]:
+    def choices(self, gold: Label) -> list[tuple[Sequence[float], int]]:
         pairs = zip(self.labels, self.values, strict=True)
         return [([1 - value, value], int(name in gold)) for name, value in pairs]
+
+    def _probability(self, values: Sequence[float], label: Label) -> float:
+        chosen = set(label)
+        pairs = zip(self.labels, values, strict=True)
+        return math.prod(value if name in chosen else 1 - value for name, value in pairs)
 
     def _sum_of_squares(self) -> float:
         return math.prod(value**2 + (1 - value) ** 2 for value in self.values)
@@ -102,7 +110,7 @@ class Pick(Distribution):
     def probability_of(self, label: Label) -> None:
         return None
 
-    def choices(self, gold: Label) -> list[tuple[list[float], int]]:
+    def choices(self, gold: Label) -> list[tuple[Sequence[float], int]]:
         return []
 
     def scaled(self, scaling: Scaling) -> Self:

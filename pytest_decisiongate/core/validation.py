@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +50,13 @@ def is_probability(value: Any) -> bool:
     return isinstance(value, float | int) and type(value) is not bool and 0 <= value <= 1 + _NOISE
 
 
+def are_probabilities(values: Collection[Any]) -> bool:
+    if not values or not set(map(type, values)) <= {float, int}:
+        return all(map(is_probability, values))
+    # The same test, several times quicker. NaN can hide from min and max, but not from the sum.
+    return bool(min(values) >= 0 and max(values) <= 1 + _NOISE and sum(values) >= 0)
+
+
 def noul_probabilities(yes: float) -> dict[str, float]:
     return {"false": max(round(1 - yes, 15), 0), "true": yes}
 
@@ -65,8 +72,10 @@ def _independent(values: list[float], step: float, question: Question) -> Indepe
 
 def _top(values: Sequence[float]) -> int:
     """Ties go to the earlier option."""
-    highest = max(values)
-    return next(n for n, value in enumerate(values) if highest - value < _TIE)
+    first = values.index(highest := max(values))
+    if first and highest - max(values[:first]) < _TIE:
+        return next(n for n, value in enumerate(values) if highest - value < _TIE)
+    return first
 
 
 def _values_in_order(returned: Any, keys: Sequence[str]) -> list[float]:
@@ -79,9 +88,9 @@ def _values_in_order(returned: Any, keys: Sequence[str]) -> list[float]:
     if len(returned) > len(keys):
         extra = next(key for key in returned if key not in keys)
         raise InvalidProbabilities(f"the option {_quoted(extra)} was not offered")
-    for value in values:
-        if not is_probability(value):
-            raise InvalidProbabilities(f"{_quoted(value)} is not a probability")
+    if not are_probabilities(values):
+        wrong = next(value for value in values if not is_probability(value))
+        raise InvalidProbabilities(f"{_quoted(wrong)} is not a probability")
     return values
 
 

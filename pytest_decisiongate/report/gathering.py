@@ -36,7 +36,8 @@ def add_scorecard(
     suite, condition, model = scorecard.suite, scorecard.condition, scorecard.model
     source = run.sources[suite, condition, model]
     name, basis = f"{suite}\t{condition}\t{model}", {"cost_basis": source.model.cost_basis}
-    record: Record = scorecard_record(scorecard, run.settings) | source.provenance() | basis
+    record = scorecard_record(scorecard, run.settings, whole=for_report)
+    record |= source.provenance() | basis
     results.scorecards[name] = record
     for summary in filter(None, (summarise(scorecard) for summarise in SUITE_SUMMARIES)):
         _add(results, summary, suite, model)

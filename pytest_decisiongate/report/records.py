@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pytest_decisiongate.analysis.decisions import unanswered_reasons
-from pytest_decisiongate.analysis.estimates import ESTIMATES
+from pytest_decisiongate.analysis.estimates import ESTIMATES, MURPHY
 from pytest_decisiongate.analysis.failures import label_counts
 from pytest_decisiongate.analysis.measure import Measure, Undefined
 from pytest_decisiongate.analysis.regression import Verdict
@@ -23,20 +23,24 @@ _LISTED = 20
 _ACCEPTANCE = ("realised_risk", "in_scope_coverage", "in_scope_risk", "false_acceptance")
 
 
-def scorecard_record(scorecard: Scorecard, settings: Settings) -> Record:
+def scorecard_record(scorecard: Scorecard, settings: Settings, *, whole: bool = True) -> Record:
+    """Unless `whole`, it leaves out the costlier members that the terminal does not show."""
+    measures = [name for name in ESTIMATES if whole or name not in MURPHY]
+    of_arms = _MOVED_BY_TEMPERATURE if whole else ("ece",)
+    of_questions = measures if whole else _OF_SEGMENTS
     decisions = scorecard._decisions
     questions = {name: scorecard._question(name) for name in decisions.questions}
     raw = scorecard.raw
     return {
         **_subject(scorecard),
         "kind": scorecard._subject.kind,
-        **_counts_and_measures(scorecard, (*ESTIMATES, "flips", "hierarchical_accuracy")),
+        **_counts_and_measures(scorecard, (*measures, "flips", "hierarchical_accuracy")),
         "exposed": scorecard.exposed,
         "computed_gold": scorecard._subject.computed_gold,
-        "scaled": {"measures": _measures(scorecard.scaled, _MOVED_BY_TEMPERATURE)},
-        "raw": {"measures": _measures(raw, _MOVED_BY_TEMPERATURE), "unavailable": raw._unavailable},
-        "thresholds": [_thresholds(part, settings) for part in questions.values()],
-        "questions": {name: _question(part) for name, part in questions.items()},
+        "scaled": {"measures": _measures(scorecard.scaled, of_arms)},
+        "raw": {"measures": _measures(raw, of_arms), "unavailable": raw._unavailable},
+        "thresholds": [_thresholds(part, settings, whole) for part in questions.values()],
+        "questions": {name: _question(part, of_questions) for name, part in questions.items()},
         "segments": _segments(scorecard),
         "confusions": [each._asdict() for each in scorecard.confusions()[:_LISTED]],
         "suspects": [
@@ -89,7 +93,7 @@ def _unseen(parts: Sequence[Sequence[str]]) -> Record:
     return {"decisions": sum(map(bool, parts)), "parts": dict(counts.most_common(_LISTED))}
 
 
-def _counts_and_measures(scorecard: Scorecard, names: Iterable[str] = ESTIMATES) -> Record:
+def _counts_and_measures(scorecard: Scorecard, names: Iterable[str]) -> Record:
     return {
         "decisions": scorecard.decisions,
         "unanswered": scorecard.unanswered,
@@ -98,7 +102,7 @@ def _counts_and_measures(scorecard: Scorecard, names: Iterable[str] = ESTIMATES)
     }
 
 
-def _question(part: Scorecard) -> Record:
+def _question(part: Scorecard, measures: Iterable[str]) -> Record:
     first = next(iter(part._decisions))
     labels = {
         label: {
@@ -110,7 +114,7 @@ def _question(part: Scorecard) -> Record:
         for label, (gold, predicted, hits) in label_counts(part._scored).items()
     }
     if_none = first.item.questions[first.question].if_none
-    return _counts_and_measures(part) | {
+    return _counts_and_measures(part, measures) | {
         "type": first.type,
         "decode": {"at_least": 0.5, "if_none": if_none} if if_none else None,
         "temperature": _number(part.temperature),
@@ -133,39 +137,41 @@ def _segments(scorecard: Scorecard) -> Record:
     }
 
 
-def _thresholds(part: Scorecard, settings: Settings) -> Record:
+def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> Record:
     """One question's guaranteed threshold, with the figures that it is best read beside."""
     guaranteed, empirical = (
         checked_rule(settings.risk, settings.guarantee, method, None)
         for method in ("boundary", "empirical")
     )
-    offered = any(each.can_reject for each in part._decisions)
-    return _threshold(part._threshold(guaranteed, None)) | {
-        "in_scope_only": _threshold(part._threshold(guaranteed, 0)) if part.out_of_scope else None,
-        "empirical": _threshold(part._threshold(empirical, 0)),
-        "option_alone": _acceptance(part.at(0)) if offered else None,
-    }
+    inside = part._threshold(guaranteed, 0) if part.out_of_scope else None
+    record = _threshold(part._threshold(guaranteed, None), whole)
+    record["in_scope_only"] = inside and _threshold(inside, whole)
+    if whole:
+        offered = any(each.can_reject for each in part._decisions)
+        record["empirical"] = _threshold(part._threshold(empirical, 0), whole)
+        record["option_alone"] = _acceptance(part.at(0), whole) if offered else None
+    return record
 
 
-def _threshold(threshold: Threshold) -> Record:
+def _threshold(threshold: Threshold, whole: bool) -> Record:
     return {
         "question": threshold.question,
         "risk": threshold.risk,
         "guarantee": threshold.guarantee,
         "method": threshold.method,
-        **_acceptance(threshold),
+        **_acceptance(threshold, whole),
         "sample_coverage": _number(threshold.sample_coverage),
         "labels_needed": threshold.labels_needed,
         "statement": str(threshold),
     }
 
 
-def _acceptance(acceptance: Acceptance) -> Record:
+def _acceptance(acceptance: Acceptance, whole: bool) -> Record:
     return {
         "threshold": acceptance.value,
         "coverage": _number(acceptance.coverage),
         "out_of_scope_share": acceptance.out_of_scope_share,
-        "risk_bound": _number(acceptance.risk_bound),
+        "risk_bound": _number(acceptance.risk_bound) if whole else None,
         "measures": _measures(acceptance, ("coverage", *_ACCEPTANCE)),
     }
 

@@ -13,14 +13,13 @@ from pytest_decisiongate.stats.resampling import (
     Estimate,
     Floats,
     Ints,
-    bootstrap,
-    chunks,
+    Resamples,
     codes,
-    group_sums,
     unseen_share,
 )
 
 BINS = 10
+_SLICES = 200
 
 
 def equal_mass_bins(confidence: Floats) -> Ints:
@@ -32,12 +31,9 @@ def equal_mass_bins(confidence: Floats) -> Ints:
 
 def ece(confidence: Floats, correct: Bools, clusters: Ints) -> Estimate:
     """ECE, with an interval for the true error that allows for the upward bias of noise."""
-    bins = equal_mass_bins(confidence)
-    by_bin = group_sums(bins)
-    gaps, replicates = bootstrap(
-        lambda weights: by_bin(weights * (confidence - correct)) / weights.sum(axis=1)[:, None],
-        clusters,
-    )
+    bins, resamples = equal_mass_bins(confidence), Resamples(clusters)
+    resampled = resamples.by_group(bins, confidence - correct) / resamples.total()[:, None]
+    gaps, replicates = resampled[0], resampled[1:]
     value = round(float(np.abs(gaps).sum()), 12)
     if len(np.unique(clusters)) < 2:
         return Estimate(value, 0.0, 1.0)
@@ -78,32 +74,28 @@ def _lowest_plausible(gaps: Floats, noise: Floats) -> float:
 def ece_noise_floor(confidence: Floats) -> Estimate:
     """The ECE of a perfectly calibrated model with these confidences: its mean and 95% range."""
     confidence = np.sort(confidence)
-    by_bin = group_sums(equal_mass_bins(confidence))
-    generator = np.random.default_rng(SEED)
-    size = len(confidence)
-    errors = np.concatenate(
-        [
-            np.abs(by_bin(confidence - (generator.random((rows, size)) < confidence))).sum(axis=1)
-            for rows in chunks(REPLICATES, size)
-        ]
-    )
+    size, bins = len(confidence), equal_mass_bins(confidence)
+    # Neighbours in a bin are so alike that one binomial draw can stand for all of them.
+    slices = codes(bins + np.arange(size) * _SLICES // size)
+    counts, stated = np.bincount(slices), np.bincount(slices, confidence)
+    chances = np.clip(stated / counts, 0, 1)
+    hits = np.random.default_rng(SEED).binomial(counts, chances, (REPLICATES, len(counts)))
+    first_slices = slices[np.unique(bins, return_index=True)[1]]
+    errors = np.abs(np.add.reduceat(stated - hits, first_slices, axis=1)).sum(axis=1)
     low, high = np.quantile(errors / size, [TAIL, 1 - TAIL])
     return Estimate(float(errors.mean() / size), float(low), float(high))
 
 
 def murphy(confidence: Floats, correct: Bools, clusters: Ints) -> list[Estimate]:
     """Reliability, resolution and uncertainty: Murphy's split of (confidence - correct) squared."""
-    by_bin = group_sums(equal_mass_bins(confidence))
-
-    def statistic(weights: Floats) -> Floats:
-        sizes, hits, stated = (by_bin(weights * each) for each in (1, correct, confidence))
-        total = sizes.sum(axis=1)
-        accuracy, filled = hits.sum(axis=1) / total, np.maximum(sizes, 1)
-        reliability = ((stated - hits) ** 2 / filled).sum(axis=1) / total
-        resolution = ((hits - accuracy[:, None] * sizes) ** 2 / filled).sum(axis=1) / total
-        return np.column_stack([reliability, resolution, accuracy * (1 - accuracy)])
-
-    values, replicates = bootstrap(statistic, clusters)
+    bins, resamples = equal_mass_bins(confidence), Resamples(clusters)
+    sizes, hits, stated = (resamples.by_group(bins, each) for each in (None, correct, confidence))
+    total = sizes.sum(axis=1)
+    accuracy, filled = hits.sum(axis=1) / total, np.maximum(sizes, 1)
+    reliability = ((stated - hits) ** 2 / filled).sum(axis=1) / total
+    resolution = ((hits - accuracy[:, None] * sizes) ** 2 / filled).sum(axis=1) / total
+    parts = np.column_stack([reliability, resolution, accuracy * (1 - accuracy)])
+    values, replicates = parts[0], parts[1:]
     below, above = np.quantile(replicates - replicates.mean(axis=0), [TAIL, 1 - TAIL], axis=0)
     # Squared noise lifts the sample's figures, and a resample's by about as much again.
     bias, unseen = np.maximum(replicates.mean(axis=0) - values, 0), unseen_share(clusters)

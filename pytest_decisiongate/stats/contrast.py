@@ -11,9 +11,11 @@ from pytest_decisiongate.stats.resampling import (
     Estimate,
     Floats,
     Ints,
-    bootstrap,
+    Resamples,
     chunks,
     codes,
+    sums_by,
+    units_of,
     unseen_share,
 )
 
@@ -29,9 +31,10 @@ class Contrast(NamedTuple):
 def contrast(differences: Floats, clusters: Ints, *, largest: float = 1) -> Contrast:
     """`largest` bounds one difference. The p-value swaps the sign of whole clusters at random."""
     clusters = codes(clusters)
-    sums, sizes = np.bincount(clusters, differences), np.bincount(clusters).astype(np.float64)
-    observed, replicates = bootstrap(lambda w: w @ sums / (w @ sizes), np.arange(len(sums)))
-    value, (low, high) = float(observed), np.quantile(replicates, [TAIL, 1 - TAIL])
+    sums, sizes = sums_by(clusters, differences), sums_by(clusters)
+    resamples = Resamples(clusters)
+    means = resamples.total(differences) / resamples.total()
+    value, (low, high) = float(means[0]), np.quantile(means[1:], [TAIL, 1 - TAIL])
     # Resampling cannot show a kind of difference that no cluster happened to have.
     unseen = unseen_share(clusters)
     if not (sums < 0).any() or np.ptp(sums / sizes) == 0:
@@ -43,6 +46,7 @@ def contrast(differences: Floats, clusters: Ints, *, largest: float = 1) -> Cont
 
 
 def _swap_test(sums: Floats) -> float:
+    sums = sums_by(units_of(len(sums)), sums)
     generator, as_large = np.random.default_rng(SEED), 0
     for rows in chunks(_SWAPS, len(sums)):
         signs = 2.0 * generator.integers(2, size=(rows, len(sums)), dtype=np.uint8) - 1

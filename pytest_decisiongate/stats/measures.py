@@ -11,14 +11,17 @@ from pytest_decisiongate.stats.resampling import (
     Estimate,
     Floats,
     Ints,
-    bootstrap,
+    Resamples,
     codes,
-    group_sums,
+    levels,
+    recentred,
+    sums_by,
     unseen_share,
 )
 
 PROBABILITY_FLOOR = 1e-6
 """Log loss counts a lower probability as this, since rounded answers hold exact zeros."""
+_LABELS_AT_ONCE = 500
 _Z = NormalDist().inv_cdf(1 - TAIL)
 
 
@@ -31,7 +34,8 @@ def rate(events: Bools, clusters: Ints, weights: Floats | None = None) -> Estima
     value = float(weights[events].sum() / weights.sum())
     size, groups = float(weights.sum() ** 2 / (weights**2).sum()), len(np.unique(clusters))
     if groups < len(events) or np.ptp(weights):
-        _, replicates = bootstrap(lambda w: w @ (weights * events) / (w @ weights), clusters)
+        resamples = Resamples(clusters)
+        replicates = (resamples.total(weights * events) / resamples.total(weights))[1:]
         # The bootstrap understates a variance by (groups - 1) / groups.
         variance = float(replicates.var()) * groups / max(groups - 1, 1)
         size = min(size, value * (1 - value) / variance) if variance > 1e-15 else groups
@@ -57,23 +61,19 @@ def mean_loss(losses: Floats, correct: Bools, clusters: Ints, *, worst: float) -
     A few misses carry most of a loss, so the interval is studentised: plain percentiles end too
     low whenever the sample happens to hold few of them.
     """
-    clusters = codes(clusters)
-    sums, sizes = np.bincount(clusters, losses), np.bincount(clusters).astype(np.float64)
+    resamples = Resamples(clusters)
+    sums, sizes = sums_by(resamples.units, losses), sums_by(resamples.units)
     value = float(sums.sum() / sizes.sum())
     if len(sizes) < 2:
         return Estimate(value, 0.0, worst)
     residuals = sums - value * sizes
     terms = np.column_stack([residuals, sizes, residuals**2, residuals * sizes, sizes**2])
-
-    def shift_and_error(weights: Floats) -> Floats:
-        residual, size, squared, mixed, size_squared = (weights @ terms).T
-        shift = residual / size
-        variance = np.maximum(squared - 2 * shift * mixed + shift**2 * size_squared, 0)
-        return np.column_stack([shift, np.sqrt(variance) / size])
-
-    (_, error), replicates = bootstrap(shift_and_error, np.arange(len(sizes)))
+    residual, size, squared, mixed, size_squared = (resamples.weights @ terms).T
+    shifts = residual / size
+    errors = np.sqrt(np.maximum(squared - 2 * shifts * mixed + shifts**2 * size_squared, 0)) / size
+    error = errors[0]
     # Of a few like clusters, a resample may have no spread at all, and would send an end to 0 or 1.
-    pivots = replicates[:, 0] / np.maximum(replicates[:, 1], max(error / 5, 1e-12))
+    pivots = shifts[1:] / np.maximum(errors[1:], max(error / 5, 1e-12))
     high, low = value - error * np.quantile(pivots, [TAIL, 1 - TAIL])
     # With no hit, no miss or no spread in the sample, resampling cannot show what it lacks.
     unseen, flat = unseen_share(clusters), error < 1e-12
@@ -92,16 +92,15 @@ def macro_f1(
     F1 is the share of hits among a label's mentions, so the arguments list each mention, as gold or
     as predicted, with its row. With `classes` the mean is over that many, absent ones as 0.
     """
-    by_class = group_sums(labels)
-
-    def statistic(weights: Floats) -> Floats:
-        mentions = weights[:, rows]
-        totals = by_class(mentions)
-        scores = by_class(mentions * hit) / np.maximum(totals, 1)
-        return np.asarray(scores.sum(axis=1) / (classes or np.maximum((totals > 0).sum(axis=1), 1)))
-
-    observed, replicates = bootstrap(statistic, clusters)
-    value = float(observed)
+    resamples, scores, present = Resamples(clusters), [], []
+    for block in np.unique(blocks := labels // _LABELS_AT_ONCE):
+        among = blocks == block
+        groups = labels[among] % _LABELS_AT_ONCE
+        mentions, hits = (resamples.by_group(groups, n, rows[among]) for n in (None, hit[among]))
+        scores.append((hits / np.maximum(mentions, 1)).sum(axis=1))
+        present.append((mentions > 0).sum(axis=1))
+    means = np.sum(scores, axis=0) / (classes or np.maximum(np.sum(present, axis=0), 1))
+    value, replicates = float(means[0]), means[1:]
     below, above = np.quantile(replicates - replicates.mean(), [TAIL, 1 - TAIL])
     unseen = unseen_share(clusters)
     # Small classes pull a sample's macro-F1 down, and a resample's by about as much again.
@@ -114,23 +113,24 @@ def macro_f1(
 
 def aurc(confidence: Floats, correct: Bools, clusters: Ints) -> Estimate:
     """The area under the risk-coverage curve, as steps with one point for each confidence."""
-    by_confidence = group_sums(codes(-confidence))
 
-    def statistic(weights: Floats) -> Floats:
-        gained = by_confidence(weights)
-        accepted = gained.cumsum(axis=1)
-        risk = by_confidence(weights * ~correct).cumsum(axis=1) / np.maximum(accepted, 1)
-        return np.asarray((gained * risk).sum(axis=1) / accepted[:, -1])
+    def area(gained: Floats, wrong: Floats) -> Floats:
+        accepted = gained.cumsum(axis=-1)
+        risk = wrong.cumsum(axis=-1) / np.maximum(accepted, 1)
+        return np.asarray((gained * risk).sum(axis=-1) / accepted[..., -1])
 
-    observed, replicates = bootstrap(statistic, clusters)
-    value, unseen = float(observed), unseen_share(clusters)
+    ranks = codes(-confidence)
+    value = float(area(sums_by(ranks), sums_by(ranks, ~correct)))
+    unseen = unseen_share(clusters)
     if len(np.unique(clusters)) < 2:
         return Estimate(value, 0.0, 1.0)
     if not correct.any():
         return Estimate(value, 1 - unseen, 1.0)
+    resamples, steps = Resamples(clusters), levels(confidence, correct)
+    resampled = area(resamples.by_group(steps), resamples.by_group(steps, ~correct))
     # One miss among the surest answers moves the area most, and resampling cannot produce a miss
     # that the sample lacks. The upper end makes room for a rate of them that could go unseen.
-    low, high = np.quantile(replicates, [TAIL, 1 - TAIL])
+    low, high = np.quantile(recentred(resampled, value), [TAIL, 1 - TAIL])
     return bounded(value, low, value + math.hypot(high - value, unseen), 1.0)
 
 

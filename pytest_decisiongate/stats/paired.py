@@ -22,8 +22,9 @@ from pytest_decisiongate.stats.resampling import (
     Floats,
     Ints,
     chunks,
-    cluster_draws,
     codes,
+    sums_by,
+    unit_weights,
 )
 
 _SWAPS = 4999
@@ -36,7 +37,7 @@ _IMAGINED_CLUSTERS = 2
 
 @dataclass(frozen=True)
 class PairedLoss:
-    """A measure of two runs, as a function of column totals. Each row is a cluster.
+    """A measure of two runs, as a function of column totals. Each row is a unit of resampling.
 
     The constructors take each run's values, before and after, and clusters numbered below `count`.
     """
@@ -75,14 +76,14 @@ class PairedLoss:
             twice_below = np.searchsorted(inside, run) + np.searchsorted(inside, run, side="right")
             bins = _RANK_BINS - np.minimum(50 * twice_below // len(inside), _RANK_BINS)
             columns = bins + out_of_scope * (_RANK_BINS + 1)
-            runs.append(_sums(None, clusters * width + columns, count * width).reshape(count, -1))
+            runs.append(sums_by(clusters * width + columns, None, count * width).reshape(count, -1))
         return cls(runs[0], runs[1], lambda totals: accepted_outside(*np.hsplit(totals, 2)))
 
     @classmethod
     def _binned(cls, values: Sequence[Floats], bins: Ints, clusters: Ints, count: int) -> Self:
         """The sum over the bins of |their total|, divided by the number of decisions."""
-        width, sizes = int(bins.max()) + 1, _sums(None, clusters, count)
-        sums = (_sums(values[run], clusters * width + bins[run], count * width) for run in (0, 1))
+        width, sizes = int(bins.max()) + 1, sums_by(clusters, None, count)
+        sums = (sums_by(clusters * width + bins[run], values[run], count * width) for run in (0, 1))
         before, after = (np.column_stack([sizes, run.reshape(count, width)]) for run in sums)
         return cls(before, after, lambda t: np.abs(t[:, 1:]).sum(axis=1) / np.maximum(t[:, 0], 1))
 
@@ -132,12 +133,7 @@ def rises(losses: Sequence[PairedLoss]) -> list[Rise]:
     largest = (null / spread).max(axis=1)
     as_large = (largest[:, None] >= observed / spread - 1e-9).sum(axis=0)
 
-    resampled = np.concatenate(
-        [
-            np.column_stack([loss.resampled_rise(weights) for loss in losses])
-            for weights in cluster_draws(count, count)
-        ]
-    )
+    resampled = np.column_stack([loss.resampled_rise(unit_weights(count)[1:]) for loss in losses])
     lows, highs = observed + np.quantile(resampled - resampled.mean(axis=0), [TAIL, 1 - TAIL], 0)
     return [
         Rise(*loss.observed(), float(low), float(high), float((1 + extreme) / (1 + _SWAPS)))
@@ -181,7 +177,3 @@ def data_needed(before: Bools, after: Bools, clusters: Ints, *, limit: float) ->
         if ruled_out or (flagged and could_pass):
             break
     return scale
-
-
-def _sums(values: Floats | None, groups: Ints, count: int) -> Floats:
-    return np.bincount(groups, values, count).astype(np.float64)

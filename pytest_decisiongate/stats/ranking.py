@@ -12,9 +12,11 @@ from pytest_decisiongate.stats.resampling import (
     Estimate,
     Floats,
     Ints,
-    bootstrap,
+    Resamples,
     codes,
-    group_sums,
+    levels,
+    recentred,
+    sums_by,
     unseen_share,
 )
 
@@ -51,17 +53,14 @@ def _estimate(
     clusters: Ints,
     unseen_weight: float,
 ) -> Estimate:
-    by_score = group_sums(codes(-score))
-
-    def statistic(weights: Floats) -> Floats:
-        positives, negatives = by_score(weights * positive), by_score(weights * ~positive)
-        has_both = positives.any(axis=1) & negatives.any(axis=1)
-        return np.where(has_both, of_counts(positives, negatives), np.nan)
-
-    observed, replicates = bootstrap(statistic, clusters)
-    value = float(observed)
+    kinds, ranks = (positive, ~positive), codes(-score)
+    value = float(of_counts(*(sums_by(ranks, kind)[None] for kind in kinds))[0])
+    resamples, steps = Resamples(clusters), levels(score, positive)
+    positives, negatives = (resamples.by_group(steps, kind) for kind in kinds)
+    has_both = positives.any(axis=1) & negatives.any(axis=1)
+    replicates = recentred(np.where(has_both, of_counts(positives, negatives), np.nan), value)
     low, high = np.nanquantile(np.append(replicates, value), [TAIL, 1 - TAIL])
     # The rarer kind may hold scores that so few of them have not shown.
-    unseen = unseen_weight * max(unseen_share(clusters[kind]) for kind in (positive, ~positive))
+    unseen = unseen_weight * max(unseen_share(clusters[kind]) for kind in kinds)
     low = value - math.hypot(value - low, unseen * value)
     return bounded(value, low, value + math.hypot(high - value, unseen * (1 - value)), 1.0)

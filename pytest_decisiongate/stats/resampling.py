@@ -1,10 +1,10 @@
 """Seeded resampling of whole clusters.
 
-A statistic takes a matrix of weights, one row for each replicate and one column for each
-decision, so that a thousand replicates are a few matrix products.
+Each measure is a function of a few totals, so a thousand replicates are one matrix product.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
-Statistic = Callable[[Floats], Floats]
 
 SEED = 20260924
 REPLICATES = 1000
 TAIL = 0.025
 """The chance left outside each end of an interval."""
-_CELLS_AT_ONCE = 2_000_000
+MOST_UNITS = 2000
+"""More clusters than this are resampled in batches."""
+_CELLS_AT_ONCE = 500_000
+_STEPS = 100
 
 
 class Estimate(NamedTuple):
@@ -35,6 +37,11 @@ def codes(names: NDArray[np.generic]) -> Ints:
     return np.unique(names, return_inverse=True)[1]
 
 
+def sums_by(groups: Ints, values: Floats | Bools | None = None, count: int = 0) -> Floats:
+    """The sum of the values, or else the number of entries, in each of at least `count` groups."""
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)
+
+
 def chunks(replicates: int, width: int) -> Iterator[int]:
     """Row counts that add up to `replicates` and keep each matrix small."""
     rows = max(1, _CELLS_AT_ONCE // max(width, 1))
@@ -42,29 +49,68 @@ def chunks(replicates: int, width: int) -> Iterator[int]:
         yield min(rows, replicates - start)
 
 
-def cluster_draws(clusters: int, width: int) -> Iterator[Floats]:
-    """How often each cluster is drawn in each replicate, in chunks sized for `width` columns."""
-    generator = np.random.default_rng(SEED)
-    for rows in chunks(REPLICATES, width):
-        drawn = generator.integers(clusters, size=(rows, clusters))
-        drawn += np.arange(rows)[:, None] * clusters
-        counts = np.bincount(drawn.ravel(), minlength=rows * clusters)
-        yield counts.reshape(rows, clusters).astype(np.float64)
+def units_of(clusters: int) -> Ints:
+    """The unit that each cluster is resampled in: itself, or a batch of clusters dealt at random.
+
+    Batches of independent clusters are independent too, and this many of them show the spread of a
+    measure about as closely as the replicates do. The work then stops growing with the data.
+    """
+    if clusters <= MOST_UNITS:
+        return np.arange(clusters)
+    return np.random.default_rng(SEED + 1).permutation(clusters) % MOST_UNITS
 
 
-def bootstrap(statistic: Statistic, clusters: Ints) -> tuple[Floats, Floats]:
-    """The statistic on the decisions as they are, and on each resample of their clusters."""
-    clusters = codes(clusters)
-    observed = statistic(np.ones((1, len(clusters))))[0]
-    draws = cluster_draws(int(clusters.max()) + 1, len(clusters))
-    return observed, np.concatenate([statistic(counts[:, clusters]) for counts in draws])
+@lru_cache(maxsize=3)
+def unit_weights(units: int) -> Floats:
+    """A row of ones, and then for each replicate a row of how often each unit is drawn."""
+    drawn = np.random.default_rng(SEED).integers(units, size=(REPLICATES, units))
+    weights = np.ones((1 + REPLICATES, units))
+    for row, picks in zip(weights[1:], drawn, strict=True):
+        row[:] = np.bincount(picks, minlength=units)
+    weights.flags.writeable = False
+    return weights
 
 
-def group_sums(groups: Ints) -> Statistic:
-    """A function that adds up the columns of a matrix by group, in the order of the groups."""
-    order = np.argsort(groups, kind="stable")
-    starts = np.unique(groups[order], return_index=True)[1]
-    return lambda matrix: np.add.reduceat(matrix[:, order], starts, axis=1)
+class Resamples:
+    """In each result, row 0 is the sample as it is, and the other rows are the replicates."""
+
+    def __init__(self, clusters: Ints) -> None:
+        clusters = codes(clusters)
+        count = int(clusters.max()) + 1
+        self.units = units_of(count)[clusters]
+        """Of each decision."""
+        self.weights = unit_weights(min(count, MOST_UNITS))
+
+    def total(self, values: Floats | Bools | None = None) -> Floats:
+        """The sum of a value for each decision, or the number of decisions."""
+        return self.weights @ sums_by(self.units, values)
+
+    def by_group(
+        self, groups: Ints, values: Floats | Bools | None = None, rows: Ints | None = None
+    ) -> Floats:
+        """The same with a column for each group. `rows` has the decision of each entry."""
+        units, width = self.units if rows is None else self.units[rows], int(groups.max()) + 1
+        table = sums_by(units * width + groups, values, self.weights.shape[1] * width)
+        return self.weights @ table.reshape(-1, width)
+
+
+def levels(score: Floats, flagged: Bools) -> Ints:
+    """Ranks by falling score, with neighbours joined so that a few hundred are left to resample.
+
+    Ties aside, a level holds about 1% of the flagged decisions or of the others at most, and levels
+    are finest among the highest scores.
+    """
+    ranks = codes(-score)
+    if ranks.max() < 2 * _STEPS:
+        return ranks
+    kinds = [np.bincount(ranks, kind).cumsum() for kind in (flagged, ~flagged)]
+    steps = sum(np.ceil(_STEPS * seen / max(seen[-1], 1)) for seen in kinds)
+    return codes(steps + np.floor(3 * np.log2(kinds[0] + kinds[1])))[ranks]
+
+
+def recentred(resampled: Floats, value: float) -> Floats:
+    """The replicates of a figure on `levels`, moved by what joining the levels did to it."""
+    return np.asarray(resampled[1:] - resampled[0] + value)
 
 
 def unseen_share(clusters: Ints) -> float:

@@ -7,14 +7,18 @@ What a zero stands for is then fitted from how often gold falls on one.
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pytest_decisiongate.stats.resampling import Floats, Ints
+from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
 
 LOWEST, HIGHEST = 0.05, 20.0
 _SMALLEST_ZERO = 1e-300
+# A log probability that has no weight at any temperature. Minus infinity would make NaN.
+_IMPOSSIBLE = -1e6
+_CELLS_IN_CACHE = 30_000
 
 
 class Fit(NamedTuple):
@@ -23,51 +27,83 @@ class Fit(NamedTuple):
     """The probability that a 0 stands for."""
 
 
-def fit_temperature(probabilities: Floats, gold: Ints, largest_zero: float) -> Fit:
-    """`probabilities` has a row for each decision, padded with NaN. A 0 is under `largest_zero`."""
-    known, zeros = probabilities > 0, probabilities == 0
-    logs = np.log(np.where(known, probabilities, 1))
-    gold_known = known[np.arange(len(gold)), gold]
-    power = _best_power(np.where(known, logs, -np.inf)[gold_known], gold[gold_known])
-    if not zeros.any():
-        return Fit(1 / power, 0.0)
+class Choices:
+    """Answers with their gold options, prepared once for fits on several sets of their rows."""
 
-    has_zeros = zeros.any(axis=1)
-    known_mass = (np.exp(power * logs) * known).sum(axis=1)[has_zeros]
-    offsets = np.log(zeros.sum(axis=1)[has_zeros]) - np.log(known_mass)
-    # Half an imagined case keeps a zero possible when gold never fell on one.
-    cases = (~gold_known).sum() + 0.5
+    def __init__(self, probabilities: Floats, gold: Ints, largest_zero: float) -> None:
+        """`probabilities` has a row for each, padded with NaN. A 0 is under `largest_zero`."""
+        self._gold, self._largest_zero = gold, largest_zero
+        self._zeros = probabilities == 0
+        known = probabilities > 0
+        self._logs = np.log(probabilities, out=np.full(known.shape, _IMPOSSIBLE), where=known)
+        self._gold_known = known[np.arange(len(gold)), gold]
+        self._among_known = _Likelihood(self._logs, gold, self._gold_known)
 
-    def surplus(log_zero: float) -> tuple[float, float]:
-        chance = (1 + np.tanh((offsets + power * log_zero) / 2)) / 2
-        return float(chance.sum() - cases), float(power * (chance * (1 - chance)).sum())
+    def fit(self, rows: Bools) -> Fit:
+        power = self._among_known.best_power(rows)
+        zeros = self._zeros.sum(axis=1) * rows
+        if not zeros.any():
+            return Fit(1 / power, 0.0)
 
-    log_zero = _root(
-        surplus, math.log(_SMALLEST_ZERO), math.log(largest_zero), start=math.log(largest_zero) - 1
-    )
-    if log_zero < math.log(largest_zero) or gold_known.all():
-        return Fit(1 / power, math.exp(log_zero))
-    # Gold is on the zeros more often than their largest value explains, so the model is surer than
-    # its other options showed. The temperature must account for that.
-    logs = np.where(known, logs, np.where(zeros, log_zero, -np.inf))
-    return Fit(1 / _best_power(logs, gold), largest_zero)
+        known_mass = np.exp(power * self._logs[zeros > 0]).sum(axis=1)
+        offsets = np.log(zeros[zeros > 0]) - np.log(known_mass)
+        on_a_zero = (rows & ~self._gold_known).sum()
+        # Half an imagined case keeps a zero possible when gold never fell on one.
+        cases = on_a_zero + 0.5
+
+        def surplus(log_zero: float) -> tuple[float, float]:
+            chance = (1 + np.tanh((offsets + power * log_zero) / 2)) / 2
+            return float(chance.sum() - cases), float(power * (chance * (1 - chance)).sum())
+
+        largest = math.log(self._largest_zero)
+        log_zero = _root(surplus, math.log(_SMALLEST_ZERO), largest, start=largest - 1)
+        if log_zero < largest or not on_a_zero:
+            return Fit(1 / power, math.exp(log_zero))
+        # Gold is on the zeros more often than their largest value explains, so the model is surer
+        # than its other options showed. The temperature must account for that.
+        return Fit(1 / self._with_largest_zeros.best_power(rows), self._largest_zero)
+
+    @cached_property
+    def _with_largest_zeros(self) -> "_Likelihood":
+        logs = np.where(self._zeros, math.log(self._largest_zero), self._logs)
+        return _Likelihood(logs, self._gold, np.ones(len(logs), dtype=bool))
 
 
-def _best_power(logs: Floats, gold: Ints) -> float:
-    """1 / temperature. The loss is convex in it, so its slope has one root."""
-    possible = np.isfinite(logs)
-    gaps = np.where(possible, logs - logs.max(axis=1, keepdims=True, initial=-np.inf), 0)
-    if not gaps.any():  # One-hot or uniform answers look the same at every temperature.
-        return 1.0
-    of_gold = gaps[np.arange(len(gold)), gold].sum()
+class _Likelihood:
+    """The loss is convex in the power, which is 1 / temperature, so its slope has one root."""
 
-    def slope(power: float) -> tuple[float, float]:
-        shares = np.exp(power * gaps) * possible
-        shares /= shares.sum(axis=1, keepdims=True)
-        means = (shares * gaps).sum(axis=1)
-        return float(means.sum() - of_gold), float((shares * gaps**2).sum() - means @ means)
+    def __init__(self, logs: Floats, gold: Ints, usable: Bools) -> None:
+        self._gaps = logs - logs.max(axis=1, keepdims=True, initial=_IMPOSSIBLE)
+        self._of_gold = self._gaps[np.arange(len(gold)), gold]
+        self._usable = usable
+        self._uneven = ((self._gaps < 0) & (logs > _IMPOSSIBLE)).any(axis=1)
+        self._slopes_at: dict[float, Floats] = {}
+        # From the best power of all the rows, that of any large part is two or three steps away.
+        self._start = 1.0
+        self._start = self.best_power(usable)
 
-    return _root(slope, 1 / HIGHEST, 1 / LOWEST, start=1.0)
+    def best_power(self, rows: Bools) -> float:
+        rows = rows & self._usable
+        if not self._uneven[rows].any():  # One-hot or uniform answers ignore the temperature.
+            return 1.0
+
+        def slope(power: float) -> tuple[float, float]:
+            first, second = self._slopes(power)[:, rows].sum(axis=1)
+            return float(first), float(second)
+
+        return _root(slope, 1 / HIGHEST, 1 / LOWEST, self._start)
+
+    def _slopes(self, power: float) -> Floats:
+        """The first and second derivative of each row's loss."""
+        if power not in self._slopes_at:
+            parts = []
+            for gaps in np.array_split(self._gaps, 1 + self._gaps.size // _CELLS_IN_CACHE):
+                weights = np.exp(power * gaps)
+                totals, weighted = weights.sum(axis=1), weights * gaps
+                parts.append((weighted.sum(axis=1) / totals, np.vecdot(weighted, gaps) / totals))
+            means, squares = np.concatenate(parts, axis=1)
+            self._slopes_at[power] = np.stack([means - self._of_gold, squares - means**2])
+        return self._slopes_at[power]
 
 
 def _root(

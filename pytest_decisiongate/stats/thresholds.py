@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import bdtr, betaincinv
 
 from pytest_decisiongate.stats.boundary import allowed_errors
 from pytest_decisiongate.stats.resampling import SEED, Bools, Floats, Ints, codes
@@ -120,11 +119,15 @@ def _grown(events: Floats, trials: Floats, growth: float) -> tuple[Ints, Ints]:
 
 def p_values(errors: Ints, trials: Ints, risk: float) -> Floats:
     """The chance of so few errors, were the true rate `risk`."""
+    from scipy.special import bdtr  # Its import takes as long as a scorecard, which needs none.
+
     return np.asarray(bdtr(errors, trials, risk))
 
 
 def upper_bound(errors: int, trials: int, confidence: float = 0.95) -> float:
     """Clopper and Pearson's one-sided bound on a rate."""
+    from scipy.special import betaincinv
+
     return 1.0 if errors >= trials else float(betaincinv(errors + 1, trials - errors, confidence))
 
 

@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from pytest_decisiongate.stats.temperature import fit_temperature
+from pytest_decisiongate.stats.temperature import Choices
 
 from support.simulated import calibrated, tempered
+
+
+def fit_temperature(probabilities, gold, largest_zero):
+    return Choices(probabilities, gold, largest_zero).fit(np.ones(len(gold), dtype=bool))
 
 
 def simulated(size, temperature, options=10):
@@ -45,6 +49,15 @@ def test_the_fit_is_scipys_minimum_with_any_number_of_options_a_row():
     assert fit_temperature(probabilities, gold, 1e-6).temperature == pytest.approx(
         expected, rel=1e-5
     )
+
+
+@pytest.mark.parametrize("decimals", [2, 12])
+def test_a_fit_on_some_rows_knows_nothing_of_the_others(decimals):
+    probabilities, gold = simulated(600, 2)
+    probabilities, rows = probabilities.round(decimals), np.arange(600) < 300
+    gold[~rows] = 0
+    alone = fit_temperature(probabilities[rows], gold[rows], 0.005)
+    assert Choices(probabilities, gold, 0.005).fit(rows) == pytest.approx(alone, rel=1e-9)
 
 
 def test_one_hot_answers_are_calibrated_to_their_accuracy():

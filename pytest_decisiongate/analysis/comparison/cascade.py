@@ -14,7 +14,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.stats import measures
 from pytest_decisiongate.stats.cascade import Goal, Stages
-from pytest_decisiongate.stats.resampling import TAIL, bootstrap
+from pytest_decisiongate.stats.resampling import TAIL, Resamples
 
 Per = Literal["decision", "request"]
 Unit = Literal["cost", "seconds"]
@@ -89,8 +89,9 @@ class Cascade:
             return Undefined(
                 "cost_fraction", f"the cost of a stage is not known, or {self.second} has none"
             )
-        value, draws = bootstrap(lambda w: w @ ours / np.maximum(w @ alone, 1e-300), self._clusters)
-        return Measure(float(value), *np.quantile(draws, [TAIL, 1 - TAIL]))
+        resamples = Resamples(self._clusters)
+        shares = resamples.total(ours) / np.maximum(resamples.total(alone), 1e-300)
+        return Measure(float(shares[0]), *np.quantile(shares[1:], [TAIL, 1 - TAIL]))
 
     def sweep(self) -> list[CascadePoint]:
         """What each threshold does to these very decisions."""

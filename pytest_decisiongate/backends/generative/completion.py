@@ -7,7 +7,7 @@ from typing import Any, Self
 from pytest_decisiongate.backends.generative.letters import FirstToken
 from pytest_decisiongate.backends.http import Refused
 from pytest_decisiongate.backends.http_errors import error_message
-from pytest_decisiongate.backends.systemone import amount
+from pytest_decisiongate.backends.wire import amount
 from pytest_decisiongate.core.text import excerpt
 
 # A smaller count may be only the part of a prompt that the server had not cached.

@@ -1,0 +1,58 @@
+"""The answer objects of System One, as servers, logs and some libraries give them."""
+
+import math
+from typing import Any
+
+from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.validation import (
+    are_probabilities,
+    is_probability,
+    noul_probabilities,
+)
+
+# Jev's `choice` can trail its top probability by one rounding step on a near tie.
+_CHOICE_SLACK = 0.02
+
+
+def read_answer(answer: Any, question: Question) -> Any:
+    """One answer object's probabilities by key, or as a string the reason why it has none."""
+    if problem := _problem(answer, question):
+        return problem
+    if question.type == "noul":
+        return noul_probabilities(answer["noul"])
+    probabilities = answer.get("probabilities")
+    return probabilities if isinstance(probabilities, dict) else None
+
+
+def _problem(answer: Any, question: Question) -> str | None:
+    if not isinstance(answer, dict):
+        return "invalid: the answer is not an object"
+    kind = answer.get("type", question.type)
+    if kind == "refusal":
+        return "refused: the model declined this question"
+    if kind != question.type:
+        return f"invalid: a {question.type} got an answer of type {excerpt(repr(kind), 40)}"
+    if kind == "noul" and not is_probability(answer.get("noul")):
+        return f"invalid: {excerpt(repr(answer.get('noul')), 40)} is not a probability"
+    if kind == "choice" and _contradicts(answer.get("choice"), answer.get("probabilities")):
+        # Production code acts on `choice`, so the probabilities would score a different model.
+        return "invalid: `choice` is not the option with the top probability"
+    return None
+
+
+def _contradicts(choice: Any, probabilities: Any) -> bool:
+    if not isinstance(choice, str) or not isinstance(probabilities, dict):
+        return False
+    if not probabilities or not are_probabilities(probabilities.values()):
+        return False
+    return bool(max(probabilities.values()) - probabilities.get(choice, -1) > _CHOICE_SLACK + 1e-9)
+
+
+def amount(value: Any) -> float | None:
+    """A count or a cost, which some gateways send as a string."""
+    try:
+        amount = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return amount if math.isfinite(amount) and amount >= 0 else None
