@@ -1,41 +1,32 @@
-"""Public benchmarks: one recipe a file."""
+"""Public benchmarks: one recipe a file, imported when chosen."""
 
-from pytest_decisiongate.benchmarks import (
-    banking77,
-    clinc,
-    derailment,
-    emotion,
-    fast_decisions,
-    goemotions,
-    needle,
-    politeness,
-    power,
-    rules,
-    social,
-    typed_decisions,
-)
-from pytest_decisiongate.benchmarks.benchmark import Benchmark
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 
-__all__ = ["BENCHMARKS", "Benchmark", "find_benchmark"]
+if TYPE_CHECKING:
+    from pytest_decisiongate.benchmarks.benchmark import Benchmark
 
-BENCHMARKS = {
-    "clinc": clinc.BENCHMARK,
-    "banking77": banking77.BENCHMARK,
-    "typed_decisions": typed_decisions.BENCHMARK,
-    "goemotions": goemotions.BENCHMARK,
-    "derailment": derailment.BENCHMARK,
-    "power": power.BENCHMARK,
-    "emotion": emotion.BENCHMARK,
-    "politeness": politeness.BENCHMARK,
-    "social": social.BENCHMARK,
-    "fast_decisions": fast_decisions.BENCHMARK,
-    "rules": rules.BENCHMARK,
-    "needle": needle.BENCHMARK,
-}
+BENCHMARKS = (
+    "clinc",
+    "banking77",
+    "typed_decisions",
+    "goemotions",
+    "derailment",
+    "power",
+    "emotion",
+    "politeness",
+    "social",
+    "fast_decisions",
+    "rules",
+    "needle",
+)
+"""Each is a module here that has a `BENCHMARK`."""
 
 
-def find_benchmark(name: str) -> Benchmark:
+def find_benchmark(name: str) -> "Benchmark":
     if name not in BENCHMARKS:
         raise DecisionGateError(f"there is no benchmark {name!r}. {suggest(name, BENCHMARKS)}")
-    return BENCHMARKS[name]
+    benchmark: Benchmark = import_module(f"{__name__}.{name}").BENCHMARK
+    return benchmark

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_decisiongate.benchmarks import BENCHMARKS, Benchmark
+from pytest_decisiongate.benchmarks import BENCHMARKS, find_benchmark
+from pytest_decisiongate.benchmarks.benchmark import Benchmark
 from pytest_decisiongate.cli.freezing import size_of
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.text import excerpt
@@ -26,7 +27,8 @@ def add_suites(add_parser: Callable[..., ArgumentParser]) -> None:
 
 def _list(_: Namespace) -> int:
     print("Built-in benchmarks. To add one: decisiongate init --benchmark NAME")
-    for name, benchmark in BENCHMARKS.items():
+    for name in BENCHMARKS:
+        benchmark = find_benchmark(name)
         _show(name, _benchmark_facts(benchmark))
     if project := Project.find([Path.cwd()]):
         print("\nSuites of this project. To run one: pytest evals -m NAME")

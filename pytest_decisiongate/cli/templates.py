@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pytest_decisiongate.benchmarks import Benchmark
+from pytest_decisiongate.benchmarks.benchmark import Benchmark
 from pytest_decisiongate.suites.definition import TableDefinition
 
 _OPTIONS_LISTED = 200

@@ -6,10 +6,12 @@ import math
 import re
 from typing import Any
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
 
 def to_json(value: Any) -> str:
     """Compact JSON in the given key order, since the order of options reaches the model."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return _COMPACT.encode(value)
 
 
 def digest(text: str, length: int = 64) -> str:

@@ -34,6 +34,16 @@ class Case:
         return f"<{' '.join(filter(None, parts))}>"
 
 
+def parameter_of(test: pytest.Item) -> object:
+    callspec = getattr(test, "callspec", None)
+    return callspec.params.get(CASE) if callspec else None
+
+
+def case_of(test: pytest.Item) -> Case | None:
+    case = parameter_of(test)
+    return case if isinstance(case, Case) else None
+
+
 def cannot_judge(reason: str) -> NoReturn:
     """Skip, but fail in CI, where a gate must not pass for lack of evidence."""
     if os.environ.get("CI"):

@@ -1,7 +1,9 @@
 """Parametrizes evals from manifests, and loads the suites that end up selected."""
 
+import gc
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +12,9 @@ import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
+from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.core.text import digest, slug
-from pytest_decisiongate.plugin.case import CASE, Case
+from pytest_decisiongate.plugin.case import CASE, Case, case_of, parameter_of
 from pytest_decisiongate.plugin.markers import condition_markers, could_select, register_markers
 from pytest_decisiongate.plugin.own_backends import Override
 from pytest_decisiongate.plugin.state import State
@@ -27,10 +30,20 @@ class Collection:
     def __init__(self, state: State) -> None:
         self._state = state
         self._names_taken = register_markers(state.config, state.project.suites)
+        self._until_collected = ExitStack()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        with self._until_collected:
+            collected = yield
+            if self._state.results.has_evals:
+                gc.freeze()  # The modules, tests and items all stay until the end.
+        return collected
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if CASE not in metafunc.fixturenames:
             return
+        self._until_collected.enter_context(no_collection())
         try:
             if "conformance" in metafunc.fixturenames:
                 cases = list(self._adapter_cases(metafunc))
@@ -47,16 +60,16 @@ class Collection:
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> None:
-        if unselected := [test for test in items if _parameter(test) is _UNSELECTED]:
-            items[:] = [test for test in items if _parameter(test) is not _UNSELECTED]
+        if unselected := [test for test in items if parameter_of(test) is _UNSELECTED]:
+            items[:] = [test for test in items if parameter_of(test) is not _UNSELECTED]
             config.hook.pytest_deselected(items=unselected)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         results = self._state.results
         functions = [test for test in session.items if isinstance(test, pytest.Function)]
-        evals = [(case, test) for test in functions if (case := _case_of(test))]
-        results.has_evals = any(_parameter(test) is _UNFROZEN for test in functions)
+        evals = [(case, test) for test in functions if (case := case_of(test))]
+        results.has_evals = any(parameter_of(test) is _UNFROZEN for test in functions)
         if evals and not results.problem and not session.config.option.collectonly:
             results.has_evals = True
             try:
@@ -160,16 +173,6 @@ def _read_marker(metafunc: pytest.Metafunc) -> tuple[str, str | None]:
             'condition="base".'
         )
     return marker.args[0], marker.kwargs.get("condition")
-
-
-def _parameter(test: pytest.Item) -> object:
-    callspec = getattr(test, "callspec", None)
-    return callspec.params.get(CASE) if callspec else None
-
-
-def _case_of(test: pytest.Item) -> Case | None:
-    case = _parameter(test)
-    return case if isinstance(case, Case) else None
 
 
 def _test_id(case: Case) -> str:

@@ -72,13 +72,14 @@ def pytest_configure_before_xdist(config: pytest.Config) -> None:
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
     if project := _find_project(config, config.option):
-        from pytest_decisiongate.plugin import collection, fixtures, remote, roles
+        from pytest_decisiongate.plugin import collection, fixtures, item_tests, remote, roles
         from pytest_decisiongate.plugin.state import STATE, State
 
         state = State(config, project, config.stash.get(_FOREIGN_MODEL_OPTION, False))
         config.stash[STATE] = state
         config.pluginmanager.register(fixtures, "decisiongate-fixtures")
         config.pluginmanager.register(collection.Collection(state), "decisiongate-collection")
+        config.pluginmanager.register(item_tests.ItemTests(state), "decisiongate-item-tests")
         role = roles.Worker if hasattr(config, "workerinput") else roles.Controller
         config.pluginmanager.register(role(state), "decisiongate-results")
         if remote_role := remote.role_of(state):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_decisiongate.plugin.case import CASE, Case
+from pytest_decisiongate.plugin.case import case_of
 from pytest_decisiongate.plugin.state import State
 
 if TYPE_CHECKING:
@@ -84,12 +84,7 @@ class Sender:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: Sequence[pytest.Item]) -> None:
-        cases = [(test, getattr(test, "callspec", None)) for test in items]
-        evals = [
-            (test, spec.params[CASE])
-            for test, spec in cases
-            if spec and isinstance(spec.params.get(CASE), Case)
-        ]
+        evals = [(test, case) for test in items if (case := case_of(test))]
         # A comparison or a cascade needs several models' answers in one place.
         mixed = {
             case.suite

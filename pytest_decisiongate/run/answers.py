@@ -40,7 +40,9 @@ class Answers:
 
     def load(self, items: Iterable[Item]) -> list[Item]:
         """Read the items' answers, and return one item for each request that the store lacks."""
-        missing = {self.key(item): item for item in items if item not in self}
+        missing = {key: item for item in items if (key := self.key(item)) not in self._loaded}
+        if not missing:
+            return []
         for key, stored in self._store.get(self.scope, list(missing)):
             if stored.reused:
                 self.reused[key] = stored.stored_at

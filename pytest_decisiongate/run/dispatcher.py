@@ -33,6 +33,7 @@ _POLL_SECONDS = 0.02
 _PROGRESS_SECONDS = 0.5
 _BLOCK_LOCKS = 64
 _FEWEST_IN_A_BLOCK = 16
+_PAGE = 250
 
 
 class Stopped(DecisionGateError):
@@ -79,6 +80,7 @@ class Dispatcher:
 
     def wait_for(self, items: Sequence[Item]) -> list[Answer]:
         """The items' answers. Raises `Stopped` or `Unsupported` if they will not come."""
+        self._read_ahead(items[:1])
         missing = items
         while missing := self.answers.load(missing):
             self._raise_if_stopped()
@@ -108,6 +110,18 @@ class Dispatcher:
         """Wait for what is in flight, until `deadline` on the monotonic clock."""
         if self._pump:
             self._pump.join(max(deadline - time.monotonic(), 0))
+
+    def _read_ahead(self, needed: Sequence[Item]) -> None:
+        """Item tests come one at a time, and a query for each would cost more than its answer."""
+        for item in needed:
+            if page := self._unread_pages.get(item.id):
+                self.answers.load(page)
+                for each in page:
+                    del self._unread_pages[each.id]
+
+    @cached_property
+    def _unread_pages(self) -> dict[str, Sequence[Item]]:
+        return {item.id: page for page in _in_pieces(self.selected, _PAGE) for item in page}
 
     def _raise_if_stopped(self) -> None:
         if self.answers.scope.mode == "offline":

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock
+from pydantic_core import from_json
 
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
@@ -87,7 +88,11 @@ def encode(reply: Reply) -> str:
 
 
 def decode(text: str) -> Reply:
-    return Reply(**json.loads(text))
+    try:
+        members = from_json(text)
+    except ValueError:  # It is three times as quick, but refuses deep nesting and broken Unicode.
+        members = json.loads(text)
+    return Reply(**members)
 
 
 def _plain(value: Any) -> Any:

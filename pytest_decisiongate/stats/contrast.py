@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_decisiongate.stats.resampling import (
-    SEED,
     TAIL,
     Estimate,
     Floats,
     Ints,
     Resamples,
-    chunks,
     codes,
     sums_by,
+    swaps,
     units_of,
     unseen_share,
 )
@@ -47,11 +46,9 @@ def contrast(differences: Floats, clusters: Ints, *, largest: float = 1) -> Cont
 
 def _swap_test(sums: Floats) -> float:
     sums = sums_by(units_of(len(sums)), sums)
-    generator, as_large = np.random.default_rng(SEED), 0
-    for rows in chunks(_SWAPS, len(sums)):
-        signs = 2.0 * generator.integers(2, size=(rows, len(sums)), dtype=np.uint8) - 1
-        as_large += int((np.abs(signs @ sums) >= abs(sums.sum()) - 1e-9).sum())
-    return (1 + as_large) / (1 + _SWAPS)
+    total = sums.sum()
+    swapped = np.concatenate([total - 2 * (flips @ sums) for flips in swaps(_SWAPS, len(sums))])
+    return (1 + int((np.abs(swapped) >= abs(total) - 1e-9).sum())) / (1 + _SWAPS)
 
 
 def mcnemar(first_only: int, second_only: int) -> float:

@@ -16,14 +16,13 @@ import numpy as np
 from pytest_decisiongate.stats.calibration import equal_mass_bins
 from pytest_decisiongate.stats.ranking import accepted_outside
 from pytest_decisiongate.stats.resampling import (
-    SEED,
     TAIL,
     Bools,
     Floats,
     Ints,
-    chunks,
     codes,
     sums_by,
+    swaps,
     unit_weights,
 )
 
@@ -91,8 +90,8 @@ class PairedLoss:
         before, after = self.of_totals(np.stack([self.before.sum(axis=0), self.after.sum(axis=0)]))
         return float(before), float(after)
 
-    def swapped_rise(self, swaps: Floats) -> Floats:
-        moved = swaps @ (self.after - self.before)
+    def swapped_rise(self, moved: Floats) -> Floats:
+        """`moved` has rows of what a swap takes from the totals after to those before."""
         before, after = self.before.sum(axis=0) + moved, self.after.sum(axis=0) - moved
         return self.of_totals(after) - self.of_totals(before)
 
@@ -114,26 +113,22 @@ class Rise(NamedTuple):
 
 def rises(losses: Sequence[PairedLoss]) -> list[Rise]:
     """Test all the losses for a rise. They must number their clusters alike."""
-    count = len(losses[0].before)
-    generator = np.random.default_rng(SEED)
-
-    def swapped(swaps: Floats) -> Floats:
-        return np.column_stack([loss.swapped_rise(swaps) for loss in losses])
-
-    observed = swapped(np.zeros((1, count)))[0]
-    null = np.concatenate(
-        [
-            swapped(generator.integers(2, size=(rows, count), dtype=np.uint8).astype(np.float64))
-            for rows in chunks(_SWAPS, count)
-        ]
-    )
+    changes = [loss.after - loss.before for loss in losses]
+    together = np.hstack(changes)
+    changed = together[together.any(axis=1)]  # Swapping the others moves nothing.
+    nothing = np.zeros(together.shape[1])
+    moved = np.vstack([nothing, *(flips @ changed for flips in swaps(_SWAPS, len(changed)))])
+    parts = np.hsplit(moved, np.cumsum([each.shape[1] for each in changes])[:-1])
+    swapped = np.column_stack([a.swapped_rise(b) for a, b in zip(losses, parts, strict=True)])
+    observed, null = swapped[0], swapped[1:]
     # The null is symmetric about 0. A measure that no swap moves gets a standardised change of 0.
     spread = np.sqrt((null**2).mean(axis=0))
     spread[spread < 1e-12] = np.inf
     largest = (null / spread).max(axis=1)
     as_large = (largest[:, None] >= observed / spread - 1e-9).sum(axis=0)
 
-    resampled = np.column_stack([loss.resampled_rise(unit_weights(count)[1:]) for loss in losses])
+    weights = unit_weights(len(together))[1:]
+    resampled = np.column_stack([loss.resampled_rise(weights) for loss in losses])
     lows, highs = observed + np.quantile(resampled - resampled.mean(axis=0), [TAIL, 1 - TAIL], 0)
     return [
         Rise(*loss.observed(), float(low), float(high), float((1 + extreme) / (1 + _SWAPS)))

@@ -20,7 +20,7 @@ TAIL = 0.025
 """The chance left outside each end of an interval."""
 MOST_UNITS = 2000
 """More clusters than this are resampled in batches."""
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 200_000
 _STEPS = 100
 
 
@@ -42,11 +42,13 @@ def sums_by(groups: Ints, values: Floats | Bools | None = None, count: int = 0) 
     return np.bincount(groups, values, count).astype(np.float64, copy=False)
 
 
-def chunks(replicates: int, width: int) -> Iterator[int]:
-    """Row counts that add up to `replicates` and keep each matrix small."""
-    rows = max(1, _CELLS_AT_ONCE // max(width, 1))
-    for start in range(0, replicates, rows):
-        yield min(rows, replicates - start)
+def swaps(draws: int, units: int) -> Iterator[Floats]:
+    """Rows of fair coin flips, 0 or 1 for each unit, a few hundred rows at a time."""
+    generator, rows = np.random.default_rng(SEED), max(1, _CELLS_AT_ONCE // max(units, 1))
+    for start in range(0, draws, rows):
+        shape = min(rows, draws - start), (units + 7) // 8
+        eights = generator.integers(256, size=shape, dtype=np.uint8)
+        yield np.unpackbits(eights, axis=1, count=units).astype(np.float64)
 
 
 def units_of(clusters: int) -> Ints:

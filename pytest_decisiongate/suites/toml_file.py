@@ -14,7 +14,9 @@ from pytest_decisiongate.core.files import read_bytes, shown
 class Section(BaseModel):
     """A TOML table in which an unknown key is a mistake."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_decisiongate.benchmarks import BENCHMARKS
+from pytest_decisiongate.benchmarks import BENCHMARKS, find_benchmark
 
 from support.project import CHECKOUT
 
@@ -14,7 +14,8 @@ def test_outside_a_project_every_benchmark_is_listed_with_no_download(project, m
     result = project.decisiongate("suites")
     assert (result.status, "this project" in result.text) == (0, False)
     assert max(map(len, result.output.splitlines())) <= 80
-    for name, each in BENCHMARKS.items():
+    for name in BENCHMARKS:
+        each = find_benchmark(name)
         facts = f"labels {each.labels} licence {each.licence} cite {each.citation}"
         assert f"{name} size {each.description} {facts}" in result.text
     assert not (project.root.parent / "cache").exists()
@@ -34,9 +35,9 @@ def test_a_projects_suites_follow_and_a_mistake_hides_none(project):
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_each_benchmark_ships_an_eval_and_if_pinned_a_manifest_and_a_baseline(name):
     assert (CHECKOUT / f"evals/test_{name}.py").exists()
-    if BENCHMARKS[name].pinned:
+    if find_benchmark(name).pinned:
         assert (CHECKOUT / f"fixtures/{name}/manifest.json").exists()
-    if BENCHMARKS[name].pinned and not BENCHMARKS[name].lazy:
+    if find_benchmark(name).pinned and not find_benchmark(name).lazy:
         assert (CHECKOUT / f"snapshots/test_{name}/{name}-base-tfidf.json").exists()
 
 

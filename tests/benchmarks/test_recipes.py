@@ -15,7 +15,7 @@ from pytest_decisiongate.analysis.arms import Arms
 from pytest_decisiongate.analysis.baseline import Baseline
 from pytest_decisiongate.analysis.decisions import Decisions
 from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
-from pytest_decisiongate.benchmarks import BENCHMARKS
+from pytest_decisiongate.benchmarks import find_benchmark
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.suites.definition import DEFAULT_SEED
@@ -42,7 +42,7 @@ SLOW_TO_FIT = ("typed_decisions", "social")
 
 @cache
 def built(name):
-    return BENCHMARKS[name].build(DEFAULT_SEED)
+    return find_benchmark(name).build(DEFAULT_SEED)
 
 
 def items_of(name):
@@ -142,7 +142,7 @@ def test_social_makes_the_requests_of_its_four_tasks():
 
 def test_another_seed_draws_another_sample():
     for name in ("banking77", "goemotions"):
-        other = BENCHMARKS[name].build(1).conditions[0].items
+        other = find_benchmark(name).build(1).conditions[0].items
         assert {item.id for item in other} != {item.id for item in items_of(name)}
 
 

@@ -1,0 +1,50 @@
+"""Hands `item` and `model` straight to the tests that take ours.
+
+Setting up four fixtures costs pytest more than all the rest of an item test.
+"""
+
+from typing import Any
+
+import pytest
+
+from pytest_decisiongate.plugin.case import CASE, case_of
+from pytest_decisiongate.plugin.own_backends import is_ours
+from pytest_decisiongate.plugin.state import State
+
+_FIXTURES = frozenset(("item", "model", "backend"))
+
+
+class ItemTests:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._is_plain: dict[int, bool] = {}
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """Runs before pytest's own set-up, which leaves alone the arguments that are filled in."""
+        case = case_of(item)
+        if not (case and case.item_id and case.spec and isinstance(item, pytest.Function)):
+            return
+        # The tests of one function share this, and pytest has no public name for it.
+        fixtures = item._fixtureinfo
+        if id(fixtures) not in self._is_plain:
+            self._is_plain[id(fixtures)] = _takes_only_ours(fixtures.name2fixturedefs)
+        if self._is_plain[id(fixtures)]:
+            evaluation = self._state.evaluation
+            backend = evaluation.run.model(case.spec).backend
+            item.funcargs |= {
+                CASE: case,
+                "request": item._request,
+                "item": evaluation.item(case),
+                "backend": backend,
+                "model": evaluation.model(case, backend, item),
+            }
+
+
+def _takes_only_ours(definitions: dict[str, Any]) -> bool:
+    """Whether the test has all three, and no fixture of the user's overrides or uses one."""
+    return definitions.keys() >= _FIXTURES and not any(
+        name in _FIXTURES or not _FIXTURES.isdisjoint(each.argnames)
+        for name, chain in definitions.items()
+        for each in chain
+        if not is_ours(each)
+    )
