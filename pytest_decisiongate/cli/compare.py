@@ -11,11 +11,11 @@ from pytest_decisiongate.analysis.comparison.summary import summary
 from pytest_decisiongate.analysis.comparison.verdict import objections
 from pytest_decisiongate.analysis.rows import Row
 from pytest_decisiongate.analysis.scoring import decisions_of
-from pytest_decisiongate.cli.stored import offline_run
+from pytest_decisiongate.cli.shared import add_store_argument, say, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.core.files import damaged, read_bytes, read_document
-from pytest_decisiongate.report.files import FORMAT
-from pytest_decisiongate.report.lines import title, wrapped
+from pytest_decisiongate.core.files import damaged, read_bytes
+from pytest_decisiongate.report.lines import title
+from pytest_decisiongate.report.reading import REMEDY, read_scorecards
 from pytest_decisiongate.report.records import summary_record
 from pytest_decisiongate.report.summaries import summary_lines
 from pytest_decisiongate.run.dispatcher import NotStored
@@ -24,7 +24,6 @@ from pytest_decisiongate.suites.frozen import BASE
 
 _Found = dict[str, dict[str, list[Row]]]
 """Rows by model and suite."""
-_REMEDY = "Write it again with --dg-report."
 
 
 def add_compare(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -34,7 +33,7 @@ def add_compare(add_parser: Callable[..., ArgumentParser]) -> None:
     add("--suite", action="append", help="repeatable. Default: all that the first has answered")
     add("--condition", default=BASE)
     add("--margin", type=float, help="the loss of accuracy to rule out. Default: max_undetected")
-    add("--store", type=Path, metavar="DIR", help="the answer store. Default: .decisiongate")
+    add_store_argument(parser)
     parser.set_defaults(run=_compare)
 
 
@@ -52,7 +51,7 @@ def _compare(options: Namespace) -> int:
             rows = {name: of[suite] for name, of in found.items() if suite in of}
             where = title(suite, options.condition)
             for name, verdict, passed in _verdicts(rows, others, where, margin, settings):
-                print(*wrapped(f"{name} against {reference} on {where}: {verdict}"), sep="\n")
+                say(f"{name} against {reference} on {where}: {verdict}")
                 failed |= not passed
     return int(failed)
 
@@ -104,7 +103,7 @@ def _contests(options: Namespace) -> list[_Found]:
 
 def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, list[Row]]]]:
     suites, absent = {}, []
-    with offline_run(Namespace(model=spec, store=options.store)) as (run, model):
+    with stored_model(spec, options.store) as (run, model):
         for suite in options.suite or run.project.suites:
             if run.suite(suite).awaits_first_freeze:
                 continue
@@ -122,7 +121,7 @@ def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, list
 
 
 def _reported(folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str, list[Row]]]]:
-    read_document(folder / "scorecards.json", newest_format=FORMAT, remedy=_REMEDY)
+    read_scorecards(folder)
     found: _Found = defaultdict(lambda: defaultdict(list))
     path = folder / "decisions.jsonl"
     for number, text in enumerate(read_bytes(path).splitlines(), start=1):
@@ -130,5 +129,5 @@ def _reported(folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str,
             if text.strip() and (line := json.loads(text))["condition"] == options.condition:
                 found[line["model"]][line["suite"]].append(Row.from_line(line))
         except (ValueError, KeyError, TypeError):
-            raise damaged(path, f"line {number} is no decision", _REMEDY) from None
+            raise damaged(path, f"line {number} is no decision", REMEDY) from None
     yield from found.items()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pytest_decisiongate.backends.recorded import FORMAT
-from pytest_decisiongate.cli.stored import add_model_arguments, offline_run
+from pytest_decisiongate.cli.shared import add_model_arguments, stored_model
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
@@ -34,7 +34,7 @@ def _export(options: Namespace) -> int:
         raise DecisionGateError(
             "the name of the output must end in .jsonl, for recorded: to read it."
         )
-    with offline_run(options) as (run, model):
+    with stored_model(options.model, options.store) as (run, model):
         held = _conditions_in(options.output)
         lines: list[str] = []
         absent: list[NotStored] = []

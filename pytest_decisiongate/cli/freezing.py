@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
+from pytest_decisiongate.cli.shared import current_project
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat
 from pytest_decisiongate.core.text import counted
-from pytest_decisiongate.run.project import Project
 from pytest_decisiongate.run.suite import Suite, write_frozen
 from pytest_decisiongate.suites.frozen import BASE
 from pytest_decisiongate.suites.manifest import Manifest
@@ -25,12 +25,6 @@ def add_freeze(add_parser: Callable[..., ArgumentParser]) -> None:
 
 def verify_suites(options: Namespace) -> int:
     return _for_each_suite(options, _verify)
-
-
-def current_project() -> Project:
-    if project := Project.find([Path.cwd()]):
-        return project
-    raise DecisionGateError("there is no fixtures/<suite>/suite.toml in this folder or above it.")
 
 
 def _for_each_suite(options: Namespace, action: Callable[[Suite, Namespace], int]) -> int:

@@ -11,12 +11,12 @@ from typing import Any, get_args
 
 from pytest_decisiongate.benchmarks import BENCHMARKS, find_benchmark
 from pytest_decisiongate.cli import templates
+from pytest_decisiongate.cli.shared import say
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.item import LazyItem
-from pytest_decisiongate.core.question import QuestionType, members
+from pytest_decisiongate.core.question import Question, QuestionType, members
 from pytest_decisiongate.core.text import counted, excerpt
-from pytest_decisiongate.report.lines import wrapped
 from pytest_decisiongate.run.project import LANDMARK, Project, check_suite_name, is_suite_name
 from pytest_decisiongate.suites import own_rows
 from pytest_decisiongate.suites.definition import DEFAULT_SEED, TableDefinition
@@ -83,10 +83,9 @@ def _init(options: Namespace) -> int:
     if options.adapter:
         return _init_adapter(root, is_project=project is not None)
     name = options.name or options.benchmark or _name_from(options.file)
-    if options.benchmark:
-        find_benchmark(options.benchmark)
-        if options.state or options.label:
-            raise DecisionGateError("--state and --label are for a FILE, not for --benchmark.")
+    benchmark = find_benchmark(options.benchmark) if options.benchmark else None
+    if benchmark and (options.state or options.label):
+        raise DecisionGateError("--state and --label are for a FILE, not for --benchmark.")
     check_suite_name(name)
     folder, eval_path = root / "fixtures" / name, root / "evals" / f"test_{name}.py"
     for path in (folder / "suite.toml", folder / "manifest.json", eval_path):
@@ -96,19 +95,18 @@ def _init(options: Namespace) -> int:
                 f"an edit to the data run: decisiongate freeze {name}"
             )
 
-    if options.benchmark:
-        benchmark = find_benchmark(options.benchmark)
+    if benchmark:
         contents = benchmark.build(DEFAULT_SEED)
         suite_file = templates.benchmark_file(options.benchmark, benchmark)
     else:
         contents, suite_file = _from_table(options, name, folder)
 
-    questions = list(
-        dict.fromkeys(q for item in contents.conditions[0].items for q in item.questions)
-    )
-    files = {folder / "suite.toml": suite_file, eval_path: templates.eval_file(name, questions)}
-    if is_lazy := isinstance(contents.base[0], LazyItem):
-        files[eval_path] = templates.long_input_eval_file(name)
+    is_lazy = isinstance(contents.base[0], LazyItem)
+    if is_lazy:
+        eval_file = templates.long_input_eval_file(name)
+    else:
+        eval_file = templates.eval_file(name, list(_questions_in(contents)))
+    files = {folder / "suite.toml": suite_file, eval_path: eval_file}
     files[folder / "manifest.json"] = Manifest.of(contents, DEFAULT_SEED).text()
     written = _write_all(files | _package_file(root, eval_path))
 
@@ -116,7 +114,8 @@ def _init(options: Namespace) -> int:
         print(f"Suite {name}: {counted(len(contents.base), 'generated item')}\n\n{written}")
         print(f"\nNext:\n  pytest evals -m {name} --model=jev")
         return 0
-    print("\n".join(piece for line in _understood(name, contents) for piece in wrapped(line)))
+    for line in _understood(name, contents):
+        say(line)
     print(f"\n{written}")
     print(
         "\nNext:\n"
@@ -179,14 +178,14 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
         table["questions"][label] |= {"blank": "none"} if kind == "multi" else {}
     definition = validated(TableDefinition, table, "init")
     contents = own_rows.build(definition, rows)
-    labels = {
-        q: each.labels
-        for item in contents.conditions[0].items
-        for q, each in item.questions.items()
+    labels = dict.fromkeys(options.label, ()) | {
+        question: asked.labels for question, asked in _questions_in(contents).items()
     }
-    return contents, templates.suite_file(
-        name, definition, dict.fromkeys(options.label, ()) | labels
-    )
+    return contents, templates.suite_file(name, definition, labels)
+
+
+def _questions_in(contents: Contents) -> dict[str, Question]:
+    return {name: asked for item in contents.base for name, asked in item.questions.items()}
 
 
 def _likely_type(rows: Sequence[Row], column: str) -> QuestionType:
@@ -219,12 +218,10 @@ def _package_file(root: Path, eval_path: Path) -> dict[Path, str]:
 
 
 def _understood(name: str, contents: Contents) -> Iterator[str]:
-    items = contents.conditions[0].items
+    items = contents.base
     training = f", {counted(len(contents.training), 'training row')}" if contents.training else ""
     yield f"Suite {name}: {counted(len(items), 'row')} to score{training}"
-    for question, asked in {
-        q: each for item in items for q, each in item.questions.items()
-    }.items():
+    for question, asked in _questions_in(contents).items():
         golds = [item.gold[question] for item in items if question in item.gold]
         counts = Counter(label for gold in golds for label in members(gold))
         ranked = sorted(asked.labels, key=lambda label: -counts[label])

@@ -9,8 +9,7 @@ from typing import Any
 
 from pytest_decisiongate.analysis.overlap import LEVELS, overlaps
 from pytest_decisiongate.analysis.scoring import score
-from pytest_decisiongate.cli.freezing import current_project
-from pytest_decisiongate.cli.stored import offline_run
+from pytest_decisiongate.cli.shared import add_store_argument, current_project, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.text import counted, excerpt
@@ -37,7 +36,7 @@ def add_overlap(add_parser: Callable[..., ArgumentParser]) -> None:
     add("--encoding", metavar="NAME", help="if the file is not UTF-8, UTF-16 or Windows-1252")
     add("-o", "--output", type=Path, metavar="FILE", help="write the ids there, one a line")
     add("--model", metavar="SPEC", help="score its stored answers with and without those items")
-    add("--store", type=Path, metavar="DIR", help="the answer store. Default: .decisiongate")
+    add_store_argument(parser)
     parser.set_defaults(run=_overlap)
 
 
@@ -88,7 +87,7 @@ def _text(state: Any) -> str:
 
 
 def _rescored(options: Namespace, ids: Sequence[str]) -> Iterator[str]:
-    with offline_run(options) as (run, model):
+    with stored_model(options.model, options.store) as (run, model):
         whole = score(run, options.suite, BASE, model, vet=lambda _: None)
     clean = whole.without(ids)
     yield f"{excerpt(model.name, 19):<20}{'all items':<28}without them"

@@ -7,11 +7,10 @@ from pathlib import Path
 from pytest_decisiongate.analysis.policy import fit_policy
 from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.scoring import score
-from pytest_decisiongate.cli.stored import add_model_arguments, offline_run
+from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.report.explanations import too_many_unanswered
-from pytest_decisiongate.report.lines import wrapped
 from pytest_decisiongate.report.notes import age
 
 
@@ -36,7 +35,7 @@ def add_policy(add_parser: Callable[..., ArgumentParser]) -> None:
 
 
 def _write_policy(options: Namespace) -> int:
-    with offline_run(options) as (run, model):
+    with stored_model(options.model, options.store) as (run, model):
         if options.condition not in (conditions := run.suite(options.suite).manifest.conditions):
             known = suggest(options.condition, conditions)
             raise DecisionGateError(f"the suite has no condition {options.condition!r}. {known}")
@@ -64,11 +63,11 @@ def _write_policy(options: Namespace) -> int:
     lines = [f"{scorecard.model} on {scorecard.suite}, answered{by} {when}"]
     lines += [f"{each.question}: {each}." for each in thresholds]
     lines += [f"Warning: {warning}." for warning in scorecard._arms.warnings()]
-    if options.scaled and (
-        unscaled := [each.question for each in thresholds if each.temperature == 1]
-    ):
+    unscaled = [each.question for each in thresholds if each.temperature == 1]
+    if options.scaled and unscaled:
         lines.append(f"Warning: too few rows can be set aside to scale {', '.join(unscaled)}.")
-    print("\n".join(piece for line in lines for piece in wrapped(line)))
+    for line in lines:
+        say(line)
     if all(each.value is None for each in thresholds):
         print(f"Nothing can be accepted, so {shown(options.output)} was not written.")
         return 1

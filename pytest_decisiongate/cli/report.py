@@ -1,35 +1,28 @@
 """`decisiongate report`: a report's pages again, or a whole report from stored answers."""
 
-import time
-import uuid
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pytest_decisiongate.analysis.scoring import decisions_of, score
-from pytest_decisiongate.cli.freezing import current_project
+from pytest_decisiongate.cli.shared import add_store_argument, offline_run, say
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
-from pytest_decisiongate.core.files import damaged, read_bytes, read_document, shown
+from pytest_decisiongate.core.files import damaged, shown
 from pytest_decisiongate.report.files import (
-    FORMAT,
     PAGE,
-    digest_of_lines,
     write_pages,
     write_reports,
 )
 from pytest_decisiongate.report.gathering import add_scorecard, add_summaries, write_results
-from pytest_decisiongate.report.lines import title, wrapped
+from pytest_decisiongate.report.lines import title
+from pytest_decisiongate.report.reading import REMEDY, read_decision_lines, read_scorecards
 from pytest_decisiongate.report.results import Results
-from pytest_decisiongate.run.board import Board
 from pytest_decisiongate.run.dispatcher import NotStored
-from pytest_decisiongate.run.session import Run, RunOptions
+from pytest_decisiongate.run.session import Run
 from pytest_decisiongate.run.settings import read_settings
 from pytest_decisiongate.run.spec import ModelSpec
 from pytest_decisiongate.run.suite import Suite
 from pytest_decisiongate.suites.frozen import CALIBRATION
-
-_REMEDY = "Write it again with --dg-report."
 
 
 def add_report(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -40,7 +33,7 @@ def add_report(add_parser: Callable[..., ArgumentParser]) -> None:
     add = parser.add_argument
     add("--model", action="append", metavar="SPEC", help="repeatable. Default: as for pytest")
     add("--suite", action="append", metavar="NAME", help="repeatable. Default: all with answers")
-    add("--store", type=Path, metavar="DIR", help="the answer store. Default: .decisiongate")
+    add_store_argument(parser)
     parser.set_defaults(run=_report)
 
 
@@ -58,53 +51,37 @@ def _report(options: Namespace) -> int:
 def _rewrite(folder: Path) -> None:
     from jinja2 import UndefinedError
 
-    path = folder / "scorecards.json"
-    document = read_document(path, newest_format=FORMAT, remedy=_REMEDY)
+    document = read_scorecards(folder)
     takes_text_out = document.get("report_text", True) and not read_settings(Path.cwd()).report_text
     try:
         if takes_text_out:
-            lines = read_bytes(folder / "decisions.jsonl").splitlines()
-            if digest_of_lines(lines) != document["decisions_sha256"]:  # Or it would pass as new.
-                raise damaged(folder, "decisions.jsonl was edited", _REMEDY)
-            texts = (line.decode() for line in lines)
+            texts = [line.decode() for line in read_decision_lines(folder, document)]
             write_reports(folder, document | {"report_text": False}, texts)
             print("Took the states out of every file, as report_text is false.")
         else:
             write_pages(folder, document)
     except (LookupError, TypeError, ValueError, AttributeError, UndefinedError) as error:
-        raise damaged(folder, f"it is not as a report is written ({error!r})", _REMEDY) from None
+        raise damaged(folder, f"it is not as a report is written ({error!r})", REMEDY) from None
 
 
 def _build(options: Namespace) -> None:
-    results = Results()
+    results, models = Results(), options.model or []
     # One item of each condition shows cheaply which are worth reading in full.
-    with _offline(options, limit=1) as probe:
+    with offline_run(models, options.store, limit=1) as probe:
         suites = options.suite or [n for n in probe.project.suites if _is_here(probe.suite(n))]
         stored = {spec.name: list(_stored(probe, spec, suites)) for spec in probe.specs}
-    with _offline(options) as run:
+    with offline_run(models, options.store) as run:
         for spec in run.specs:
             for suite, condition in stored[spec.name]:
                 try:
                     card = score(run, suite, condition, run.model(spec), lambda _: None)
                 except NotStored as error:
-                    _say(f"Left out {spec.name} on {title(suite, condition)}: {error.what}.")
+                    say(f"Left out {spec.name} on {title(suite, condition)}: {error.what}.")
                 else:
                     add_scorecard(results, card, run, with_rows=True, for_report=True)
             _require_answers(results, spec, options.suite or ())
     add_summaries(results, run.project)
     write_results(options.output, results, run.settings)
-
-
-@contextmanager
-def _offline(options: Namespace, limit: int | None = None) -> Iterator[Run]:
-    project, run_id = current_project(), uuid.uuid4().hex
-    store, models = options.store or project.default_store, options.model or []
-    try:
-        chosen = RunOptions(run_id, time.time(), store, models, "offline", limit)
-        with closing(Run(project, chosen)) as run:
-            yield run
-    finally:
-        Board(store, run_id).remove()
 
 
 def _is_here(suite: Suite) -> bool:
@@ -124,7 +101,7 @@ def _stored(probe: Run, spec: ModelSpec, suites: Sequence[str]) -> Iterator[tupl
             except (NotStored, Unsupported):
                 continue
             except DecisionGateError as error:
-                _say(f"Left out {spec.name} on {title(suite, condition)}: {error}")
+                say(f"Left out {spec.name} on {title(suite, condition)}: {error}")
                 break
 
 
@@ -136,7 +113,3 @@ def _require_answers(results: Results, spec: ModelSpec, named: Sequence[str]) ->
             f"{spec.name} has no full set of stored answers to {', '.join(absent) or 'any suite'}, "
             "and this command never asks a model. Run its evals with pytest first."
         )
-
-
-def _say(sentence: str) -> None:
-    print(*wrapped(sentence), sep="\n")

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pytest_decisiongate.cli.freezing import verify_suites
+from pytest_decisiongate.cli.shared import say
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import counted
-from pytest_decisiongate.report.lines import wrapped
 from pytest_decisiongate.report.verify.folder import Verification, verify_folder
 
 _MISMATCHES_SHOWN = 20
@@ -48,7 +48,7 @@ def _verify_report(folder: Path) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     for sentence in _mismatches(folder, found) if found.mismatches else _coverage(folder, found):
-        print(*wrapped(sentence), sep="\n")
+        say(sentence)
     return int(bool(found.mismatches))
 
 

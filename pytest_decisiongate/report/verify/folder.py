@@ -11,12 +11,13 @@ from typing import Any
 from pytest_decisiongate.analysis.rows import Row
 from pytest_decisiongate.analysis.stress.sheet import Sheet
 from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.core.files import damaged, read_bytes, read_document, shown
+from pytest_decisiongate.core.files import damaged, read_bytes, shown
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.report.decision_lines import decision_records
-from pytest_decisiongate.report.files import FORMAT, digest_of_lines
+from pytest_decisiongate.report.files import digest_of_lines
 from pytest_decisiongate.report.lines import Record, title
 from pytest_decisiongate.report.page_records import page_record
+from pytest_decisiongate.report.reading import REMEDY, read_scorecards
 from pytest_decisiongate.report.records import scorecard_record
 from pytest_decisiongate.report.verify.differences import Differences, numbers_in
 from pytest_decisiongate.report.verify.rebuilding import (
@@ -36,7 +37,6 @@ _CHECKED = (
 """The members of a scorecard that follow from its lines."""
 _NAMES = ("suite", "condition", "model")
 _DIGEST = "decisions_sha256"
-_REMEDY = "Write it again with --dg-report."
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _Key = tuple[str, ...]
 
@@ -61,7 +61,7 @@ class Verification:
 
 def verify_folder(folder: Path) -> Verification:
     path = folder / "scorecards.json"
-    document = read_document(path, newest_format=FORMAT, remedy=_REMEDY)
+    document = read_scorecards(folder)
     texts = read_bytes(folder / "decisions.jsonl").splitlines()
     by_scorecard = _by_scorecard(texts, folder / "decisions.jsonl")
     found = Verification(lines=len(texts))
@@ -76,7 +76,7 @@ def verify_folder(folder: Path) -> Verification:
             found.mismatches += _check_summaries(document, found)
     except _MALFORMED as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else "a member is malformed"
-        raise damaged(folder, cause, _REMEDY) from None
+        raise damaged(folder, cause, REMEDY) from None
     if not cards and not texts and is_as_written:
         raise DecisionGateError(f"{shown(path)} has no scorecard, so there is nothing to verify.")
     for key in sorted(by_scorecard.keys() - dict(cards).keys()):
@@ -100,7 +100,7 @@ def _by_scorecard(texts: Sequence[bytes], path: Path) -> dict[_Key, list[bytes]]
         try:
             groups[_key(json.loads(text))].append(text)
         except _MALFORMED:
-            raise damaged(path, f"line {number} is no decision", _REMEDY) from None
+            raise damaged(path, f"line {number} is no decision", REMEDY) from None
     return dict(groups)
 
 
