@@ -12,10 +12,10 @@ from pytest_decisiongate.analysis.comparison.verdict import objections
 from pytest_decisiongate.analysis.rows import Row
 from pytest_decisiongate.analysis.scoring import decisions_of
 from pytest_decisiongate.cli.shared import add_store_argument, say, stored_model
-from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.core.files import damaged, read_bytes
+from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
+from pytest_decisiongate.core.files import damaged
 from pytest_decisiongate.report.lines import title
-from pytest_decisiongate.report.reading import REMEDY, read_scorecards
+from pytest_decisiongate.report.reading import REMEDY, read_decision_lines, read_scorecards
 from pytest_decisiongate.report.records import summary_record
 from pytest_decisiongate.report.summaries import summary_lines
 from pytest_decisiongate.run.dispatcher import NotStored
@@ -84,6 +84,9 @@ def _contests(options: Namespace) -> list[_Found]:
         f"{source} ({n})" if options.sources.count(source) > 1 else source
         for n, source in enumerate(options.sources, start=1)
     ]
+    # Otherwise the reference would be another model, or one that was named would go unjudged.
+    if empty := [place for place, each in zip(places, sources, strict=True) if not each]:
+        raise DecisionGateError(f"the report {empty[0]} has no condition {options.condition!r}.")
     if all(is_report) and any(first.keys() & each.keys() for each in later):
         return [
             {
@@ -96,35 +99,36 @@ def _contests(options: Namespace) -> list[_Found]:
     for place, each in zip(places, sources, strict=True):
         for name, suites in each.items():
             found[f"{name} in {place}" if name in found else name] = suites
-    if not found:
-        raise DecisionGateError(f"no report has the condition {options.condition!r}.")
     return [found]
 
 
 def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, list[Row]]]]:
     suites, absent = {}, []
     with stored_model(spec, options.store) as (run, model):
-        for suite in options.suite or run.project.suites:
-            if run.suite(suite).awaits_first_freeze:
+        for name in options.suite or run.project.suites:
+            suite = run.suite(name)
+            if suite.awaits_first_freeze or options.condition not in suite.manifest.conditions:
                 continue
-            if options.condition in run.suite(suite).manifest.conditions:
-                try:
-                    rows = decisions_of(run, suite, options.condition, model)
-                    suites[suite] = list(map(Row.of, rows))
-                except DecisionGateError as error:
-                    if options.suite:
-                        raise
-                    absent.append(error)
+            if not suite.manifest.downloads:  # Edited rows must not pass for a suite never run.
+                run.items(name, options.condition)
+            try:
+                suites[name] = list(map(Row.of, decisions_of(run, name, options.condition, model)))
+            except DecisionGateError as error:
+                if options.suite:
+                    raise
+                if not isinstance(error, NotStored | Unsupported):
+                    say(f"Left out {model.name} on {title(name, options.condition)}: {error}")
+                absent.append(error)
         if absent and not suites:
             raise next((each for each in absent if isinstance(each, NotStored)), absent[0])
     yield model.name, suites
 
 
 def _reported(folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str, list[Row]]]]:
-    read_scorecards(folder)
+    lines = read_decision_lines(folder, read_scorecards(folder))
     found: _Found = defaultdict(lambda: defaultdict(list))
     path = folder / "decisions.jsonl"
-    for number, text in enumerate(read_bytes(path).splitlines(), start=1):
+    for number, text in enumerate(lines, start=1):
         try:
             if text.strip() and (line := json.loads(text))["condition"] == options.condition:
                 found[line["model"]][line["suite"]].append(Row.from_line(line))

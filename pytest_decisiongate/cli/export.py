@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pytest_decisiongate.backends.recorded import FORMAT
-from pytest_decisiongate.cli.shared import add_model_arguments, stored_model
+from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
-from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import check_format, read_bytes, shown, write_lines
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.text import counted, to_json
@@ -38,23 +38,28 @@ def _export(options: Namespace) -> int:
         held = _conditions_in(options.output)
         lines: list[str] = []
         absent: list[NotStored] = []
-        for suite in (suites := options.suites or run.project.suites):
+        suites = options.suites or [
+            name for name in run.project.suites if not run.suite(name).awaits_first_freeze
+        ]
+        for suite in suites:
             for condition in run.suite(suite).manifest.conditions:
                 try:
                     lines += list(_lines(run, suite, condition, model))
                     held.discard((suite, condition))
-                except NotStored as error:
+                except (NotStored, Unsupported) as error:
                     if (options.suites and condition == BASE) or (suite, condition) in held:
                         raise
-                    absent.append(error)
+                    if isinstance(error, NotStored):
+                        absent.append(error)
+                    else:
+                        say(f"Left out: {suite}/{condition}, as {error}")
         if not lines:
-            raise absent[0]
+            raise absent[0] if absent else DecisionGateError(f"{model.name} has answered no suite.")
         # A condition with no lines skips, so dropping one would switch its gate off.
         if dropped := {suite for suite, _ in held} & set(run.project.suites) - set(suites):
             raise DecisionGateError(
                 f"{shown(options.output)} also holds {', '.join(sorted(dropped))}. "
-                "Export that too, "
-                "or name another file with -o."
+                "Export that too, or name another file with -o."
             )
     write_lines(options.output, lines)
     for each in absent:
