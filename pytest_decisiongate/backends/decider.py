@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from pytest_decisiongate.backends.local.arithmetic import softmax
 from pytest_decisiongate.backends.local.model import Dtype
-from pytest_decisiongate.backends.rows import Prompt, RowModel, Unanswerable
+from pytest_decisiongate.backends.local.row_model import Prompt, RowModel, Unanswerable
 from pytest_decisiongate.core.backend import Request
 from pytest_decisiongate.core.question import Question
 
@@ -60,14 +60,11 @@ class Decider(RowModel):
             raise Unanswerable(
                 f"refused: decider takes 2 to {most} options in a {question.type}, not {count}"
             )
-        if not question.instructions and not (
-            question.type == "noul" and any(question.descriptions)
-        ):
+        is_described_noul = question.type == "noul" and any(question.descriptions)
+        if not (question.instructions or is_described_noul):
             raise Unanswerable("refused: decider needs the question to have `instructions`")
 
     def _prompt(self, state: Any, question: Question) -> Prompt:
-        from decider.systemone import render_state
-
         decider = self.loaded
         rendered, index, rows = decider._system_one_items(
             state, {"question": question.wire()}, max_state_tokens=self.max_state_tokens
@@ -78,12 +75,17 @@ class Decider(RowModel):
             raise Unanswerable(
                 f"too long: {longest:,} tokens, and the model has {positions:,} positions"
             )
-        # decider's limit includes this heading, and it does not say when it cuts.
-        cut = longest > self.max_state_tokens and self.max_state_tokens < len(
-            decider.m.tok.encode(f"Context:\n{render_state(state)}", add_special_tokens=False)
-        )
+        cut = longest > self.max_state_tokens and self._cuts(state)
         dropped = ["descriptions"] if self._loses_a_description(question, rendered) else []
         return Prompt(question, rows, (rendered, index), ["state"] if cut else [], dropped)
+
+    def _cuts(self, state: Any) -> bool:
+        """decider's limit includes its heading, and it does not say when it cuts."""
+        from decider.systemone import render_state
+
+        context = f"Context:\n{render_state(state)}"
+        tokens = self.loaded.m.tok.encode(context, add_special_tokens=False)
+        return len(tokens) > self.max_state_tokens
 
     def _loses_a_description(self, question: Question, rendered: Any) -> bool:
         """For older checkpoints, decider replaces all of a "none of the above" option's text."""

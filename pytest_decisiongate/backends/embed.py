@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import PositiveFloat
 
-from pytest_decisiongate.backends import zero_shot
+from pytest_decisiongate.backends.local import zero_shot
 from pytest_decisiongate.backends.local.embedder import Embedder
+from pytest_decisiongate.backends.local.model import check_each
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question
@@ -30,9 +31,7 @@ class Embed(Embedder):
             )
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        for request in requests:  # A user's wrapper may not have passed `check` on.
-            for name, question in request.questions.items():
-                self.check(name, question)
+        check_each(requests, self.check)
         states = [as_text(request.state) for request in requests]
         questions = (each for request in requests for each in request.questions.values())
         options = list(dict.fromkeys(text for each in questions for text in _texts(each)))

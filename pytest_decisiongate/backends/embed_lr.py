@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveFloat
 
-from pytest_decisiongate.backends import trained
+from pytest_decisiongate.backends.local import trained
 from pytest_decisiongate.backends.local.embedder import Embedder
 from pytest_decisiongate.core.activity import announce
 from pytest_decisiongate.core.backend import Reply, Request
@@ -18,7 +18,6 @@ from pytest_decisiongate.core.text import as_text
 
 _STRENGTHS = (0.3, 1, 3, 10, 30, 100, 300, 1000)
 _WITHOUT_VALIDATION = 10
-_FEWEST_VALIDATION_ROWS = 10
 
 
 @dataclass(kw_only=True)
@@ -63,7 +62,7 @@ class _Fitted:
 def _best_strength(features: Any, labels: Any, held_out: Any) -> float:
     """The C with the lowest log loss on held-out rows. The search ends where the loss turns."""
     scored = held_out & np.isin(labels, labels[~held_out])
-    if scored.sum() < _FEWEST_VALIDATION_ROWS:
+    if scored.sum() < trained.FEWEST_VALIDATION_ROWS:
         return _WITHOUT_VALIDATION
     best, lowest = _STRENGTHS[0], math.inf
     for c in _STRENGTHS:

@@ -9,7 +9,7 @@ from typing import ClassVar
 from filelock import FileLock
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from pytest_decisiongate.backends import trained
+from pytest_decisiongate.backends.local import trained
 from pytest_decisiongate.backends.local.embedder import MINILM, MINILM_PIN
 from pytest_decisiongate.backends.local.encoder import Encoder
 from pytest_decisiongate.backends.local.hardware import limit_torch_threads

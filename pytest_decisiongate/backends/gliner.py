@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 
 from pytest_decisiongate.backends.local.arithmetic import batches
 from pytest_decisiongate.backends.local.model import LocalModel
-from pytest_decisiongate.backends.rows import NOT_A_NUMBER, Unanswerable, refusal_for
+from pytest_decisiongate.backends.local.row_model import NOT_A_NUMBER, Unanswerable, refusal_for
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from pytest_decisiongate.backends.local.encoder import Encoder
-from pytest_decisiongate.backends.trained import wording
-from pytest_decisiongate.backends.zero_shot import from_logits
+from pytest_decisiongate.backends.local.model import check_each
+from pytest_decisiongate.backends.local.trained import wording
+from pytest_decisiongate.backends.local.zero_shot import from_logits
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage, Unsupported
 from pytest_decisiongate.core.question import Question
@@ -18,6 +19,7 @@ from pytest_decisiongate.core.text import as_text, excerpt
 from pytest_decisiongate.suites.labels import YES_OR_NO, folded
 
 _NEVER = -1e9
+"""The logit of the out-of-scope option, for which the classifier has no output."""
 
 
 def _split(labels: Any) -> Any:
@@ -59,9 +61,7 @@ class Classifier(Encoder):
                 )
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        for request in requests:  # A user's wrapper may not have passed `check` on.
-            for name, question in request.questions.items():
-                self.check(name, question)
+        check_each(requests, self.check)
         states = [as_text(request.state) for request in requests]
         logits = self.logits(self.tokenized(states))
         return list(map(self._reply, requests, logits, self.are_cut(states)))

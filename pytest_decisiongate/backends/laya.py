@@ -13,7 +13,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, PositiveInt
 
 from pytest_decisiongate.backends.local.arithmetic import softmax
-from pytest_decisiongate.backends.rows import Prompt, RowModel, Unanswerable
+from pytest_decisiongate.backends.local.row_model import Prompt, RowModel, Unanswerable
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
 from pytest_decisiongate.core.question import Question

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from pytest_decisiongate.backends import zero_shot
+from pytest_decisiongate.backends.local import zero_shot
 from pytest_decisiongate.backends.local.encoder import Encoder
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage

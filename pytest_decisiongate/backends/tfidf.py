@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import PositiveFloat
 
 from pytest_decisiongate.backends.local.model import code_identity
-from pytest_decisiongate.backends.trained import (
+from pytest_decisiongate.backends.local.trained import (
     by_question,
     classified,
     logistic_regression,

@@ -1,6 +1,6 @@
 """The base of every backend that loads a checkpoint into torch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
@@ -13,8 +13,9 @@ from pydantic import PositiveInt
 from pytest_decisiongate.backends.local.checkpoint import Checkpoint
 from pytest_decisiongate.backends.local.hardware import find_device, limit_torch_threads
 from pytest_decisiongate.core.activity import announce
-from pytest_decisiongate.core.backend import Reply
+from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
+from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest, excerpt
 
 Dtype = Literal["float32", "bfloat16", "float16"]
@@ -142,6 +143,13 @@ class LocalModel:
 
     def _load(self) -> Any:
         raise NotImplementedError
+
+
+def check_each(requests: Iterable[Request], check: Callable[[str, Question], None]) -> None:
+    """For an `answer` that would be wrong unchecked: a user's wrapper may not pass `check` on."""
+    for request in requests:
+        for name, question in request.questions.items():
+            check(name, question)
 
 
 def missing(libraries: tuple[str, ...]) -> list[str]:

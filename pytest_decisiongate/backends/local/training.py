@@ -5,7 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_decisiongate.backends.local.encoder import Encoder, Tokens
-from pytest_decisiongate.backends.trained import Scores, is_for_validation
+from pytest_decisiongate.backends.local.trained import (
+    FEWEST_VALIDATION_ROWS,
+    Scores,
+    is_for_validation,
+)
 from pytest_decisiongate.core.activity import announce
 from pytest_decisiongate.core.errors import Outage
 from pytest_decisiongate.core.item import Example
@@ -15,7 +19,6 @@ _ROWS_A_STEP = 32
 _WARM_UP = 0.1
 # A new head has everything to learn, in what may be a few dozen steps.
 _HEAD_RATE = 3e-3
-_FEWEST_VALIDATION_ROWS = 10
 _NO_LABEL = -100
 
 
@@ -61,7 +64,7 @@ class Network:
 def train(network: Network, examples: Sequence[Example], epochs: int, rate: float | None) -> None:
     """Leaves the network at its best epoch on held-out rows, or at its last if they are too few."""
     held_out = [each for each in examples if is_for_validation(as_text(each.state))]
-    if not _FEWEST_VALIDATION_ROWS <= len(held_out) < len(examples):
+    if not FEWEST_VALIDATION_ROWS <= len(held_out) < len(examples):
         held_out = []
     seen = [each for each in examples if not (held_out and is_for_validation(as_text(each.state)))]
     trainer = _Trainer(network, seen, epochs, rate or _usual_rate(network.body.num_parameters()))

@@ -13,6 +13,8 @@ from pytest_decisiongate.core.text import digest
 Scores = Mapping[str, Mapping[str, float]]
 """For each question, the probability of each label that the classifier knows."""
 
+FEWEST_VALIDATION_ROWS = 10
+"""With fewer held-out rows, nothing is tuned on them."""
 # An option with no training rows stays possible, so that any offered set sums to 1.
 _UNSEEN = 1e-9
 _ONE_HELD_OUT_IN = 8

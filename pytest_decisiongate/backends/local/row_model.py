@@ -1,4 +1,4 @@
-"""What gliner, laya and decider share: batches of rows, and answers read from rows of logits."""
+"""The base of laya and decider, and the reasons for no answer that gliner shares with them."""
 
 import math
 from collections.abc import Sequence
