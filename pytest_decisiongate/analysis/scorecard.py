@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pytest_decisiongate.analysis import failures
 from pytest_decisiongate.analysis.arms import Arm, Arms
-from pytest_decisiongate.analysis.composed import ComposedArms
+from pytest_decisiongate.analysis.composition.arms import ComposedArms
 from pytest_decisiongate.analysis.decisions import Decision
 from pytest_decisiongate.analysis.estimates import ESTIMATES, NotDefined
 from pytest_decisiongate.analysis.measure import Figure, Measure, Undefined

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from pytest_decisiongate.analysis import composition, needle
+from pytest_decisiongate.analysis.composition import summary as composition
+from pytest_decisiongate.analysis.needle import summary as needle
 from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.summary import Summary
 

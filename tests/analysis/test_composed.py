@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_decisiongate import DecisionGateError, Reply
-from pytest_decisiongate.analysis.composition import summary
+from pytest_decisiongate.analysis.composition.summary import summary
 from pytest_decisiongate.analysis.measure import Undefined
 from pytest_decisiongate.core.distribution import Pick
 from pytest_decisiongate.suites import question_rule

@@ -15,8 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.needle_findings import findings
-from pytest_decisiongate.analysis.needle_outcomes import Outcome
+from pytest_decisiongate.analysis.needle.findings import findings
+from pytest_decisiongate.analysis.needle.outcomes import Outcome
 from pytest_decisiongate.benchmarks import needle
 from pytest_decisiongate.benchmarks.needle.history import draw_history, states
 from pytest_decisiongate.benchmarks.needle.items import VERSION

@@ -12,7 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pytest_decisiongate.analysis.arms import Arms
-from pytest_decisiongate.analysis.composition import summary
+from pytest_decisiongate.analysis.composition.summary import summary
 from pytest_decisiongate.analysis.decisions import Decisions
 from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
 from pytest_decisiongate.benchmarks.rules import build, wording

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from pytest_decisiongate.analysis.composition.pairs import PAIR_FIGURES, pair_figures, pairs_of
 from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.pairs import PAIR_FIGURES, pair_figures, pairs_of
 from pytest_decisiongate.analysis.rows import Row, by_key, difference, share
 from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.summary import FINDING_LEVEL, Cell, Summary, Table

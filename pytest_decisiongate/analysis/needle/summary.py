@@ -8,8 +8,8 @@ import numpy as np
 
 from pytest_decisiongate.analysis.decisions import numbered
 from pytest_decisiongate.analysis.measure import Measure
-from pytest_decisiongate.analysis.needle_findings import findings
-from pytest_decisiongate.analysis.needle_outcomes import (
+from pytest_decisiongate.analysis.needle.findings import findings
+from pytest_decisiongate.analysis.needle.outcomes import (
     Outcome,
     by_heatmap,
     is_correct,

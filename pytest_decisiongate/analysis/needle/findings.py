@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_decisiongate.analysis.needle_outcomes import Outcome, by_heatmap, is_correct, of_part
+from pytest_decisiongate.analysis.needle.outcomes import Outcome, by_heatmap, is_correct, of_part
 from pytest_decisiongate.analysis.summary import FINDING_LEVEL
 from pytest_decisiongate.benchmarks.needle import history
 from pytest_decisiongate.stats.family import family_p_values

@@ -1,0 +1,1 @@
+"""Answers that a rule composes from other questions, held against asking directly."""

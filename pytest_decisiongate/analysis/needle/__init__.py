@@ -1,0 +1,1 @@
+"""The analysis of the needle test: where a model breaks as its input grows."""
