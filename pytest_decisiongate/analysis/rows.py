@@ -5,7 +5,7 @@ Under xdist those may have run in different workers, so rows are what reaches th
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,14 @@ from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.stats import measures
 from pytest_decisiongate.stats.contrast import contrast
 from pytest_decisiongate.stats.resampling import Ints
+
+
+class _InCluster(Protocol):
+    @property
+    def cluster(self) -> str: ...
+
+
+_Each = TypeVar("_Each", bound=_InCluster)
 
 
 class Row(NamedTuple):
@@ -92,11 +100,11 @@ def by_key(rows: Iterable[Row]) -> Mapping[tuple[str, str], Row]:
     return {row.key: row for row in rows}
 
 
-def clusters_of(rows: Sequence[Row]) -> Ints:
+def clusters_of(rows: Sequence[_InCluster]) -> Ints:
     return numbered([row.cluster for row in rows])
 
 
-def share(rows: Sequence[Row], holds: Callable[[Row], bool]) -> Measure | None:
+def share(rows: Sequence[_Each], holds: Callable[[_Each], bool]) -> Measure | None:
     if not rows:
         return None
     events = np.array([holds(row) for row in rows], dtype=bool)

@@ -52,7 +52,7 @@ def findings(outcomes: Sequence[Outcome]) -> dict[str, str]:
     claims = [*_drops(outcomes), *_contrasts(outcomes), *_errors(outcomes)]
     if not (claims := [claim for claim in claims if claim.pairs]):
         return {}
-    columns = {name: n for n, name in enumerate(sorted({o.item.cluster for o in outcomes}))}
+    columns = {name: n for n, name in enumerate(sorted({o.cluster for o in outcomes}))}
     sums = np.zeros((len(claims), len(columns)))
     for row, claim in zip(sums, claims, strict=True):
         for pair in claim.pairs:
@@ -113,7 +113,7 @@ def _errors(outcomes: Sequence[Outcome]) -> Iterator[_Claim]:
         if each.error_class and each.item.cell.level >= fewest
     ]
     for name, (kind, words) in _ERROR_FINDINGS.items():
-        picks = [(each.item.cluster, each.error_class == kind) for each in errors]
+        picks = [(each.cluster, each.error_class == kind) for each in errors]
         yield _Claim(
             name,
             f"after {fewest} or more updates, {{high:.0%}} of its wrong final states are {words}, "
@@ -132,7 +132,7 @@ def _paired(
 
     def key(each: Outcome) -> tuple[object, ...]:
         others = (value for name, value in each.item.cell._asdict().items() if name != factor)
-        return each.item.cluster, each.item.order, *others
+        return each.cluster, each.item.order, *others
 
     def above_chance(each: Outcome) -> float:
         """A guess is right less often among more options, which is no fault of the model's."""
@@ -141,7 +141,7 @@ def _paired(
 
     partners = {key(each): each for each in low}
     return [
-        _Pair(each.item.cluster, of(each), of(partner), above_chance(each) - above_chance(partner))
+        _Pair(each.cluster, of(each), of(partner), above_chance(each) - above_chance(partner))
         for each in high
         if (partner := partners.get(key(each)))
     ]

@@ -1,16 +1,12 @@
 """The needle test's decisions, as its tables and findings both count them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from pytest_decisiongate.analysis.decisions import Decision, numbered
-from pytest_decisiongate.analysis.measure import Measure
+from pytest_decisiongate.analysis.decisions import Decision
 from pytest_decisiongate.benchmarks.needle.items import NeedleItem
 from pytest_decisiongate.benchmarks.needle.settings import AXIS_OF_PART
-from pytest_decisiongate.stats import measures
 
 # Our own backends' word for it, and the words of the servers that they speak to.
 _TOO_LONG = re.compile(
@@ -36,6 +32,11 @@ class Outcome(NamedTuple):
         predicted = decision.predicted if isinstance(decision.predicted, str) else None
         too_long = bool(refused or decision.truncated)
         return cls(item, decision.correct, predicted, decision.gold_probability, too_long)
+
+    @property
+    def cluster(self) -> str:
+        """Its scenario."""
+        return self.item.cluster
 
     @property
     def error_class(self) -> str | None:
@@ -66,10 +67,3 @@ def seen_whole(outcomes: Iterable[Outcome]) -> list[Outcome]:
 
 def is_correct(outcome: Outcome) -> bool:
     return outcome.correct
-
-
-def share(outcomes: Sequence[Outcome], holds: Callable[[Outcome], bool]) -> Measure | None:
-    if not outcomes:
-        return None
-    events = np.array([holds(each) for each in outcomes], dtype=bool)
-    return Measure.of(measures.rate(events, numbered([each.item.cluster for each in outcomes])))

@@ -6,7 +6,6 @@ from statistics import fmean
 
 import numpy as np
 
-from pytest_decisiongate.analysis.decisions import numbered
 from pytest_decisiongate.analysis.measure import Measure
 from pytest_decisiongate.analysis.needle.findings import findings
 from pytest_decisiongate.analysis.needle.outcomes import (
@@ -15,8 +14,8 @@ from pytest_decisiongate.analysis.needle.outcomes import (
     is_correct,
     of_part,
     seen_whole,
-    share,
 )
+from pytest_decisiongate.analysis.rows import clusters_of, share
 from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.summary import FINDING_LEVEL, Cell, Summary, Table
 from pytest_decisiongate.benchmarks.needle.history import ANOTHER, EARLIER, SKIPPED
@@ -63,7 +62,7 @@ def _gold_probability(outcomes: Sequence[Outcome]) -> Measure | None:
     lost = mean_loss(
         1 - np.array([each.gold_probability for each in known], dtype=np.float64),
         np.array([each.correct for each in known]),
-        numbered([each.item.cluster for each in known]),
+        clusters_of(known),
         worst=1,
     )
     return Measure(1 - lost.value, 1 - lost.high, 1 - lost.low)
@@ -143,7 +142,7 @@ def _notes(outcomes: Sequence[Outcome]) -> Iterator[str]:
             "as neither right nor wrong; the scorecard counts a refusal as wrong and a cut input "
             "as answered"
         )
-    if 0.5 ** (scenarios := len({each.item.cluster for each in outcomes})) > FINDING_LEVEL:
+    if 0.5 ** (scenarios := len({each.cluster for each in outcomes})) > FINDING_LEVEL:
         yield f"a finding needs at least 7 scenarios, and there are {scenarios}"
 
 
