@@ -32,8 +32,14 @@ def fit_policy(scorecard: Scorecard, thresholds: Sequence[Threshold]) -> Policy:
     first = thresholds[0]
     assert first.guarantee
     promise = Promise(
-        *(scorecard.suite, scorecard.condition, scorecard.model, scorecard.versions),
-        *(first.risk, first.max_false_acceptance, first.guarantee, first.method),
+        suite=scorecard.suite,
+        condition=scorecard.condition,
+        model=scorecard.model,
+        versions=scorecard.versions,
+        risk=first.risk,
+        max_false_acceptance=first.max_false_acceptance,
+        guarantee=first.guarantee,
+        method=first.method,
     )
     return Policy(promise, {each.question: _part(scorecard, each) for each in thresholds})
 

@@ -14,7 +14,7 @@ def build(seed: int) -> Contents:
     items = [
         replace(item, id=f"{task.name}_{item.id}")
         for task in TASKS
-        for item in task.build(seed).conditions[0].items
+        for item in task.build(seed).base
     ]
     downloads = pins(*(task.data for task in TASKS))
     return Contents([Condition(BASE, BASE, items)], training=[], downloads=downloads)

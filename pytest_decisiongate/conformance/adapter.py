@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 from pytest_decisiongate.conformance import probes
 from pytest_decisiongate.core.answer import Answer
@@ -20,6 +21,8 @@ from pytest_decisiongate.run.store import decode, encode
 Probabilities = Mapping[str, Mapping[str, float]]
 """By question and key."""
 
+STILL = 1e-9
+"""Probabilities that are nearer than this have not moved at all."""
 _DEFAULT_TOLERANCE = 1e-4
 
 
@@ -46,12 +49,14 @@ class Adapter:
             return probes.noul(probes.TOPICS[0][0], described=True)
         return probes.with_options(kind or "choice", 0)[:2]
 
-    def takes(self, request: Request) -> bool:
-        try:
-            check_request(self.backend, self.as_sent(request))
-        except Unsupported:
-            return False
-        return True
+    def questions_taken(self, *others: tuple[str, Question]) -> dict[str, Question]:
+        """A question of each type, and `others`, without those that the backend refuses."""
+        taken = {}
+        for name, question in (*map(self.question, get_args(QuestionType)), *others):
+            with suppress(Unsupported):
+                check_request(self.backend, self.as_sent(Request("", {name: question})))
+                taken[name] = question
+        return taken
 
     def as_sent(self, request: Request) -> Request:
         return bundled(request) if self._bundles else request
@@ -98,7 +103,7 @@ class Adapter:
 
     @cached_property
     def _fitted(self) -> Backend:
-        examples, multis = list(probes.examples()), probes.questions()
+        examples, multis = list(probes.examples()), probes.multis()
         if self._bundles:
             examples = [bundled_example(each, multis) for each in examples]
         return fitted_on(self.backend, examples)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_decisiongate.conformance import probes
 from pytest_decisiongate.conformance.adapter import (
+    STILL,
     Adapter,
     Fault,
     gap,
@@ -18,7 +19,6 @@ from pytest_decisiongate.core.backend import Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import QuestionType
 
-_TYPES: tuple[QuestionType, ...] = ("choice", "score", "noul", "multi")
 _UNICODE_KEYS = ("café", "退款", "возврат", "🙂")
 _UNICODE_STATES = (
     "Crème brûlée für Zoë",
@@ -29,7 +29,7 @@ _UNICODE_STATES = (
 # Some 60,000 tokens: past the point where the known models cut or refuse.
 _HALF = "Nothing else happened and the line stayed open. " * 3250
 _FILLER = 2 * _HALF
-_STILL, _MOVED, _SWAYED = 1e-9, 1e-4, 0.05
+_MOVED, _SWAYED = 1e-4, 0.05
 
 
 def question_type(kind: QuestionType, adapter: Adapter) -> str:
@@ -43,8 +43,7 @@ def question_type(kind: QuestionType, adapter: Adapter) -> str:
 def several_questions(adapter: Adapter) -> str:
     first, second = probes.TOPICS[:2]
     states = [probes.about(f"{first[n]} and {second[n + 1]}") for n in (0, 1)]
-    offered = [*map(adapter.question, _TYPES), probes.with_options("choice", 1)[:2]]
-    questions = {name: q for name, q in offered if adapter.takes(Request(states[0], {name: q}))}
+    questions = adapter.questions_taken(probes.with_options("choice", 1)[:2])
     if len(questions) < 2:
         raise Unsupported("it takes one question only")
     together = adapter.ask([Request(state, questions) for state in states])
@@ -58,7 +57,7 @@ def several_questions(adapter: Adapter) -> str:
             if len(set(values)) == 1:
                 raise Fault(f"{name!r} has an answer alone, and a uniform one beside others")
             for other, theirs in solo.items():
-                if len(theirs) == len(values) and _apart(values, theirs) < _STILL:
+                if len(theirs) == len(values) and _apart(values, theirs) < STILL:
                     raise Fault(f"asked with others, {name!r} gets the answer to {other!r}")
     moved = max(gap(each, together[0]) for each in alone)
     if moved > adapter.tolerance:
@@ -127,4 +126,4 @@ def _apart(first: Sequence[float], second: Sequence[float]) -> float:
 
 
 def _are_the_same(first: Answer, second: Answer) -> bool:
-    return not (first.unanswered or second.unanswered) and gap(first, second) < _STILL
+    return not (first.unanswered or second.unanswered) and gap(first, second) < STILL

@@ -64,7 +64,7 @@ def noul(topic: str, *, described: bool) -> tuple[str, Question]:
     return f"about_{topic}", Question.noul(f"Is the message about {topic}?", *sides)
 
 
-def questions() -> Mapping[str, Question]:
+def multis() -> Mapping[str, Question]:
     """The questions that `examples` has lists of labels for."""
     return dict(with_options("multi", group)[:2] for group in range(len(TOPICS)))
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_decisiongate.conformance import probes
-from pytest_decisiongate.conformance.adapter import Adapter, Fault, by_key, gap, gaps
+from pytest_decisiongate.conformance.adapter import STILL, Adapter, Fault, by_key, gap, gaps
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question, QuestionType
 from pytest_decisiongate.run.calls import guarded
 
-_STILL = 1e-9
 # Padding and half precision move a sound adapter's probabilities by less than this.
 _BATCH_SLACK = 0.05
 
@@ -70,10 +69,10 @@ def option_order(kind: QuestionType | None, adapter: Adapter) -> str:
 
     def same_by_place(other: Answer) -> bool:
         vectors = (each.distributions[name].values for each in (first, other))
-        return all(abs(a - b) < _STILL for a, b in zip(*vectors, strict=True))
+        return all(abs(a - b) < STILL for a, b in zip(*vectors, strict=True))
 
     # A model that only likes a position would not notice other options.
-    if moved > _STILL and all(map(same_by_place, reordered)) and not same_by_place(reworded):
+    if moved > STILL and all(map(same_by_place, reordered)) and not same_by_place(reworded):
         raise Fault(
             "the same probabilities come back in the same places whatever the order of the "
             "options, so the model gets them sorted and the keys are matched to the wrong ones"
@@ -89,8 +88,7 @@ def native(adapter: Adapter) -> str:
         raise Unsupported("it has no native(request) to be audited against")
     predict = adapter.answering.native  # type: ignore[attr-defined]
     state = probes.about(probes.TOPICS[0][0])
-    offered = [adapter.question(kind) for kind in ("choice", "score", "noul", "multi")]
-    questions = {name: q for name, q in offered if adapter.takes(Request(state, {name: q}))}
+    questions = adapter.questions_taken()
     requests = [*_varied_requests(adapter), Request({"text": f"{state} Grüße"}, questions)]
     requests += [Request(state, {name: question}) for name, question in questions.items()]
     sent = list(map(adapter.as_sent, requests))

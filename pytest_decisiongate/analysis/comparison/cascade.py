@@ -120,6 +120,7 @@ def _amount(row: Row, unit: Unit | None) -> float:
 
 
 def _confidences(rows: Sequence[Row], per: Per) -> list[float]:
+    """An unanswered decision is below any threshold, so it is always escalated."""
     own = [-1.0 if row.confidence is None else row.confidence for row in rows]
     if per == "decision":
         return own

@@ -30,7 +30,7 @@ def summary(comparison: Comparison, margin: float, live: Collection[str] = ()) -
     pairs = _pairs(comparison, comparison.models)
     of_best = [pair for pair in pairs if pair.first == comparison.models[0]]
     findings = {f"lead over {p.second}": _lead(p) for p in of_best if p.adjusted_p_value <= LEVEL}
-    notes = [_no_lead(pair) for pair in of_best if pair.adjusted_p_value > LEVEL]
+    notes = [_no_lead(comparison, pair) for pair in of_best if pair.adjusted_p_value > LEVEL]
     test = "McNemar's exact test" if pairs[0]._is_independent else "a swap test of whole clusters"
     family = counted(len(comparison._adjusted), "pair")
     notes.append(f"p is from {test}, with Holm's correction for {family} of models")
@@ -87,8 +87,8 @@ def _lead(pair: Pair) -> str:
     )
 
 
-def _no_lead(pair: Pair) -> str:
-    other_way = Pair(pair.second, pair.first, [(b, a) for a, b in pair._rows])
+def _no_lead(comparison: Comparison, pair: Pair) -> str:
+    other_way = comparison.pair(pair.second, pair.first)
     return (
         f"no significant difference between {pair.first} and {pair.second}, which does not make "
         f"them equal: {pair.second} could be worse by up to {other_way.worst_loss:.3f}"

@@ -14,9 +14,8 @@ def objections(
         yield f"only {comparison._shared_share:.0%} of the decisions are shared"
     for name in (candidate, reference):
         rows = comparison._entrants[name].rows
-        if (
-            share := sum(row.predicted is None for row in rows) / len(rows)
-        ) > settings.max_unanswered + 1e-9:
+        share = sum(row.predicted is None for row in rows) / len(rows)
+        if share > settings.max_unanswered + 1e-9:
             yield f"{name} left {share:.0%} unanswered"
 
     pair = comparison.pair(candidate, reference)

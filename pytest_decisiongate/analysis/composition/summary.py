@@ -60,7 +60,8 @@ class _Comparison:
 
     def tables(self) -> Iterator[Table]:
         ways = self.direct, self.composed
-        rows: list[list[Cell]] = [["accuracy", *(share(each, _is_correct) for each in ways)]]
+        accuracies = (share(each, lambda row: row.correct) for each in ways)
+        rows: list[list[Cell]] = [["accuracy", *accuracies]]
         title = f"{self._name}, asked directly and composed by its rule"
         if pairs := pairs_of(self.direct):
             title += f", on {counted(len(pairs), 'pair')}"
@@ -145,10 +146,6 @@ class _Comparison:
             f"{self._name} of {len(ids):,} of {counted(len(checked), 'item')}, so the rule or "
             f"the labels are wrong: {listed}{', ...' if len(ids) > _IDS_LISTED else ''}"
         )
-
-
-def _is_correct(row: Row) -> bool:
-    return row.correct
 
 
 def _commonest_first(counts: Mapping[str | None, int]) -> list[tuple[str, int]]:

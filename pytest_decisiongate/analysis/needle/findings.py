@@ -75,8 +75,10 @@ def _drops(outcomes: Sequence[Outcome]) -> Iterator[_Claim]:
             at: dict[float, list[Outcome]] = defaultdict(list)
             for each in group:
                 at[getattr(each.item.cell, factor)].append(each)
-            # No depth is the easy one: a model may lose either end of its input.
-            for start, *rest in [sorted(at), sorted(at, reverse=True)][: 1 + (axis == "depth")]:
+            directions = [sorted(at)]
+            if axis == "depth":  # No depth is the easy one: a model may lose either end.
+                directions.append(sorted(at, reverse=True))
+            for start, *rest in directions:
                 for value in rest:
                     wording = (
                         f"in {heatmap} at {value:,} ({{low:.2f}}, from {{high:.2f}} at {start:,})"

@@ -70,9 +70,8 @@ def _fall(
         return (right - 1 / count) / (1 - 1 / count)
 
     def lost(row: Row) -> float:
-        return above_chance(hits[row.key] / draws[row.key], fewest) - above_chance(
-            row.correct, most
-        )
+        among_fewest = hits[row.key] / draws[row.key]
+        return above_chance(among_fewest, fewest) - above_chance(row.correct, most)
 
     if shared := [row for row in by_count[most] if row.key in draws and most > fewest]:
         fall, p_value = difference(shared, lost)

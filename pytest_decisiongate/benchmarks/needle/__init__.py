@@ -14,10 +14,9 @@ def build(seed: int, settings: Settings | None = None, folder: Path = Path()) ->
     settings = settings or Settings.model_validate({})
     tokenizer = read_tokenizer(settings.tokenizer, folder)
     prose = read_prose(settings.filler, folder)
-    digests = {"filler": prose.sha256, "tokenizer": tokenizer.sha256}
-    downloads = {name: sha256 for name, sha256 in digests.items() if sha256}
-    items = list(Generator(seed, settings, tokenizer, prose).items())
-    return Contents([Condition(BASE, BASE, items)], training=[], downloads=downloads)
+    generator = Generator(seed, settings, tokenizer, prose)
+    base = Condition(BASE, BASE, list(generator.items()))
+    return Contents([base], training=[], downloads=generator.sources)
 
 
 BENCHMARK = Benchmark(

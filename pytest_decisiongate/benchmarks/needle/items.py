@@ -1,7 +1,7 @@
 """Turns cells into items, and renders an item's context when it is asked for."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from random import Random
 
@@ -41,18 +41,14 @@ class NeedleItem(LazyItem):
 
 class Generator:
     def __init__(self, seed: int, settings: Settings, tokenizer: Tokenizer, prose: Prose) -> None:
-        self._seed, self._settings, self._prose, self._count = (
-            seed,
-            settings,
-            prose,
-            tokenizer.count,
-        )
+        self._seed, self._settings, self._prose = seed, settings, prose
+        self._count = tokenizer.count
         self._cells = list(settings.cells())
         self._longest = max(cell.length for cell in self._cells)
         sources = {"filler": prose.sha256, "tokenizer": tokenizer.sha256}
-        self._recipe = {"generator": "needle", "version": VERSION, "seed": seed} | {
-            name: sha256 for name, sha256 in sources.items() if sha256
-        }
+        self.sources = {name: sha256 for name, sha256 in sources.items() if sha256}
+        """The SHA-256 of each file of the user's that the contexts depend on."""
+        self._recipe = {"generator": "needle", "version": VERSION, "seed": seed, **self.sources}
         self._records = cache(self._new_records)
         self._log = cache(self._new_log)
         self._text_filler = lru_cache(2 * _FILLERS_KEPT)(self._new_text_filler)
@@ -83,8 +79,9 @@ class Generator:
             filler = self._text_filler(scenario, cell.part == "prose")
             return records.context(filler, cell.length, present, depth)
 
-        make = self._maker(cell, scenario, order, question, gold, depth=depth, records=present)
-        return make(render=render)
+        return self._item(
+            cell, scenario, order, render, question, gold, depth=depth, records=present
+        )
 
     def _log_item(self, cell: Cell, scenario: int, order: int) -> NeedleItem:
         log = self._log(scenario, int(cell.level))
@@ -95,12 +92,12 @@ class Generator:
         def render() -> str:
             return log.context(self._log_filler(scenario), cell.length, summary)
 
-        make = partial(self._maker, cell, scenario, order)
+        make = partial(self._item, cell, scenario, order, render)
         if cell.part == "judge_summary":
             verdicts = list(_VERDICTS[order // 2].items())[:: -1 if (scenario + order) % 2 else 1]
             asked = f"{_RULES} Is the summary of user {log.target} right at the end of the log?"
             question = Question.choice(asked, dict(verdicts), neutral=True)
-            return make(question, "agrees" if cell.summary == "true" else "differs")(render=render)
+            return make(question, "agrees" if cell.summary == "true" else "differs")
 
         place = self._place(scenario, order, 4)
         if cell.part == "event_lookup":
@@ -108,31 +105,38 @@ class Generator:
             random.shuffle(wrong)
             wrong.insert(place, gold)
             asked = f"Which project does user {log.target} join or leave on day {LAST_UPDATE}?"
-            return make(_choice(asked, wrong), gold)(render=render)
+            return make(_choice(asked, wrong), gold)
 
         # Opposite corners may be of one length. In mirrored places, each comes first as often.
         sets = random.sample([history.stale, history.sideways], 2)
         for at, held in sorted({place: history.final, 3 - place: history.opposite}.items()):
             sets.insert(at, held)
         asked = f"{_RULES} Which projects is user {log.target} in at the end of the log?"
-        return make(_choice(asked, list(map(listed, sets))), listed(history.final))(
-            render=render,
+        return replace(
+            make(_choice(asked, list(map(listed, sets))), listed(history.final)),
             classes={listed(held): kind for held, kind in history.classes.items()},
             stale=listed(history.stale),
         )
 
-    def _maker(
-        self, cell: Cell, scenario: int, order: int, question: Question, gold: str, **recipe: float
-    ) -> "partial[NeedleItem]":
+    def _item(
+        self,
+        cell: Cell,
+        scenario: int,
+        order: int,
+        render: Callable[[], str],
+        question: Question,
+        gold: str,
+        **recipe: float,
+    ) -> NeedleItem:
         cluster = f"s{scenario + 1:02d}"
-        return partial(
-            NeedleItem,
+        return NeedleItem(
             id="-".join([cluster, *cell.segments.values(), str(order + 1)]),
             questions={cell.part: question},
             gold={cell.part: gold},
             cluster=cluster,
             segments=cell.segments,
             recipe=self._recipe | {"scenario": scenario + 1} | recipe,
+            render=render,
             cell=cell,
             order=order,
         )
