@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from pytest_decisiongate.core.text import counted, excerpt, shown_cut
 from pytest_decisiongate.report.findings import finding_sentences, said_once
-from pytest_decisiongate.report.html.opening import verdict
 from pytest_decisiongate.report.lines import Record, title
 from pytest_decisiongate.report.markdown_text import escaped, table
 from pytest_decisiongate.report.notes import doubts
+from pytest_decisiongate.report.run_verdict import verdict
 from pytest_decisiongate.report.tables import figure_text, filled_columns
 
 LIMIT = 65_536
@@ -111,7 +111,7 @@ def _measure(card: Record, name: str, change: Record | None) -> str:
     for each in change["measures"] if change else ():
         if (each["measure"], each["question"]) == (paired, None):
             worse = ", regressed" if each["regressed"] else ""
-            return f"{figure} ({round(each['after'] - each['before'], 3) + 0.0:+.3f}{worse})"
+            return f"{figure} ({each['after'] - each['before']:+z.3f}{worse})"
     return figure
 
 

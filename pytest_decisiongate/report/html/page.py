@@ -16,8 +16,9 @@ from pytest_decisiongate.report.html import opening, plots, wording
 from pytest_decisiongate.report.html.conditions import Condition, moved, questions_that_fit
 from pytest_decisiongate.report.html.decisions import decision_table
 from pytest_decisiongate.report.html.plots import Bars, Pen
-from pytest_decisiongate.report.html.summaries import Kind, filled_columns, shade
+from pytest_decisiongate.report.html.summaries import Kind, filled_places, shade
 from pytest_decisiongate.report.lines import Record, title
+from pytest_decisiongate.report.run_verdict import verdict
 
 
 class Suite(NamedTuple):
@@ -46,7 +47,7 @@ def page(document: Record) -> str:
     return (_environment().get_template("page.html")).render(
         document=document,
         pens=pens,
-        verdict=opening.verdict(document),
+        verdict=verdict(document),
         findings=opening.findings(document["summaries"], models),
         deployable=opening.deployable(document["scorecards"]),
         suites=[_suite(name, document, pens) for name in _by(document["scorecards"], "suite")],
@@ -96,7 +97,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     numbers = wording.number, wording.percent, wording.signed, wording.duration, dollars, shown_cut
-    others = counted, wording.measure_name, filled_columns, shade
+    others = counted, wording.measure_name, filled_places, shade
     environment.filters |= {each.__name__: each for each in (*numbers, *others)}
     environment.tests |= {"moved": moved, "bars": lambda figure: isinstance(figure, Bars)}
     environment.globals |= {"frame": plots, "place": title, "label": wording.label}

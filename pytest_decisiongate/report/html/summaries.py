@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_decisiongate.report.html.plots import NEUTRAL, Axis, Bar, Bars, Mark, Pen, Plot, Series
 from pytest_decisiongate.report.html.wording import number
@@ -13,6 +13,7 @@ from pytest_decisiongate.report.lines import Record
 Pens = Mapping[str, Pen]
 Figures = Iterator[Plot | Bars]
 _RANGE_FOR_A_LOG_AXIS = 20
+_COST_TITLES = {"$/million": "US dollars a million decisions", "ms each": "Milliseconds each"}
 
 
 def _cardinality(records: Sequence[Record], pens: Pens) -> Figures:
@@ -101,9 +102,7 @@ def _comparison(records: Sequence[Record], pens: Pens) -> Figures:
             series.append(Series(name, pens.get(name, NEUTRAL), [mark]))
             frontier += [mark] if is_kept == "yes" else []
         costs = [row[2] for row in table["rows"]]
-        title = {"$/million": "US dollars a million decisions", "ms each": "Milliseconds each"}[
-            unit
-        ]
+        title = _COST_TITLES[unit]
         x = Axis.around(title, [0, *costs])
         if 0 < min(costs) * _RANGE_FOR_A_LOG_AXIS < max(costs):
             x = Axis.logarithmic(f"{title} (log scale)", costs)
@@ -112,41 +111,46 @@ def _comparison(records: Sequence[Record], pens: Pens) -> Figures:
         yield Plot("Cost against accuracy", x, Axis.around("Accuracy", room), series)
 
 
+class _Section(NamedTuple):
+    heading: str
+    meaning: str = ""
+    draw: Callable[[Sequence[Record], Pens], Figures] | None = None
+
+
 _FLIPS = "A flip is an answer that changes. An upright stroke marks the flips that noise gives."
-_KINDS: dict[str, tuple[str, str, Callable[[Sequence[Record], Pens], Figures] | None]] = {
-    "comparison": (
+_SECTIONS = {
+    "comparison": _Section(
         "Which model to pay for",
         "A cascade asks one model first, and the next only when that is unsure. The frontier "
         "joins the choices that nothing as cheap is as accurate as.",
         _comparison,
     ),
-    "cardinality": (
+    "cardinality": _Section(
         "Option count and position",
         "The same items with fewer or more options. A model with no liking for a position is as "
         "accurate wherever gold is. Whiskers are 95% intervals.",
         _cardinality,
     ),
-    "naming": ("Option names", f"Only the options' keys differ. {_FLIPS}", _flips),
-    "reorder": ("Option order", f"Only the options' order differs. {_FLIPS}", _flips),
-    "retest": (
+    "naming": _Section("Option names", f"Only the options' keys differ. {_FLIPS}", _flips),
+    "reorder": _Section("Option order", f"Only the options' order differs. {_FLIPS}", _flips),
+    "retest": _Section(
         "Asked again",
         "The same requests again, so any answer that changes is noise.",
         _flips,
     ),
-    "hierarchy": (
+    "hierarchy": _Section(
         "Flat against two stages",
         "All options at once, against picking a group and then an option within it.",
         _hierarchy,
     ),
-    "composition": (
+    "composition": _Section(
         "Direct against composed",
         "Asking for the decision itself, against asking for facts and applying its rule in code.",
         _composition,
     ),
-    "needle": (
+    "needle": _Section(
         "Needle in a long state",
         "Accuracy as the state grows. Darker is more accurate; small figures are 95% intervals.",
-        None,
     ),
 }
 
@@ -160,19 +164,24 @@ class Kind:
 
     @property
     def heading(self) -> str:
-        return _KINDS[self.name][0] if self.name in _KINDS else self.name.capitalize()
+        return self._section.heading
 
     @property
     def meaning(self) -> str:
-        return _KINDS[self.name][1] if self.name in _KINDS else ""
+        return self._section.meaning
 
     @cached_property
     def figures(self) -> list[Plot | Bars]:
-        draw = _KINDS[self.name][2] if self.name in _KINDS else None
+        draw = self._section.draw
         return list(draw(self.records, self.pens)) if draw else []
 
+    @property
+    def _section(self) -> _Section:
+        return _SECTIONS.get(self.name, _Section(self.name.capitalize()))
 
-def filled_columns(table: Record) -> list[int]:
+
+def filled_places(table: Record) -> list[int]:
+    """Those of the columns that have a figure. A heatmap keeps its empty ones."""
     rows, places = table["rows"], range(len(table["columns"]))
     return [n for n in places if table["heatmap"] or any(row[n] is not None for row in rows)]
 
