@@ -12,6 +12,7 @@ from pytest_decisiongate.analysis.baseline import Baseline
 from pytest_decisiongate.analysis.decisions import Decision, numbered
 from pytest_decisiongate.analysis.pairing import Pair, Pairing
 from pytest_decisiongate.analysis.scorecard import Scorecard
+from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.run.settings import Settings
 from pytest_decisiongate.stats import paired
 from pytest_decisiongate.stats.measures import PROBABILITY_FLOOR
@@ -60,6 +61,7 @@ class Verdict:
     gained: int = 0
 
 
+@no_collection()
 def judge(before: Baseline, scorecard: Scorecard, settings: Settings) -> Verdict:
     after = Baseline.of(scorecard)
     sampled = scorecard._subject.sampled_from is not None

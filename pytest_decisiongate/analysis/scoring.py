@@ -11,6 +11,7 @@ from pytest_decisiongate.analysis.stress import SUMMARIES
 from pytest_decisiongate.analysis.stress.sheet import Sheet
 from pytest_decisiongate.benchmarks import find_benchmark
 from pytest_decisiongate.core.errors import Unsupported
+from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
 from pytest_decisiongate.suites.frozen import BASE, CALIBRATION
@@ -40,7 +41,7 @@ def score(
     if frozen[condition].kind in SUMMARIES:
         sheets[condition] = sheet(condition, shipped)
     calibration = None
-    if CALIBRATION in conditions_needed(run, suite, condition):
+    if CALIBRATION in run.suite(suite).conditions_needed(condition):
         with suppress(Unsupported):  # A recording may lack these rows, and is then cross-fitted.
             calibration = decisions(CALIBRATION)
     arms = Arms(shipped, calibration, getattr(model.backend, "served_temperature", None))
@@ -64,15 +65,6 @@ def score(
 def decisions_of(run: Run, suite: str, condition: str, model: Model) -> Decisions:
     items = run.items(suite, condition)
     source = run.source(suite, condition, model, list(items))
-    return Decisions.of(items.values(), source.wait_for(list(items.values())))
-
-
-def conditions_needed(run: Run, suite: str, condition: str) -> list[str]:
-    """The others whose answers a scorecard needs.
-
-    Calibration rows are asked as the base condition is, so they fit no other's temperature.
-    """
-    frozen = run.suite(suite).manifest.conditions
-    if condition == BASE and CALIBRATION in frozen:
-        return [CALIBRATION]
-    return frozen[condition].references
+    answers = source.wait_for(list(items.values()))
+    with no_collection():
+        return Decisions.of(items.values(), answers)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
+from pytest_decisiongate.backends.connection import checked_base_url
 from pytest_decisiongate.backends.generative import prompts, stated
 from pytest_decisiongate.backends.generative.completion import Completion
 from pytest_decisiongate.backends.generative.letters import read_letters
@@ -19,7 +20,7 @@ from pytest_decisiongate.backends.generative.outcome import (
     UnreadableRule,
     joined,
 )
-from pytest_decisiongate.backends.http import Refused, checked_base_url
+from pytest_decisiongate.backends.http import Refused
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported

@@ -6,23 +6,26 @@ import random
 import threading
 import time
 from dataclasses import dataclass
-from functools import cached_property
-from ssl import SSLContext
+from http import HTTPStatus
 
-import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
+from pytest_decisiongate.backends.connection import Connections, NoReply, Response, TooLarge
 from pytest_decisiongate.backends.http_errors import Meaning, error_message, meaning, retry_hint
 from pytest_decisiongate.backends.throttle import Throttle
-from pytest_decisiongate.core.errors import DecisionGateError, Outage
+from pytest_decisiongate.core.errors import Outage
 from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.text import excerpt
 
-MAX_REPLY_BYTES = 16 * 2**20
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 5.0
 _FIRST_RATE_LIMIT_WAIT = 0.05
-# At debug level it logs each reply's headers, in which a proxy may repeat the key.
-_WIRE_LOG = logging.getLogger("httpcore.http11")
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "User-Agent": "pytest-decisiongate",
+}
+# It logs the headers that it cannot parse, in which a proxy may repeat the key.
+_WIRE_LOG = logging.getLogger("urllib3.connection")
 
 
 class Refused(Exception):
@@ -48,21 +51,6 @@ class Patience:
     """The longest that a rate limit or a server's hint may hold up all requests."""
 
 
-def checked_base_url(base_url: str, source: str) -> str:
-    """The address without trailing slashes. It is never quoted, as it may hold a password."""
-    try:
-        url = httpx.URL(base_url.strip())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise DecisionGateError(f"{source} must be an address such as http://localhost:8000.")
-    if url.userinfo or url.query or url.fragment:
-        raise DecisionGateError(
-            f"{source} must have no user, password or query. Keys come from the environment only."
-        )
-    return str(url).rstrip("/")
-
-
 class Endpoint:
     """One URL. Any number of threads may post to it."""
 
@@ -79,11 +67,9 @@ class Endpoint:
         self.url = url
         self._key_variable = key_variable
         self._patience = patience
-        self._headers = {"Content-Type": "application/json", "Accept": "application/json"} | headers
+        self._headers = _HEADERS | headers
         self._throttle = Throttle(concurrency)
-        # One client with many connections spends more time searching its pool than sending.
-        self._idle_clients: list[httpx.Client] = []
-        self._setting_up = threading.Lock()
+        self._connections = Connections(url, concurrency, patience.timeout)
         self._stopped = threading.Event()
         self._outage = "the run was stopped."
         self._limited_since: float | None = None
@@ -102,8 +88,7 @@ class Endpoint:
     def close(self) -> None:
         _WIRE_LOG.removeFilter(self._redact_record)
         self._stopped.set()
-        while self._idle_clients:
-            self._idle_clients.pop().close()
+        self._connections.close()
 
     def _post(self, body: bytes) -> tuple[str, float]:
         attempts = Retrying(
@@ -154,17 +139,18 @@ class Endpoint:
                     retries += 1
 
     def _attempt(self, body: bytes, retries: int) -> tuple[str, float]:
-        response, text, sent_at = self._exchange(body, retries)
-        if response.status_code == httpx.codes.OK:
+        sent_at = time.monotonic()
+        status, headers, text = self._exchange(body, retries)
+        if status == HTTPStatus.OK:
             self._throttle.succeeded()
             self._limited_since, self._known_good = None, body
             return text, time.monotonic() - sent_at
 
-        problem = f"HTTP {response.status_code}: {error_message(text).rstrip('.')}"
-        if request_id := response.headers.get("x-typesafe-request-id"):
+        problem = f"HTTP {status}: {error_message(text).rstrip('.')}"
+        if request_id := headers.get("x-typesafe-request-id"):
             problem += f" (request {excerpt(redact(request_id, [self._key()]))})"
-        hint = retry_hint(response.headers)
-        verdict = meaning(response.status_code, text)
+        hint = retry_hint(headers)
+        verdict = meaning(status, text)
         if verdict is Meaning.REFUSAL:
             raise Refused(problem)
         if verdict not in (Meaning.RATE_LIMIT, Meaning.TRANSIENT):
@@ -192,37 +178,19 @@ class Endpoint:
         doubling = min(max(limited_for, _FIRST_RATE_LIMIT_WAIT), _LONGEST_WAIT)
         self._throttle.limited(sent_at, doubling if hint is None else max(hint, doubling / 10))
 
-    def _exchange(self, body: bytes, retries: int) -> tuple[httpx.Response, str, float]:
+    def _exchange(self, body: bytes, retries: int) -> Response:
         headers = self._headers | ({"X-TypeSafe-Retry-Count": str(retries)} if retries else {})
         if self._key():
             headers["Authorization"] = f"Bearer {self._key()}"
-        client = self._client()
-        sent_at = time.monotonic()
         try:
-            with client.stream("POST", self.url, content=body, headers=headers) as response:
-                content = bytearray()
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    if len(content) > MAX_REPLY_BYTES:
-                        raise Refused("the reply is over 16 MB, the limit")
-                    if time.monotonic() - sent_at > self._patience.timeout:
-                        raise httpx.ReadTimeout("the reply did not end in time")
-        except httpx.RequestError as error:
-            cause = excerpt(redact(str(error), [self._key()]), 200)
-            raise _Transient(f"{type(error).__name__}: {cause}".rstrip(":. ")) from None
-        finally:
-            self._idle_clients.append(client)
-        return response, redact(content.decode(errors="replace"), [self._key()]), sent_at
-
-    def _client(self) -> httpx.Client:
-        with self._setting_up:
-            if self._idle_clients:
-                return self._idle_clients.pop()
-            return httpx.Client(timeout=self._patience.timeout, verify=self._certificates)
-
-    @cached_property
-    def _certificates(self) -> SSLContext:
-        return httpx.create_ssl_context()
+            response = self._connections.post(body, headers)
+        except TooLarge:
+            raise Refused("the reply is over 16 MB, the limit") from None
+        except NoReply as fault:
+            raise _Transient(
+                excerpt(redact(str(fault), [self._key()]), 200).rstrip(":. ")
+            ) from None
+        return response._replace(text=redact(response.text, [self._key()]))
 
     def _key(self) -> str:
         """Read at each use and never kept, so that no object's repr or locals can show it."""
@@ -236,7 +204,7 @@ class Endpoint:
 
     def _redact_record(self, record: logging.LogRecord) -> bool:
         key = os.environ.get(self._key_variable, "").strip()
-        record.msg, record.args = redact(record.getMessage(), [key]), None
+        record.msg, record.args, record.exc_info = redact(record.getMessage(), [key]), None, None
         return True
 
     def _remedy(self, verdict: Meaning) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from pytest_decisiongate.backends.http import checked_base_url
+from pytest_decisiongate.backends.connection import checked_base_url
 from pytest_decisiongate.backends.remote import VariableName
 from pytest_decisiongate.backends.systemone import SystemOne
 from pytest_decisiongate.core.backend import Reply, Request

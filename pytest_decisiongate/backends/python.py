@@ -40,6 +40,7 @@ class PythonFunction:
         self.multi_label = multi_label
         self.price = price
         self._timeout = timeout
+        self.may_hang = timeout is None
         self.identity = {"function": model}
 
     @cached_property

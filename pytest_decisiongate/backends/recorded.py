@@ -122,20 +122,32 @@ class Recorded:
         unanswered |= {name: each for name, each in said.items() if isinstance(each, str)}
         truncated, dropped = (_parts(rows, member) for member in ("truncated", "dropped"))
         reply = Reply(said, unanswered, truncated=truncated, dropped=dropped)
-        return Answer.read(self._with_usage(reply, rows[-1]) if rows else reply, item.questions)
+        return Answer.read(self._with_usage(reply, rows) if rows else reply, item.questions)
 
-    def _with_usage(self, reply: Reply, row: Row) -> Reply:
-        usage = each if isinstance(each := row.cells.get("usage"), dict) else {}
-        tokens = [amount(usage.get(name)) for name in ("input_tokens", "output_tokens")]
-        seconds, milliseconds = (amount(row.cells.get(name)) for name in ("seconds", "latency_ms"))
+    def _with_usage(self, reply: Reply, rows: Sequence[Row]) -> Reply:
+        """Lines that repeat the same figures were one request. Those that differ are added up."""
+        requests = dict.fromkeys(map(_usage, rows))
+        tokens_in, tokens_out, cost, seconds = map(_total, zip(*requests, strict=True))
         return replace(
             reply,
-            version=excerpt(row.text("version") or row.text("model"), 200) or None,
-            input_tokens=None if tokens[0] is None else round(tokens[0]),
-            output_tokens=None if tokens[1] is None else round(tokens[1]),
-            cost=amount(usage.get("cost")),
-            seconds=seconds if milliseconds is None else milliseconds / 1000,
+            version=excerpt(rows[-1].text("version") or rows[-1].text("model"), 200) or None,
+            input_tokens=None if tokens_in is None else round(tokens_in),
+            output_tokens=None if tokens_out is None else round(tokens_out),
+            cost=cost,
+            seconds=seconds,
         ).priced(self.price)
+
+
+def _usage(row: Row) -> tuple[float | None, ...]:
+    usage = each if isinstance(each := row.cells.get("usage"), dict) else {}
+    billed = (amount(usage.get(name)) for name in ("input_tokens", "output_tokens", "cost"))
+    seconds, milliseconds = (amount(row.cells.get(name)) for name in ("seconds", "latency_ms"))
+    return *billed, seconds if milliseconds is None else milliseconds / 1000
+
+
+def _total(amounts: Sequence[float | None]) -> float | None:
+    known = [each for each in amounts if each is not None]
+    return amount(sum(known)) if known else None
 
 
 def _parts(rows: Sequence[Row], member: str) -> dict[str, Sequence[str]]:

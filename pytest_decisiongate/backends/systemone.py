@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from pytest_decisiongate.backends.http import Refused, checked_base_url
+from pytest_decisiongate.backends.connection import checked_base_url
+from pytest_decisiongate.backends.http import Refused
 from pytest_decisiongate.backends.http_errors import error_message
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
 from pytest_decisiongate.backends.wire import amount, read_answer
@@ -61,13 +62,15 @@ class SystemOne(RemoteModel):
         return f"{url}/{self.model}" if self._is_cloudflares_own else url
 
     def _body(self, request: Request) -> bytes:
+        """Put together as text, since every item would encode the same questions again."""
+        questions = (f"{to_json(name)}:{q.wire_json}" for name, q in request.questions.items())
+        asked = f'"state":{to_json(request.state)},"questions":{{{",".join(questions)}}}'
         model = self.model
-        asked = {"state": request.state, "questions": request.wire_questions()}
         if self._is_cloudflares_own:
             model = model.rpartition("/")[2]
         elif self.dialect == "cloudflare":
-            asked = {"input": asked}
-        return to_json({"model": model} | asked).encode()
+            asked = f'"input":{{{asked}}}'
+        return f'{{"model":{to_json(model)},{asked}}}'.encode()
 
     def _ask(self, request: Request) -> Reply:
         try:

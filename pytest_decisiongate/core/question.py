@@ -93,6 +93,10 @@ class Question:
         return wire
 
     @cached_property
+    def wire_json(self) -> str:
+        return to_json(self.wire())
+
+    @cached_property
     def frozen(self) -> str:
         """The wire form and the labels as JSON. Cached, as thousands of items share a question."""
         rules = {"reject": self.reject, "if_none": self.if_none}

@@ -1,30 +1,33 @@
 """What the `conformance` fixture gives to a test: one check of one model's adapter."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from functools import partial
 
 import pytest
 
 from pytest_decisiongate.conformance import CHECKS
 from pytest_decisiongate.conformance.adapter import Adapter, Fault
+from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import Outage, Unsupported
 from pytest_decisiongate.core.secrets import environment_secrets, redact
+from pytest_decisiongate.plugin.case import Case
+from pytest_decisiongate.plugin.evaluation import Evaluation
 from pytest_decisiongate.plugin.handles import fail
-from pytest_decisiongate.report.results import Results
 from pytest_decisiongate.run.calls import BrokenBackend
 
 
 class Conformance:
     def __init__(
-        self,
-        check: str,
-        model: str,
-        adapter: Adapter,
-        results: Results,
-        outcomes: Callable[[], AbstractContextManager[None]],
+        self, evaluation: Evaluation, case: Case, backend: Backend, test: pytest.Function
     ) -> None:
-        self._check, self._model, self._adapter = check, model, adapter
-        self._results, self._outcomes = results, outcomes
+        if case.check is None:
+            fail("name `conformance` among the test's arguments, so that it runs for each check.")
+        model = evaluation.askable(case, backend, test)
+        adapter = evaluation.adapters.get(model.name)
+        if adapter is None or adapter.backend is not backend:
+            adapter = evaluation.adapters[model.name] = Adapter(model, evaluation.run.budget)
+        self._check, self._model, self._adapter = case.check, model.name, adapter
+        self._results = evaluation.state.results
+        self._outcomes = partial(evaluation.outcomes, model)
 
     def __repr__(self) -> str:
         return f"<Conformance {self._model} {self._check}>"

@@ -68,7 +68,7 @@ class BaselineGate:
     def check(self, scorecard: Scorecard) -> None:
         """Fail if the scorecard is worse than its baseline. `--snapshot-update` records it."""
         __tracebackhide__ = True
-        self._state.evaluation.require_evidence(scorecard)
+        self._state.evaluation.judging.require_evidence(scorecard)
         path = self._path(scorecard, self._option.dg_baseline or scorecard.model)
         try:
             if self._option.update_snapshots or (

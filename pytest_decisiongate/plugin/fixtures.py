@@ -7,6 +7,7 @@ import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel
 from pytest_decisiongate.plugin.case import CASE, Case, cannot_judge
+from pytest_decisiongate.plugin.junit import add_properties
 from pytest_decisiongate.plugin.own_backends import is_ours
 from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, STATE
 
@@ -53,7 +54,8 @@ def model(
     request: pytest.FixtureRequest, _decisiongate_case: Case, backend: "Backend"
 ) -> "EvalModel":
     """Each model in turn. `model.answer(item)` gives its answer to an item."""
-    return request.config.stash[STATE].evaluation.model(_decisiongate_case, backend, request.node)
+    evaluation, case = request.config.stash[STATE].evaluation, _decisiongate_case
+    return evaluation.handle(case, evaluation.model(case, backend, request.node))
 
 
 @pytest.fixture
@@ -61,10 +63,8 @@ def scorecard(
     request: pytest.FixtureRequest, _decisiongate_case: Case, backend: "Backend"
 ) -> "Scorecard":
     """The measures of each model on the whole condition, whichever item tests were selected."""
-    from pytest_decisiongate.plugin.junit import add_properties
-
-    evaluation = request.config.stash[STATE].evaluation
-    card = evaluation.scorecard(_decisiongate_case, backend, request.node)
+    evaluation, case = request.config.stash[STATE].evaluation, _decisiongate_case
+    card = evaluation.scorecard(case, evaluation.model(case, backend, request.node))
     request.node.stash[_SCORECARD] = card
     add_properties(request.node, card)
     return card
@@ -97,7 +97,8 @@ def comparison(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Com
             "Make that backend an entry point, or use `decisiongate compare` on a report.",
             pytrace=False,
         )
-    return request.config.stash[STATE].evaluation.comparison(_decisiongate_case, request.node)
+    judging = request.config.stash[STATE].evaluation.judging
+    return judging.comparison(_decisiongate_case, request.node)
 
 
 @pytest.fixture
@@ -109,7 +110,9 @@ def latency(
         pytest.skip("under xdist, other workers would be in the timings. Leave out -n")
     if not request.config.pluginmanager.hasplugin("benchmark"):
         pytest.skip("timing needs pytest-benchmark. Run: python -m pip install pytest-benchmark")
-    return request.config.stash[STATE].evaluation.latency(_decisiongate_case, backend, request)
+    from pytest_decisiongate.plugin.latency import Latency
+
+    return Latency(request.config.stash[STATE].evaluation, _decisiongate_case, backend, request)
 
 
 @pytest.fixture
@@ -117,8 +120,10 @@ def conformance(
     request: pytest.FixtureRequest, _decisiongate_case: Case, backend: "Backend"
 ) -> "Conformance":
     """Each check of each model's adapter in turn. `conformance.check()` makes it."""
+    from pytest_decisiongate.plugin.adapters import Conformance
+
     evaluation = request.config.stash[STATE].evaluation
-    return evaluation.conformance(_decisiongate_case, backend, request.node)
+    return Conformance(evaluation, _decisiongate_case, backend, request.node)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -138,7 +143,8 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
     """Every gate, a team's own assert included, fails when too little was answered."""
     __tracebackhide__ = True
     if _SCORECARD in pyfuncitem.stash:
-        pyfuncitem.config.stash[STATE].evaluation.require_evidence(pyfuncitem.stash[_SCORECARD])
+        judging = pyfuncitem.config.stash[STATE].evaluation.judging
+        judging.require_evidence(pyfuncitem.stash[_SCORECARD])
     elif not {"comparison", CASE} <= set(pyfuncitem.fixturenames):
         return (yield)
     try:

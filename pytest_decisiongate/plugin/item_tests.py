@@ -30,13 +30,13 @@ class ItemTests:
             self._is_plain[id(fixtures)] = _takes_only_ours(fixtures.name2fixturedefs)
         if self._is_plain[id(fixtures)]:
             evaluation = self._state.evaluation
-            backend = evaluation.run.model(case.spec).backend
+            model = evaluation.run.model(case.spec)
             item.funcargs |= {
                 CASE: case,
                 "request": item._request,
                 "item": evaluation.item(case),
-                "backend": backend,
-                "model": evaluation.model(case, backend, item),
+                "backend": model.backend,
+                "model": evaluation.handle(case, model),
             }
 
 

@@ -1,12 +1,12 @@
 """What the `latency` fixture gives to a test."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any
-
 import numpy as np
+import pytest
 
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.backend import Backend
+from pytest_decisiongate.core.text import digest, excerpt
+from pytest_decisiongate.plugin.case import Case
+from pytest_decisiongate.plugin.evaluation import Evaluation
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.run.stopwatch import Stopwatch
 
@@ -15,14 +15,18 @@ class Latency:
     """`p50` and `p95` are in seconds, once `measure` has run."""
 
     def __init__(
-        self,
-        stopwatch: Stopwatch,
-        benchmark: Any,
-        max_unanswered: float,
-        outcomes: Callable[[], AbstractContextManager[None]],
+        self, evaluation: Evaluation, case: Case, backend: Backend, request: pytest.FixtureRequest
     ) -> None:
-        self._stopwatch, self._benchmark = stopwatch, benchmark
-        self._max_unanswered, self._outcomes = max_unanswered, outcomes
+        self._evaluation, run = evaluation, evaluation.run
+        self._model = model = evaluation.askable(case, backend, request.node)
+        items = sorted(run.items(case.suite, case.condition).values(), key=lambda i: digest(i.id))
+        with evaluation.outcomes(model):
+            responder = run.responder(case.suite, case.condition, model)
+            self._stopwatch = Stopwatch(model, responder, items, run.budget)
+        self._benchmark = request.getfixturevalue("benchmark")
+        if self._benchmark.disabled:
+            pytest.skip("pytest-benchmark is disabled, so nothing would be timed")
+        self._max_unanswered = run.settings.max_unanswered
 
     def __repr__(self) -> str:
         return "<Latency>"
@@ -31,7 +35,7 @@ class Latency:
         """Time that many single requests, after one to warm up."""
         __tracebackhide__ = True
         watch, benchmark = self._stopwatch, self._benchmark
-        with self._outcomes():
+        with self._evaluation.outcomes(self._model):
             benchmark.pedantic(watch.ask, setup=watch.ready, rounds=requests, warmup_rounds=1)
             watch.settle()
         reasons = [reason for answer in watch.answers for reason in answer.unanswered.values()]

@@ -50,7 +50,7 @@ class PolicyGate:
             return True
         message = f"{file} is for {promise.model} on {promise.suite}/{promise.condition}"
         # The case that matches does the checking. If there is none, nothing would.
-        if os.environ.get("CI") and not self._state.evaluation.selects(
+        if os.environ.get("CI") and not self._state.evaluation.schedule.selects(
             promise.suite, promise.condition, promise.model
         ):
             fail(f"{message}, which this run leaves out.")

@@ -103,7 +103,7 @@ class Controller(_Process):
         from pytest_decisiongate.report.forecast import forecast_lines
 
         try:
-            forecasts = self._state.evaluation.forecasts()
+            forecasts = self._state.evaluation.schedule.forecasts()
         except DecisionGateError as error:
             raise pytest.UsageError(str(error)) from None
         self._closing_lines += [(line, True) for line in forecast_lines(forecasts)]

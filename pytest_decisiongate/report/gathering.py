@@ -13,7 +13,7 @@ from pytest_decisiongate.analysis.rows import Row
 from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.stress import stress_summaries
 from pytest_decisiongate.analysis.stress.sheet import Sheet
-from pytest_decisiongate.analysis.suite_summaries import SUITE_SUMMARIES
+from pytest_decisiongate.analysis.suite_summaries import suite_summaries
 from pytest_decisiongate.analysis.summary import Summary
 from pytest_decisiongate.report.decision_lines import decision_lines
 from pytest_decisiongate.report.files import write_reports
@@ -39,7 +39,7 @@ def add_scorecard(
     record = scorecard_record(scorecard, run.settings, whole=for_report)
     record |= source.provenance() | basis
     results.scorecards[name] = record
-    for summary in filter(None, (summarise(scorecard) for summarise in SUITE_SUMMARIES)):
+    for summary in filter(None, suite_summaries(scorecard)):
         _add(results, summary, suite, model)
     if condition == BASE:
         states = getattr(source.model.backend, "readout", None) == "stated"

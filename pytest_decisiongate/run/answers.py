@@ -9,7 +9,7 @@ from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.secrets import environment_secrets, redact
 from pytest_decisiongate.run.responder import Responder
-from pytest_decisiongate.run.store import AnswerStore, Scope, encode
+from pytest_decisiongate.run.store import AnswerStore, Scope, decode, encode
 
 
 class Answers:
@@ -61,13 +61,16 @@ class Answers:
         return self._responder.read(item, stored.reply)
 
     def add(self, items: Sequence[Item], replies: Sequence[Reply]) -> None:
-        """Store replies. They are read back, so a live answer and a replayed one cannot differ."""
+        """Store replies, and decode them again, so that a replayed answer cannot differ."""
         rows = {
             self.key(item): (reply.version, self._encoded(item, reply))
             for item, reply in zip(items, replies, strict=True)
         }
-        self._store.put(self.scope, rows)
-        self.load(items)
+        if self._store.put(self.scope, rows):
+            for item, (key, (_, text)) in zip(items, rows.items(), strict=True):
+                self._loaded.setdefault(key, self._responder.answer(item, decode(text)))
+        else:
+            self.load(items)
 
     def finish(self) -> None:
         """Tell the store that this run got all that it wanted."""

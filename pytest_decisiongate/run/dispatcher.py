@@ -11,6 +11,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,7 @@ from pytest_decisiongate.run.board import Board, Progress
 from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.responder import Responder
+from pytest_decisiongate.run.watchdog import Watchdog
 
 _POLL_SECONDS = 0.02
 _PROGRESS_SECONDS = 0.5
@@ -71,12 +73,15 @@ class Dispatcher:
         self._board, self._budget = board, budget
         self._failure: DecisionGateError | None = None
         self._pump: threading.Thread | None = None
+        self._is_asking = False
         self._paused = threading.Event()
         self._news = threading.Condition()
         self._progress = Progress(
             f"{model.name} on {answers.scope.condition.removesuffix('/base')}"
         )
         self._posted_at = 0.0
+        self._awaited: Item | None = None
+        self._watchdog = Watchdog(self._post_activity) if model.may_hang else None
 
     def wait_for(self, items: Sequence[Item]) -> list[Answer]:
         """The items' answers. Raises `Stopped` or `Unsupported` if they will not come."""
@@ -84,8 +89,9 @@ class Dispatcher:
         missing = items
         while missing := self.answers.load(missing):
             self._raise_if_stopped()
-            if getattr(self.responder.backend, "concurrency", None):
-                self._look_ahead(missing)
+            if self._concurrency:
+                self._work_ahead(missing)
+                self._wait_for_news(missing)
             else:
                 self._fill_blocks(missing)
         return [self.answers[item] for item in items]
@@ -142,6 +148,10 @@ class Dispatcher:
         self._board.post(self._progress)
 
     @property
+    def _concurrency(self) -> int | None:
+        return getattr(self.responder.backend, "concurrency", None)
+
+    @property
     def _batch_size(self) -> int:
         return getattr(self.responder.backend, "batch_size", 1)
 
@@ -168,8 +178,8 @@ class Dispatcher:
                             self._fail(error)
                             return
 
-    def _look_ahead(self, needed: Sequence[Item]) -> None:
-        if self._pump is None or not self._pump.is_alive():
+    def _work_ahead(self, needed: Sequence[Item]) -> None:
+        if not self._is_asking:
             lock = self._board.lock("requests")
             try:
                 lock.acquire(blocking=False)
@@ -177,25 +187,36 @@ class Dispatcher:
                 pass  # Its holder may be asking for these very items.
             else:
                 self._paused.clear()
+                self._is_asking = True
                 self._pump = self._start(self._ask_for_all, needed, lock)
-        # Each poll looks up every missing answer, so a long wait polls less often.
+
+    def _wait_for_news(self, needed: Sequence[Item]) -> None:
         with self._news:
-            self._news.wait_for(
-                lambda: self._failure or needed[-1] in self.answers,
-                timeout=_POLL_SECONDS * (1 + len(needed) / 200),
-            )
+            last = self._awaited = needed[-1]
+            if self._is_asking:
+                self._news.wait_for(
+                    lambda: self._failure or last in self.answers or not self._is_asking, 1
+                )
+            else:  # Each poll looks up every missing answer, so a long wait polls less often.
+                self._news.wait(_POLL_SECONDS * (1 + len(needed) / 200))
 
     def _ask_for_all(self, needed: Sequence[Item], lock: BaseFileLock) -> None:
         try:
+            self._raise_if_stopped()  # The lock's last holder may have met an outage.
             self._note_the_work()
             missing = self.answers.load([*needed, *self.selected])
             batches = deque(_in_pieces(missing, self._batch_size))
-            threads = min(getattr(self.responder.backend, "concurrency", 1), len(batches))
+            threads = min(self._concurrency or 1, len(batches))
             threads = min(threads, self._most_in_flight or threads)
             for asker in [self._start(self._ask_in_turn, batches) for _ in range(threads)]:
                 asker.join()
+        except DecisionGateError as error:  # Told before the waiting test can start anew.
+            self._fail(error)
         finally:
             lock.release()
+            with self._news:
+                self._is_asking = False
+                self._news.notify_all()
 
     def _ask_in_turn(self, batches: deque[Sequence[Item]]) -> None:
         while not self._paused.is_set() and self._failure is None:
@@ -203,13 +224,14 @@ class Dispatcher:
                 batch = batches.popleft()
             except IndexError:
                 return
-            self._raise_if_stopped()
             self._ask(batch)
 
     def _ask(self, batch: Sequence[Item]) -> None:
         self._budget.require_room(self.model)
-        with listening(self._post_activity):
-            self.answers.add(batch, self.responder.ask(batch))
+        watched = self._watchdog.watching(batch[0].id) if self._watchdog else nullcontext()
+        with listening(self._post_activity), watched:
+            replies = self.responder.ask(batch)
+        self.answers.add(batch, replies)
         self._budget.charge(self.model, [self.answers[item] for item in batch])
         with self._news:
             self._progress.activity = ""
@@ -224,7 +246,8 @@ class Dispatcher:
             ):
                 self._board.post(self._progress)
                 self._posted_at = time.monotonic()
-            self._news.notify_all()
+            if self._awaited and self._awaited in self.answers:
+                self._news.notify_all()
 
     def _post_activity(self, activity: str) -> None:
         with self._news:

@@ -37,6 +37,12 @@ class Model:
         return self.hourly_rate == 0 or (self.reusable and self.hourly_rate is None)
 
     @property
+    def may_hang(self) -> bool:
+        """Our backends have timeouts or say how far they are. Other code may do neither."""
+        is_ours = type(self.backend).__module__.startswith("pytest_decisiongate.")
+        return getattr(self.backend, "may_hang", not is_ours)
+
+    @property
     def cost_basis(self) -> str:
         if self.stages:
             return "; ".join(f"{each.name}: {each.cost_basis}" for each in self.stages)

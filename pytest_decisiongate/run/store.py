@@ -46,6 +46,7 @@ CREATE TABLE plans (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_INSERT = "INSERT OR IGNORE INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?)"
 _KEYS_AT_ONCE = 500
 _ROWS_AT_ONCE = 5000
 
@@ -116,30 +117,33 @@ class AnswerStore:
         with self._explained():
             prepare_folder(folder)
             with FileLock(folder / "setup.lock"):
-                self._db = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
+                self._db = sqlite3.connect(
+                    self._path, timeout=60, isolation_level=None, check_same_thread=False
+                )
                 found = self._db.execute("PRAGMA user_version").fetchone()[0]
                 check_format(self._path, found, FORMAT)
                 self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
                 if not found:
                     self._db.executescript(_SCHEMA)
 
-    def put(self, scope: Scope, replies: Mapping[str, tuple[str | None, str]]) -> None:
-        """Store the version and the encoded reply of each request."""
+    def put(self, scope: Scope, replies: Mapping[str, tuple[str | None, str]]) -> bool:
+        """Store each request's version and encoded reply. False if the run had one already."""
         now = time.time()
         rows = [(scope.model, key, scope.run, now, *reply) for key, reply in replies.items()]
-        with self._transaction() as db:
-            db.executemany("INSERT OR IGNORE INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
-            own = {(scope.slot, scope.condition)} if scope.mode == "fresh" else set()
-            news = {(slot, name, scope.run) for slot, name in self._plan | own} - self._noted
-            db.executemany(
-                "INSERT OR IGNORE INTO plans VALUES (?, ?, ?, ?, 0)",
-                [(*each, scope.started_at) for each in news],
-            )
-            self._noted |= news
+        own = {(scope.slot, scope.condition)} if scope.mode == "fresh" else set()
+        news = {(slot, name, scope.run) for slot, name in self._plan | own} - self._noted
+        # One statement is atomic as it is, and takes half the time without a transaction.
+        with self._transaction() if news or len(rows) > 1 else self._connection() as db:
+            added = db.executemany(_INSERT, rows).rowcount
+            if news:
+                plans = [(*each, scope.started_at) for each in news]
+                db.executemany("INSERT OR IGNORE INTO plans VALUES (?, ?, ?, ?, 0)", plans)
+        self._noted |= news
+        return added == len(rows)
 
     def finish(self, scope: Scope) -> None:
         """Note that the run got every answer that it wanted."""
-        with self._transaction() as db:
+        with self._connection() as db:
             db.execute(
                 "UPDATE plans SET finished = 1 "
                 "WHERE slot = :slot AND condition = :condition AND run = :run",
@@ -160,7 +164,7 @@ class AnswerStore:
             GROUP BY request"""
         for start in range(0, len(keys), _KEYS_AT_ONCE):
             chunk = json.dumps(keys[start : start + _KEYS_AT_ONCE])
-            with self._transaction() as db:
+            with self._connection() as db:
                 rule = {} if scope.mode == "fresh" else self._reuse_rule(scope)
                 rows = db.execute(query, vars(scope) | rule | {"keys": chunk}).fetchall()
             for key, reply, stored_at, run, _ in rows:
@@ -170,7 +174,7 @@ class AnswerStore:
         """The answers with a higher id than `after`, and all plans, for another store to take."""
         query = f"SELECT * FROM answers WHERE id > ? ORDER BY id LIMIT {_ROWS_AT_ONCE}"
         while True:
-            with self._transaction() as db:
+            with self._connection() as db:
                 answers = db.execute(query, [after]).fetchall()
                 plans = db.execute("SELECT * FROM plans").fetchall()
             yield Rows(answers, plans)
@@ -179,7 +183,7 @@ class AnswerStore:
             after = answers[-1][0]
 
     def last_id(self) -> int:
-        with self._transaction() as db:
+        with self._connection() as db:
             return int(db.execute("SELECT MAX(id) FROM answers").fetchone()[0] or 0)
 
     def take(self, rows: Rows) -> int:
@@ -193,8 +197,7 @@ class AnswerStore:
                 "ON CONFLICT DO UPDATE SET finished = MAX(finished, excluded.finished)",
                 rows.plans,
             )
-            insert = "INSERT OR IGNORE INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?)"
-            return db.executemany(insert, answers).rowcount if answers else 0
+            return db.executemany(_INSERT, answers).rowcount if answers else 0
 
     def close(self) -> None:
         with self._turn:
@@ -230,9 +233,15 @@ class AnswerStore:
         return self._reuse_rules[scope]
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._turn, self._explained(), self._db:
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with self._turn, self._explained():
             yield self._db
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._connection() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -64,6 +64,15 @@ class Suite:
                 self._items |= {each.name: each.items for each in self.verified.conditions}
         return self._items[condition]
 
+    def conditions_needed(self, condition: str) -> list[str]:
+        """The others whose answers its scorecard needs.
+
+        Calibration rows are asked as the base condition is, so they fit no other's temperature.
+        """
+        if condition == frozen.BASE and frozen.CALIBRATION in self.manifest.conditions:
+            return [frozen.CALIBRATION]
+        return self.manifest.conditions[condition].references
+
     def training(self) -> Sequence[Example]:
         if lines := self._cached(_TRAINING, self.manifest.training.sha256):
             return [frozen.read_example(line) for line in lines]

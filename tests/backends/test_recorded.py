@@ -90,6 +90,13 @@ def test_system_one_answers_as_logged(read):
     assert second.unanswered["team"] == "refused: HTTP 422"
 
 
+@pytest.mark.parametrize(("tokens", "billed"), [((10, 10), 10), ((10, 12), 22), ((10, None), 10)])
+def test_lines_of_one_item_add_their_usage_unless_they_repeat_it(read, tokens, billed):
+    answers = {"team": {"type": "noul", "noul": 1}}
+    lines = [{"id": "1", "usage": {"input_tokens": each}, "answers": answers} for each in tokens]
+    assert read(lines, questions=SEVERAL).answers["1"].input_tokens == billed
+
+
 @pytest.mark.parametrize(
     "content",
     [

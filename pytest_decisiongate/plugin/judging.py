@@ -1,0 +1,71 @@
+"""Makes each scorecard once in a process, for the gates and for the results."""
+
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_decisiongate.analysis.comparison.models import Comparison
+from pytest_decisiongate.analysis.rows import Row
+from pytest_decisiongate.analysis.scorecard import Scorecard
+from pytest_decisiongate.analysis.scoring import score
+from pytest_decisiongate.core.memory import no_collection
+from pytest_decisiongate.plugin.case import Case, cannot_judge
+from pytest_decisiongate.plugin.handles import fail
+from pytest_decisiongate.plugin.junit import add_properties
+from pytest_decisiongate.report.explanations import too_many_unanswered
+from pytest_decisiongate.report.gathering import add_scorecard
+from pytest_decisiongate.run.model import Model
+from pytest_decisiongate.suites.frozen import CALIBRATION
+
+if TYPE_CHECKING:
+    from pytest_decisiongate.plugin.evaluation import Evaluation
+
+
+class Judging:
+    def __init__(self, evaluation: "Evaluation") -> None:
+        self._evaluation, self._run = evaluation, evaluation.run
+        self._scorecards: dict[tuple[str, str, str], Scorecard] = {}
+
+    def scorecard(self, suite: str, condition: str, model: Model) -> Scorecard:
+        key = suite, condition, model.name
+        if key not in self._scorecards:
+            self._scorecards[key] = score(self._run, suite, condition, model, self.require_evidence)
+        return self._scorecards[key]
+
+    def comparison(self, case: Case, test: pytest.Function) -> Comparison:
+        if len(self._run.specs) < 2:
+            cannot_judge("a comparison needs two models. Give --model for each.")
+        models = map(self._run.model, self._run.specs)
+        cards = [self._evaluation.scorecard(case, model) for model in models]
+        for card in cards:
+            add_properties(test, card, prefix=f"{card.model}.")
+            self.require_evidence(card)
+        return Comparison({card.model: list(map(Row.of, card._decisions)) for card in cards})
+
+    def require_evidence(self, scorecard: Scorecard) -> None:
+        if reason := too_many_unanswered(scorecard, self._run.settings):
+            fail(reason)
+
+    @no_collection()
+    def record(self) -> None:
+        """Add a scorecard to the results for each condition that is complete."""
+        state = self._evaluation.state
+        for (suite, condition, name), source in list(self._run.sources.items()):
+            if self._is_complete(suite, condition, name):
+                add_scorecard(
+                    state.results,
+                    self.scorecard(suite, condition, source.model),
+                    self._run,
+                    with_rows=self._evaluation.schedule.is_compared(suite, condition),
+                    for_report=bool(state.config.option.dg_report),
+                )
+
+    def _is_complete(self, suite: str, condition: str, model: str) -> bool:
+        """A gate made its scorecard, or item tests got every answer that one needs."""
+        if (suite, condition, model) in self._scorecards:
+            return True
+        if condition == CALIBRATION or self._run.suite(suite).conditions_needed(condition):
+            return False
+        source = self._run.sources[suite, condition, model]
+        is_whole = len(source.selected) == len(self._run.items(suite, condition))
+        return is_whole and source.has_selected()
