@@ -51,7 +51,7 @@ class Reply:
 
     def __post_init__(self) -> None:
         by_question = self.probabilities, self.unanswered, self.raw, self.truncated, self.dropped
-        if not all(isinstance(each, Mapping) for each in by_question):
+        if not all(type(each) is dict or isinstance(each, Mapping) for each in by_question):
             raise TypeError(
                 "a Reply's probabilities, unanswered, raw, truncated and dropped are dicts keyed "
                 "by question"

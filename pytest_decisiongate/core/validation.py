@@ -82,7 +82,7 @@ def _values_in_order(returned: Any, keys: Sequence[str]) -> list[float]:
     if not isinstance(returned, Mapping):
         raise InvalidProbabilities("expected a probability for each option")
     try:
-        values = [returned[key] for key in keys]
+        values = list(map(returned.__getitem__, keys))
     except KeyError as error:
         raise InvalidProbabilities(f"no probability for {_quoted(error.args[0])}") from None
     if len(returned) > len(keys):
@@ -96,11 +96,17 @@ def _values_in_order(returned: Any, keys: Sequence[str]) -> list[float]:
 
 def _rounding_step(values: Sequence[float]) -> float:
     # 0.5 and 0.25 fit coarser steps by chance, so nothing coarser than two decimals is assumed.
+    if not (_fits(values[0], 6) and _fits(values[-1], 6)):  # Most unrounded answers end here.
+        return 0.0
     distinct = set(values)
     for decimals in range(2, 7):
-        if all(abs(value - round(value, decimals)) <= 1e-11 * value for value in distinct):
+        if all(_fits(value, decimals) for value in distinct):
             return 10.0**-decimals
     return 0.0
+
+
+def _fits(value: float, decimals: int) -> bool:
+    return abs(value - round(value, decimals)) <= 1e-11 * value
 
 
 def _quoted(value: Any) -> str:

@@ -32,26 +32,31 @@ class _Process:
         # pytest also interrupts itself, with a subclass, after -x or an error in collection.
         self._state.interrupted = excinfo.type is KeyboardInterrupt
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """A report's keywords would not do, as they hold the names of its folders too."""
+        gates = (test for test in session.items if test.get_closest_marker("gate"))
+        self._state.results.gates_selected |= dict.fromkeys((test.nodeid for test in gates), True)
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """A report's keywords would not do, as they hold the names of its folders too."""
+        if call.excinfo and _is_miss(call.excinfo.value):
+            # pytest shows no traceback for it, but would look up the file of every frame.
+            call.excinfo.traceback = call.excinfo.traceback[-2:]
         report = yield
-        if item.get_closest_marker("gate"):
+        if item.nodeid in self._state.results.gates_selected:
             setattr(report, _IS_GATE, True)
         return report
 
-    def _finish_evaluation(self, session: pytest.Session) -> None:
-        gates = (test for test in getattr(session, "items", ()) if test.get_closest_marker("gate"))
-        self._state.results.gates_selected |= dict.fromkeys((test.nodeid for test in gates), True)
+    def _finish_evaluation(self) -> None:
         if self._state.is_evaluating:
             self._state.evaluation.finish()
 
 
 class Worker(_Process):
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._finish_evaluation(session)
+    def pytest_sessionfinish(self) -> None:
+        self._finish_evaluation()
         output = self._state.config.workeroutput  # type: ignore[attr-defined]
         output["decisiongate"] = json.dumps(vars(self._state.results))
 
@@ -119,7 +124,7 @@ class Controller(_Process):
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._progress.close()
-        self._finish_evaluation(session)
+        self._finish_evaluation()
         answers_kept = any(each.answered for each in self._board.progress())
         self._board.remove()
         self._exit_status = int(session.exitstatus)
@@ -193,3 +198,7 @@ class Controller(_Process):
             settings = read_settings(self._state.project.root)
             write_results(folder, self._results, settings, gates, self._exit_status)
             self._closing_lines.append((f"Reports are in {shown(folder)}; open {PAGE}", True))
+
+
+def _is_miss(error: BaseException) -> bool:
+    return isinstance(error, pytest.xfail.Exception) and not error.pytrace

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pytest_decisiongate.core.errors import suggest
@@ -22,6 +23,7 @@ _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
 T = TypeVar("T")
 
 
+@lru_cache(maxsize=4096)
 def tidy(text: str) -> str:
     """A label without what an editor or a spreadsheet adds: `1.0` is `1`, but `007` stays."""
     text = unicodedata.normalize("NFC", " ".join(text.split()))
