@@ -18,10 +18,7 @@ from pytest_decisiongate.benchmarks import clinc
 
 RIVALS = {"decguard": "0.1.1", "jevassert": "0.2.1"}
 INSTRUCTIONS = "Which of these does the user want?"
-BIN = Path(sys.executable).parent
-# Development tools that a user's environment would not load.
-UNLOADED = "-p no:randomly -p no:hypothesispytest -p no:anyio -p no:benchmark -p no:cacheprovider"
-PYTEST = f"{BIN}/pytest -q {UNLOADED}"
+CHECKOUT = Path(__file__).resolve().parents[1]
 MODELS = """
 def _answer(state, questions, shift):
     keys = list(questions["intent"]["criteria"])
@@ -45,6 +42,9 @@ class Bench:
     def __init__(self, folder, rounds):
         self.folder, self.rounds = folder, rounds
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TYPESAFE_API_KEY": "none"}
+        # Each tool has an environment of its own, as a user would install it.
+        self.ours = self.installed("ours", CHECKOUT)
+        self.pytest = f"{self.ours}/pytest -q"
 
     def run(self, where, command):
         """The seconds that it took, and its peak megabytes."""
@@ -79,7 +79,7 @@ class Bench:
         (where / "models.py").write_text(MODELS)
         (where / "pyproject.toml").touch()
         init = f"init rows.csv --state text --label intent --instructions '{INSTRUCTIONS}'"
-        self.run(where, f"{BIN}/decisiongate {init}")
+        self.run(where, f"{self.ours}/decisiongate {init}")
         return where
 
     def numbered(self, size):
@@ -91,7 +91,7 @@ class Bench:
         test = f"@pytest.mark.parametrize('n', range({size}))\ndef test_empty(n): pass"
         (where / "test_empty.py").write_text(f"import pytest\n{test}\n")
         (where / "pyproject.toml").touch()
-        return where, f"{PYTEST} -p no:decisiongate"
+        return where
 
     @contextmanager
     def server(self, rows):
@@ -106,13 +106,15 @@ class Bench:
                 process.kill()
 
     def rival(self, name):
-        home = self.folder / f"{name}-{RIVALS[name]}"
-        if not (home / "bin" / name).exists():
+        return self.installed(name, f"{name}=={RIVALS[name]}") / name
+
+    def installed(self, name, requirement):
+        """The folder of programs of an environment that has it."""
+        home = self.folder / "environments" / name
+        if not home.exists():
             subprocess.run([sys.executable, "-m", "venv", home], check=True)
-            subprocess.run(
-                [home / "bin/pip", "install", "-q", f"{name}=={RIVALS[name]}"], check=True
-            )
-        return home / "bin" / name
+        subprocess.run([home / "bin/pip", "install", "-qq", requirement], check=True)
+        return home / "bin"
 
 
 def write_rivals_files(where, rows, url):
@@ -150,7 +152,7 @@ def write_rivals_files(where, rows, url):
 def rivals(bench):
     rows = random.Random(0).sample(json.loads(clinc.DATA.read())["test"], 800)
     where, decguard, jevassert = bench.project("clinc", rows), *map(bench.rival, RIVALS)
-    ours = f"{PYTEST} evals --model=jev"
+    ours = f"{bench.pytest} evals --model=jev"
 
     def theirs(in_flight=None):
         first, second = (f"--{n}concurrency {in_flight}" if in_flight else "" for n in ("max-", ""))
@@ -171,47 +173,50 @@ def rivals(bench):
 
 
 def offline(bench):
+    alone = bench.installed("bare", "pytest")
     for size, target in ((800, 2), (20_000, 1.5)):
-        where, ours = bench.numbered(size), f"{PYTEST} evals --model=python:models:usual"
+        where, ours = bench.numbered(size), f"{bench.pytest} evals --model=python:models:usual"
         bench.run(where, f"{ours} -m gate --snapshot-update")
         ours += " --dg-answers=offline"
-        bare = {"bare pytest": bench.empty_tests(size)}
+        bare = {"bare pytest": (bench.empty_tests(size), f"{alone}/pytest -q")}
         bench.compare(f"offline, {size:,} items", target, (where, ours), bare)
 
 
 def misses(bench):
-    where, ours = bench.numbered(800), f"{PYTEST} evals -k test_item --model=python:models:"
+    where, ours = bench.numbered(800), f"{bench.pytest} evals -k test_item --model=python:models:"
     bench.compare(
         "every item missed", 1.2, (where, f"{ours}wrong"), {"none": (where, f"{ours}right")}
     )
 
 
 def scale(bench):
-    ours = f"{PYTEST} evals -m gate --model=python:models:usual"
+    ours = f"{bench.pytest} evals -m gate --model=python:models:usual"
     small, large = bench.numbered(10_000), bench.numbered(100_000)
     for where in (small, large):
         bench.run(where, f"{ours} --snapshot-update")
     others = {"10,000": (small, ours)}
-    bench.compare("100,000 items, gates only", "12, 1,500 MB", (large, ours), others, rounds=1)
+    bench.compare("100,000 items, gates only", "12, 1,500 MB", (large, ours), others, rounds=3)
 
 
 def start_up(bench):
-    where, without = bench.empty_tests(1)
-    bench.compare("an unrelated project", 1.03, (where, PYTEST), {"without": (where, without)}, 31)
+    where = bench.empty_tests(1)
+    without = {"without": (where, f"{bench.pytest} -p no:decisiongate")}
+    bench.compare("an unrelated project", 1.03, (where, bench.pytest), without, rounds=101)
 
 
 def main():
     parts = {each.__name__: each for each in (rivals, offline, misses, scale, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--folder", type=Path, help="kept between runs. Default: a temporary one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.folder or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
+        bench = Bench(folder, options.rounds)
         for name in options.only or parts:
-            parts[name](Bench(folder, options.rounds))
+            parts[name](bench)
 
 
 if __name__ == "__main__":
