@@ -1,10 +1,13 @@
 import itertools
+import json
+import math
 import re
 import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
+import numpy as np
 import pytest
 
 from pytest_decisiongate.backends import create_backend, http
@@ -20,6 +23,7 @@ from support.project import CHECKOUT, KEY, NO_NETWORK
 from support.server import HangUp, Response, first_option
 
 QUESTIONS = {"q": Question.choice("Which?", {"b": "Bee", "a": None})}
+TOO_LONG = {"detail": {"error_type": "max_tokens_exceeded"}}
 
 
 @pytest.fixture
@@ -70,6 +74,24 @@ def test_the_request_has_three_members_in_the_users_order(server, jev):
     assert (answer.version, answer.input_tokens) == ("simulated-1", 1000)
 
 
+def test_a_numpy_string_is_sent_as_text(server, jev):
+    text = np.str_("two words")
+    backend = jev()
+    ask(backend, text)
+    ask(backend, {text: [text]})
+    assert [each["state"] for each in server.requests] == [
+        "two words",
+        {"two words": ["two words"]},
+    ]
+
+
+@pytest.mark.parametrize("number", [math.nan, math.inf])
+def test_a_number_that_json_lacks_is_not_sent_as_something_else(server, jev, number):
+    with pytest.raises(ValueError, match="not JSON compliant"):
+        ask(jev(), {"amount": number})
+    assert not server.requests
+
+
 def test_another_server_is_not_sent_the_typesafe_key(server, jev):
     backend = create_backend("systemone", {"model": "m", "base_url": f"{server.url}/v1/"}, None)
     assert ask(backend).cost is None
@@ -91,6 +113,7 @@ def test_long_context_is_asked_for_by_header(server, jev):
             None,
             "not the option with the top",
         ),
+        ({"choice": "a", "probabilities": {"a": 0.5, "b": 0.5}}, "b", None),
         ({"type": "refusal"}, None, "refused: the model declined"),
         ({"type": "choice", "choice": "a"}, None, "expected a probability for each option"),
         ("a", None, "not an object"),
@@ -103,13 +126,22 @@ def test_answer_shapes(server, jev, answer, predicted, reason):
     assert reason is None or reason in result.unanswered["q"]
 
 
+@pytest.mark.parametrize("answers", [{}, {"unsafe": {"type": "noul"}}, {"unsafe": {"noul": None}}])
+def test_a_missing_yes_or_no_is_not_a_no(server, jev, answers):
+    questions = {"unsafe": Question.noul("Is it unsafe?")}
+    in_turn(server, Response(body={"answers": answers}))
+    answer = Answer.read(jev().answer([Request("text", questions)])[0], questions)
+    assert (list(answer.unanswered), answer.probabilities) == (["unsafe"], {})
+
+
 @pytest.mark.parametrize(
     ("status", "body", "reason"),
     [
-        (400, {"detail": {"error_type": "max_tokens_exceeded"}}, "HTTP 400: max_tokens_exceeded"),
+        (400, TOO_LONG, "HTTP 400: max_tokens_exceeded"),
         (400, {"detail": "Too many options"}, "HTTP 400: Too many options"),
         (400, {"message": "too long for this model", "error_type": "x"}, "too long for this model"),
         (400, {"error": {"message": "Provider error", "metadata": {"raw": "why"}}}, "error: why"),
+        (400, {"error": {"message": json.dumps(TOO_LONG)}}, "max_tokens_exceeded"),
         (400, {"errors": [{"code": 5006, "message": "Bad input"}]}, "HTTP 400: Bad input"),
         (400, {"error": "state too long"}, "HTTP 400: state too long"),
         (403, "<!DOCTYPE html><p>Blocked", "HTTP 403: a web page"),
