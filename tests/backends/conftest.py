@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_decisiongate.backends import create_backend, http
+from pytest_decisiongate.backends import create_backend
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Request
 
@@ -10,13 +10,10 @@ from support.chat import TEAM
 @pytest.fixture
 def chat(server, monkeypatch):
     monkeypatch.delenv("CHAT_API_KEY", raising=False)
-    monkeypatch.setattr(http.Endpoint, "_sleep", lambda *_: None)
-    # Loading the certificates is most of a test's time, and loopback needs none.
-    monkeypatch.setattr(http.Endpoint, "_certificates", False)
     backends = []
 
     def make(**settings):
-        defaults = {"model": "m", "base_url": f"{server.url}/v1/"}
+        defaults = {"model": "m", "base_url": f"{server.url}/v1/", "retries": 0}
         backends.append(create_backend("chat", defaults | settings, None))
         return backends[-1]
 

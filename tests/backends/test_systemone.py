@@ -158,7 +158,7 @@ def test_a_missing_yes_or_no_is_not_a_no(server, jev, answers):
             "no answers in the reply: Timed out",
         ),
         (200, "[" * 100_000, "unreadable"),
-        (200, " " * (http.MAX_REPLY_BYTES + 1), "over 16 MB"),
+        (200, " " * (16 * 2**20 + 1), "over 16 MB"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -293,7 +293,7 @@ def test_a_server_that_goes_down_and_stays_down_is_an_outage(server, jev):
 
 
 def test_an_address_where_nothing_listens_is_an_outage(jev):
-    with pytest.raises(Outage, match="ConnectError"):
+    with pytest.raises(Outage, match=r"refused.*Check the address"):
         ask(jev(base_url=NO_NETWORK))
 
 
