@@ -92,6 +92,8 @@ def _retrieve(path: str, url: str, sha256: str | None) -> Path:
     except OSError as error:
         # The message of a network error can hold a proxy's password.
         cause = f"{type(error).__name__} from {urlsplit(url).hostname}"
+        if type(error).__name__ == "ChunkedEncodingError":  # Any reply that is cut short.
+            cause = "the connection broke off; try again"
     else:
         return target
     expected = Path(os.environ.get(MIRROR_VARIABLE) or f"${MIRROR_VARIABLE}", path)
