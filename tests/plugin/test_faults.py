@@ -1,4 +1,4 @@
-"""Whatever breaks, one clear message comes out and no paid answer is lost."""
+"""When a process or a disk fails, one clear message comes out and no paid answer is lost."""
 
 import os
 import signal
@@ -6,12 +6,16 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 
-from support.server import HangUp, Response, first_option
+from support.faults import assert_told_once
+from support.project import replying
+from support.server import first_option
 
 pytestmark = pytest.mark.full
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="drops Linux capabilities")
 
 FUNCTIONS = """
 import time
@@ -42,6 +46,14 @@ def pytest_runtestloop():
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, ({0}, {0}))
 """
+# Permissions do not bind root until it gives up its capabilities, which any process may do.
+UNPRIVILEGED = """
+import ctypes
+
+VERSION_3 = 0x20080522
+header, none = (ctypes.c_uint32 * 2)(VERSION_3, 0), (ctypes.c_uint32 * 6)()
+assert ctypes.CDLL(None).capset(header, none) == 0
+"""
 
 
 @pytest.fixture
@@ -49,6 +61,27 @@ def paid(project, server):
     project.add_suite(size=120)
     project.use(server)
     return project
+
+
+@pytest.fixture
+def read_only(project):
+    """Takes the right to write from a folder and all in it. What it returns gives that back."""
+    modes = {}
+
+    def restore():
+        for path, mode in modes.items():
+            path.chmod(mode)
+
+    def protect(name):
+        project.write("conftest.py", UNPRIVILEGED)
+        (folder := project.root / name).mkdir(exist_ok=True)
+        for path in (folder, *folder.rglob("*")):
+            modes[path] = path.stat().st_mode
+            path.chmod(modes[path] & ~0o222)
+        return restore
+
+    yield protect
+    restore()
 
 
 def slowly(request):
@@ -124,37 +157,42 @@ def test_a_store_that_cannot_be_made(paid, server):
     assert result.text.count("cannot use the answer store") == 1
 
 
-def test_a_hostile_server_costs_only_the_items_that_it_never_answers(paid, server):
-    seen = set()
+@linux_only
+@pytest.mark.parametrize("is_new", [True, False], ids=["empty", "used"])
+def test_a_read_only_store(paid, server, read_only, is_new):
+    if not is_new:
+        paid.pytest("evals", "--model=jev", "-k", "i00")
+    server.take_count()
+    read_only(".decisiongate")
+    result = paid.pytest("evals", "--model=jev", "--snapshot-update")
+    assert_told_once(result, "cannot use the answer store")
+    assert (server.take_count(), paid.baselines()) == (0, {})
 
-    def respond(request):
-        state = request["state"]
-        number = int(state.split()[-1]) if state.startswith("state") else -1
-        first_time = state not in seen
-        seen.add(state)
-        if number == 7:
-            return Response(403, "<html>Blocked</html>")
-        if number == 8:
-            return Response(500, {"detail": "internal"}, {"retry-after": "0"})
-        if number == 9:
-            return Response(200, " " * 17 * 2**20)
-        if first_time and number % 10 == 1:
-            raise HangUp
-        if first_time and number % 2 == 0:
-            return Response(429 if number % 4 else 529, {"detail": "busy"}, {"retry-after": "0"})
-        reply = first_option(request)
-        reply.body["model"] = "jev-1" if number < 60 else "jev-2"
-        return reply
 
-    server.respond = respond
+@linux_only
+def test_read_only_snapshots_keep_their_baseline_and_the_answers(paid, server, read_only):
+    update = ("evals", "-m", "gate", "--model=jev", "--snapshot-update")
+    paid.pytest(*update)
+    before = paid.baselines()
+    server.respond = replying(np.full((120, 4), 0.25))
+    restore = read_only("snapshots")
+    result = paid.pytest(*update)
+    assert_told_once(result, "cannot write snapshots/test_demo/demo-base-jev.json")
+    assert (paid.baselines(), "recorded" in result.text) == (before, False)
+
+    restore()
+    assert paid.pytest(*update, "--dg-answers=offline").status == 0
+    assert (paid.baselines() != before, server.take_count()) == (True, 240)
+
+
+@linux_only
+def test_a_read_only_report_folder_fails_the_run_and_keeps_the_answers(paid, server, read_only):
+    read_only("report")
     result = paid.pytest("evals", "--model=jev", "--dg-report=report")
-    assert result.status == 0, result
-    assert [each["id"] for each in paid.decisions() if each["unanswered"]] == [
-        "i007",
-        "i008",
-        "i009",
-    ]
-    assert "answered by jev-1 and jev-2" in result.text
+    assert_told_once(result, "cannot write report/")
+    assert "Reports are in" not in result.text
+    assert paid.pytest("evals", "--model=jev", "--dg-answers=offline").status == 0
+    assert server.take_count() == 120
 
 
 def test_a_function_that_raises_hangs_or_returns_nonsense(project):

@@ -1,7 +1,10 @@
 """A System One server on loopback, whose behaviour each test sets."""
 
 import json
+import socket
+import struct
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,6 +18,10 @@ class Response:
 
 class HangUp(Exception):
     """Raise this from `respond` to close the connection with no reply."""
+
+
+class Reset(HangUp):
+    """As `HangUp`, with a TCP reset."""
 
 
 def answered(probabilities, version="simulated-1"):
@@ -42,6 +49,8 @@ def first_option(request):
 
 
 class Server(ThreadingHTTPServer):
+    """`respond` returns a `Response`, or an iterator of bytes to send as they are."""
+
     request_queue_size = 256
 
     def __init__(self):
@@ -81,12 +90,21 @@ class _Handler(BaseHTTPRequestHandler):
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
         try:
             response = server.respond(request)
-        except HangUp:
+        except HangUp as fault:
             self.close_connection = True
+            if isinstance(fault, Reset):
+                no_linger = struct.pack("ii", 1, 0)
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
+                self.connection.close()
             return
         finally:
             with server.counting:
                 server.in_flight -= 1
+        if isinstance(response, Iterator):
+            self.close_connection = True
+            for piece in response:
+                self.wfile.write(piece)
+            return
         text = response.body if isinstance(response.body, str) else json.dumps(response.body)
         self.send_response(response.status)
         for name, value in {"Content-Length": len(text.encode()), **response.headers}.items():
