@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pytest_decisiongate.plugin.judging import Judging
     from pytest_decisiongate.plugin.state import State
 
-_GRACE_SECONDS, _GRACE_WHEN_INTERRUPTED = 15.0, 1.0
+_GRACE_SECONDS, _GRACE_WHEN_INTERRUPTED = 15.0, 0.5
 
 
 class Evaluation:

@@ -158,7 +158,8 @@ class AnswerStore:
                 version IS :version OR run = :also_run
                 OR (version IS NULL AND stored_at > :version_since)))"""
         query = f"""
-            SELECT request, reply, stored_at, run, MAX(stored_at + (run = :run) * 1e10)
+            SELECT request, CAST(reply AS BLOB), stored_at, run,
+                MAX(stored_at + (run = :run) * 1e10)
             FROM answers INDEXED BY sqlite_autoindex_answers_1
             WHERE model = :model AND request IN (SELECT value FROM json_each(:keys)) AND ({usable})
             GROUP BY request"""
@@ -168,7 +169,7 @@ class AnswerStore:
                 rule = {} if scope.mode == "fresh" else self._reuse_rule(scope)
                 rows = db.execute(query, vars(scope) | rule | {"keys": chunk}).fetchall()
             for key, reply, stored_at, run, _ in rows:
-                yield key, Stored(decode(reply), stored_at, run != scope.run)
+                yield key, Stored(self._decoded(reply), stored_at, run != scope.run)
 
     def pages(self, after: int = 0) -> Iterator[Rows]:
         """The answers with a higher id than `after`, and all plans, for another store to take."""
@@ -202,6 +203,15 @@ class AnswerStore:
     def close(self) -> None:
         with self._turn:
             self._db.close()
+
+    def _decoded(self, reply: bytes) -> Reply:
+        try:
+            return decode(reply.decode())
+        except (ValueError, TypeError):
+            raise DecisionGateError(
+                f"the answer store {shown(self._path)} is damaged: a reply in it cannot be read. "
+                "Restore the file, or ask this model again with --dg-answers=fresh."
+            ) from None
 
     def _reuse_rule(self, scope: Scope) -> dict[str, Any]:
         """Which earlier answers are current, as things stood when the run started."""
