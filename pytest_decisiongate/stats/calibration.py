@@ -19,7 +19,7 @@ from pytest_decisiongate.stats.resampling import (
 )
 
 BINS = 10
-_SLICES = 200
+_SLICES = 40
 
 
 def equal_mass_bins(confidence: Floats) -> Ints:
@@ -73,17 +73,30 @@ def _lowest_plausible(gaps: Floats, noise: Floats) -> float:
 
 def ece_noise_floor(confidence: Floats) -> Estimate:
     """The ECE of a perfectly calibrated model with these confidences: its mean and 95% range."""
-    confidence = np.sort(confidence)
-    size, bins = len(confidence), equal_mass_bins(confidence)
-    # Neighbours in a bin are so alike that one binomial draw can stand for all of them.
-    slices = codes(bins + np.arange(size) * _SLICES // size)
-    counts, stated = np.bincount(slices), np.bincount(slices, confidence)
-    chances = np.clip(stated / counts, 0, 1)
-    hits = np.random.default_rng(SEED).binomial(counts, chances, (REPLICATES, len(counts)))
-    first_slices = slices[np.unique(bins, return_index=True)[1]]
-    errors = np.abs(np.add.reduceat(stated - hits, first_slices, axis=1)).sum(axis=1)
-    low, high = np.quantile(errors / size, [TAIL, 1 - TAIL])
-    return Estimate(float(errors.mean() / size), float(low), float(high))
+    bins, generator = equal_mass_bins(confidence), np.random.default_rng(SEED)
+    mean, draws = 0.0, np.zeros(REPLICATES)
+    for number in range(bins.max() + 1):
+        stated = np.sort(confidence[bins == number])
+        chances = _chances_of_hits(stated)
+        gaps = np.abs(np.arange(len(chances)) - stated.sum()) / len(confidence)
+        mean += float(chances @ gaps)
+        draws += generator.choice(gaps, REPLICATES, p=chances)
+    low, high = np.quantile(draws, [TAIL, 1 - TAIL])
+    return bounded(round(mean, 12), low, high, 1.0)
+
+
+def _chances_of_hits(rising: Floats) -> Floats:
+    """The chance of each number of hits among independent trials, from its Fourier transform.
+
+    In a large bin neighbours are so alike that each slice of them is taken at its mean.
+    """
+    outcomes = len(rising) + 1
+    turns = np.exp(-2j * np.pi * np.fft.rfftfreq(outcomes))
+    transform = np.ones_like(turns)
+    for trials in np.array_split(rising, min(len(rising), _SLICES)):
+        transform *= (1 + trials.mean() * (turns - 1)) ** len(trials)
+    chances = np.maximum(np.fft.irfft(transform, outcomes), 0)
+    return np.asarray(chances / chances.sum())
 
 
 def murphy(confidence: Floats, correct: Bools, clusters: Ints) -> list[Estimate]:

@@ -90,14 +90,6 @@ class PairedLoss:
         before, after = self.of_totals(np.stack([self.before.sum(axis=0), self.after.sum(axis=0)]))
         return float(before), float(after)
 
-    def swapped_rise(self, moved: Floats) -> Floats:
-        """`moved` has rows of what a swap takes from the totals after to those before."""
-        before, after = self.before.sum(axis=0) + moved, self.after.sum(axis=0) - moved
-        return self.of_totals(after) - self.of_totals(before)
-
-    def resampled_rise(self, weights: Floats) -> Floats:
-        return self.of_totals(weights @ self.after) - self.of_totals(weights @ self.before)
-
 
 class Rise(NamedTuple):
     """How a loss changed."""
@@ -113,13 +105,23 @@ class Rise(NamedTuple):
 
 def rises(losses: Sequence[PairedLoss]) -> list[Rise]:
     """Test all the losses for a rise. They must number their clusters alike."""
-    changes = [loss.after - loss.before for loss in losses]
-    together = np.hstack(changes)
-    changed = together[together.any(axis=1)]  # Swapping the others moves nothing.
-    nothing = np.zeros(together.shape[1])
-    moved = np.vstack([nothing, *(flips @ changed for flips in swaps(_SWAPS, len(changed)))])
-    parts = np.hsplit(moved, np.cumsum([each.shape[1] for each in changes])[:-1])
-    swapped = np.column_stack([a.swapped_rise(b) for a, b in zip(losses, parts, strict=True)])
+    before = np.hstack([loss.before for loss in losses])
+    after = np.hstack([loss.after for loss in losses])
+    ends = np.cumsum([loss.before.shape[1] for loss in losses])[:-1]
+
+    def rise(totals_before: Floats, totals_after: Floats) -> Floats:
+        """From rows of the totals of all the losses, a column for each loss."""
+        parts = zip(
+            losses, np.hsplit(totals_before, ends), np.hsplit(totals_after, ends), strict=True
+        )
+        return np.column_stack(
+            [each.of_totals(new) - each.of_totals(old) for each, old, new in parts]
+        )
+
+    changes = (after - before)[(after != before).any(axis=1)]  # Swapping the others moves nothing.
+    nothing = np.zeros(changes.shape[1])
+    moved = np.vstack([nothing, *(flips @ changes for flips in swaps(_SWAPS, len(changes)))])
+    swapped = rise(before.sum(axis=0) + moved, after.sum(axis=0) - moved)
     observed, null = swapped[0], swapped[1:]
     # The null is symmetric about 0. A measure that no swap moves gets a standardised change of 0.
     spread = np.sqrt((null**2).mean(axis=0))
@@ -127,8 +129,7 @@ def rises(losses: Sequence[PairedLoss]) -> list[Rise]:
     largest = (null / spread).max(axis=1)
     as_large = (largest[:, None] >= observed / spread - 1e-9).sum(axis=0)
 
-    weights = unit_weights(len(together))[1:]
-    resampled = np.column_stack([loss.resampled_rise(weights) for loss in losses])
+    resampled = rise(*np.hsplit(unit_weights(len(before))[1:] @ np.hstack([before, after]), 2))
     lows, highs = observed + np.quantile(resampled - resampled.mean(axis=0), [TAIL, 1 - TAIL], 0)
     return [
         Rise(*loss.observed(), float(low), float(high), float((1 + extreme) / (1 + _SWAPS)))

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import default_rng
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -44,7 +45,7 @@ def sums_by(groups: Ints, values: Floats | Bools | None = None, count: int = 0) 
 
 def swaps(draws: int, units: int) -> Iterator[Floats]:
     """Rows of fair coin flips, 0 or 1 for each unit, a few hundred rows at a time."""
-    generator, rows = np.random.default_rng(SEED), max(1, _CELLS_AT_ONCE // max(units, 1))
+    generator, rows = default_rng(SEED), max(1, _CELLS_AT_ONCE // max(units, 1))
     for start in range(0, draws, rows):
         shape = min(rows, draws - start), (units + 7) // 8
         eights = generator.integers(256, size=shape, dtype=np.uint8)
@@ -59,13 +60,13 @@ def units_of(clusters: int) -> Ints:
     """
     if clusters <= MOST_UNITS:
         return np.arange(clusters)
-    return np.random.default_rng(SEED + 1).permutation(clusters) % MOST_UNITS
+    return default_rng(SEED + 1).permutation(clusters) % MOST_UNITS
 
 
 @lru_cache(maxsize=3)
 def unit_weights(units: int) -> Floats:
     """A row of ones, and then for each replicate a row of how often each unit is drawn."""
-    drawn = np.random.default_rng(SEED).integers(units, size=(REPLICATES, units))
+    drawn = default_rng(SEED).integers(units, size=(REPLICATES, units))
     weights = np.ones((1 + REPLICATES, units))
     for row, picks in zip(weights[1:], drawn, strict=True):
         row[:] = np.bincount(picks, minlength=units)

@@ -1,10 +1,12 @@
 """When a process or a disk fails, one clear message comes out and no paid answer is lost."""
 
 import os
+import re
 import signal
 import sys
 import threading
 import time
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -205,3 +207,22 @@ def test_a_function_that_raises_hangs_or_returns_nonsense(project):
     assert "i001" in raises and 'raise KeyError("no such customer")' in raises  # noqa: PT018
     assert "timed out after 2 s" in hangs and "in wait_for_a_lock" in hangs  # noqa: PT018
     assert "returned str, not a dict" in nonsense
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("setting", ["", ",concurrency=2"])
+def test_a_hang_with_no_timeout_is_shown_with_its_item_and_place(project, setting, workers):
+    project.add_suite(size=4)
+    project.write("own.py", FUNCTIONS)
+    project.write(
+        "conftest.py", "from pytest_decisiongate.run import watchdog\nwatchdog.PATIENCE = 1"
+    )
+    arguments = "evals", f"--model=python:own:decide{setting}", *workers
+    with project.start_pytest(*arguments, new_group=True) as process:
+        give_up = threading.Timer(60, os.killpg, [process.pid, signal.SIGKILL])
+        give_up.start()
+        shown = "".join(takewhile(lambda line: "timeout=SECONDS" not in line, process.stdout))
+        give_up.cancel()
+        os.killpg(process.pid, signal.SIGKILL)
+    assert "item i002 has had no answer for over 1 s" in shown
+    assert re.findall(r", line \d+, in (\w+)", shown)[:2] == ["decide", "wait_for_a_lock"]

@@ -11,6 +11,7 @@ from pytest_decisiongate.stats import calibration, measures, ranking
 from support.simulated import calibrated, mentions, tempered
 
 POPULATION = 100_000
+LARGE = pytest.param(0.5, 5000, 2, marks=pytest.mark.full)
 
 
 @cache
@@ -76,7 +77,7 @@ def population(temperature, options=10):
 )
 @pytest.mark.parametrize(
     ("temperature", "clusters", "copies"),
-    [(1, 600, 1), (0.5, 600, 1), (1, 100, 1), (1.5, 100, 1), (0.5, 100, 4)],
+    [(1, 600, 1), (0.5, 600, 1), (1, 100, 1), (1.5, 100, 1), (0.5, 100, 4), LARGE],
 )
 def test_coverage(simulation, measure, temperature, clusters, copies):
     truth, estimate = population(temperature)[measure]

@@ -36,6 +36,16 @@ def test_the_interval_of_a_mean_loss_is_close_to_scipys_bootstrap():
     assert estimate == pytest.approx((losses.mean(), *expected), abs=0.002)
 
 
+@pytest.mark.parametrize("size", [30, 400, 3000])
+def test_the_noise_floor_is_the_mean_gap_of_scipys_poisson_binomial(size):
+    confidence = np.sort(sample(size)[0])
+    expected = 0
+    for stated in confidence.reshape(10, -1):
+        hits = np.arange(len(stated) + 1)
+        expected += stats.poisson_binom(stated).pmf(hits) @ np.abs(hits - stated.sum()) / size
+    assert calibration.ece_noise_floor(confidence).value == pytest.approx(expected, rel=1e-4)
+
+
 def test_ece_is_the_mean_gap_of_scikit_learns_quantile_bins():
     confidence, correct, clusters = sample(500)
     accuracy, mean = calibration_curve(correct, confidence, n_bins=10, strategy="quantile")
@@ -78,7 +88,7 @@ def test_the_swap_test_of_one_measure_is_scipys_paired_permutation_test():
     )
     (rise,) = paired.rises([paired.PairedLoss.mean([before, after], np.arange(12), 12)])
     assert 0.005 < exact.pvalue < 0.5
-    assert rise.p_value == pytest.approx(exact.pvalue, rel=0.2)
+    assert rise.p_value == pytest.approx(exact.pvalue, abs=3 * (exact.pvalue / 5000) ** 0.5)
     assert (rise.before, rise.after) == pytest.approx((before.mean(), after.mean()))
 
 

@@ -233,3 +233,10 @@ def test_short_rows_and_a_windows_encoding_are_noted(build):
     notes = build((CLEAN + "x,billing\n").encode("cp1252"))[0].notes
     assert "read as Windows-1252" in notes[0]
     assert notes[1].endswith("a line break that is not in quotes: row 7")
+
+
+def test_a_number_that_json_lacks_is_missing_and_noted(build):
+    rows = [{"text": {"total": float(n)}, "team": n} for n in ("nan", "inf", "1")]
+    contents, _ = build(json.dumps(rows), "r.json", questions="[questions.team]")
+    assert {item.state["total"] for item in contents.base} == {None, 1}
+    assert contents.notes[:2] == ["read NaN as a missing value", "read Infinity as a missing value"]

@@ -41,6 +41,7 @@ _INHERITED = (
     "TMPDIR",
     "OPENBLAS_CORETYPE",
     "LD_LIBRARY_PATH",
+    "PYTHONPATH",
 )
 # Nothing listens here, so a request that is not for loopback fails without leaving the machine.
 NO_NETWORK = "http://127.0.0.1:9"
@@ -106,7 +107,7 @@ class Project:
     def use(self, server):
         self.env |= {"TYPESAFE_BASE_URL": server.url, "TYPESAFE_API_KEY": KEY}
 
-    def start_pytest(self, *arguments, cwd=".", **env):
+    def start_pytest(self, *arguments, cwd=".", new_group=False, **env):
         # -P keeps the current folder off the path, as the `pytest` command does.
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "pytest", *_in_order(arguments)],
@@ -115,6 +116,7 @@ class Project:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
+            start_new_session=new_group,
         )
 
     def pytest(self, *arguments, cwd=".", cold=False, **env):

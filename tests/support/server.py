@@ -53,14 +53,20 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.respond = first_option
         self.requests, self.headers, self.paths = [], [], []
-        self.in_flight = self.most_in_flight = 0
+        self.connections = self.in_flight = self.most_in_flight = 0
         self.counting = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def verify_request(self, *_):
+        self.connections += 1
+        return True
 
     def take_count(self):
         """The number of requests since the last call."""

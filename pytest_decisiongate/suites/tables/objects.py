@@ -71,9 +71,14 @@ def _as_text(value: Any) -> str:
 
 def _parse(table: Table, text: str, number: int | None) -> Any:
     where = shown(table.path) + (f", row {number}" if number else "")
+
+    def missing(constant: str) -> None:
+        """Data frames write a missing value as NaN, and JSON has no way to send an infinity."""
+        if (note := f"read {constant} as a missing value") not in table.notes:
+            table.notes.append(note)
+
     try:
-        # Data frames write a missing value as NaN.
-        return json.loads(text, parse_constant=lambda _: None)
+        return json.loads(text, parse_constant=missing)
     except RecursionError:
         raise DecisionGateError(f"{where}: {_TOO_DEEP}") from None
     except ValueError as error:
