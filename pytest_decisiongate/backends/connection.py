@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote
-from urllib.request import getproxies, proxy_bypass
+from urllib.request import getproxies
 
 import certifi
 import urllib3
@@ -62,7 +62,7 @@ class Connections:
     def post(self, body: bytes, headers: Mapping[str, str]) -> Response:
         content = bytearray()
         try:
-            response = self._open().urlopen(
+            response = self.open().urlopen(
                 "POST", self._url, body=body, headers=headers, redirect=False, preload_content=False
             )
             for chunk in response.stream():
@@ -78,23 +78,22 @@ class Connections:
         if self._opened:
             self._opened.clear()
 
-    def _open(self) -> urllib3.PoolManager:
+    def open(self) -> urllib3.PoolManager:
         """On first use: certificates are slow to load, and an offline run needs none."""
         with self._opening:
             if self._opened is None:
-                url = parse_url(self._url)
-                tls = {"ssl_context": _trusting_the_usual()} if url.scheme == "https" else {}
-                self._opened = _manager(url, self._settings | tls)
+                is_secure = self._url.startswith("https:")
+                tls = {"ssl_context": _trusting_the_usual()} if is_secure else {}
+                self._opened = _manager(self._url, self._settings | tls)
                 pool = self._opened.connection_from_url(self._url)
-                timed = {"response_class": _Timed}
-                pool.ConnectionCls = type("Connection", (pool.ConnectionCls,), timed)
+                ours = {"response_class": _Response}
+                pool.ConnectionCls = type("Connection", (pool.ConnectionCls,), ours)
             return self._opened
 
 
-class _Timed(http.client.HTTPResponse):
-    """A socket's timeout is for each read, so a reply that drips would never run out of time."""
-
+class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
+        """A socket's timeout is for each read, so a reply that drips would have no end."""
         super().__init__(sock, *arguments, **options)
         raw, deadline = self.fp.raw, time.monotonic() + (sock.gettimeout() or 0)
         read_into = raw.readinto
@@ -106,16 +105,26 @@ class _Timed(http.client.HTTPResponse):
 
         raw.readinto = in_time  # type: ignore[method-assign]
 
+    def _read_status(self) -> tuple[str, int, str]:
+        """Of the interim replies that may precede the real one, the library skips only 100."""
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, 100 if 101 < status < 200 else status, reason
 
-def _manager(url: Url, settings: Mapping[str, Any]) -> urllib3.PoolManager:
-    proxies = getproxies()
-    address = proxies.get(url.scheme or "") or proxies.get("all")
-    if not address or proxy_bypass(url.netloc or ""):
+
+def _manager(url: str, settings: Mapping[str, Any]) -> urllib3.PoolManager:
+    if not getproxies():
+        return urllib3.PoolManager(**settings)
+    from requests.utils import get_environ_proxies, select_proxy
+
+    if not (address := select_proxy(url, get_environ_proxies(url))):
         return urllib3.PoolManager(**settings)
     try:
         proxy = parse_url(address if "://" in address else f"http://{address}")
-        login = urllib3.make_headers(proxy_basic_auth=proxy.auth and unquote(proxy.auth))
-        return urllib3.ProxyManager(str(proxy._replace(auth=None)), proxy_headers=login, **settings)
+        login = proxy.auth and unquote(proxy.auth if ":" in proxy.auth else f"{proxy.auth}:")
+        headers = urllib3.make_headers(proxy_basic_auth=login, proxy_basic_auth_encoding="utf-8")
+        return urllib3.ProxyManager(
+            str(proxy._replace(auth=None)), proxy_headers=headers, **settings
+        )
     except (LocationParseError, ProxySchemeUnknown):
         raise Outage(
             "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no http:// or https:// address. "

@@ -103,18 +103,21 @@ class Endpoint:
                 with attempt:
                     reply = self._within_rate_limit(body, attempt.retry_state.attempt_number - 1)
         except _Transient as fault:
-            return self._blame_item_or_server(body, fault)
-        return reply
+            problem = str(fault)
+        else:
+            return reply
+        return self._blame_item_or_server(body, problem)
 
-    def _blame_item_or_server(self, body: bytes, fault: _Transient) -> tuple[str, float]:
+    def _blame_item_or_server(self, body: bytes, fault: str) -> tuple[str, float]:
         """A fault is the item's only if it recurs between two answers to a known good request."""
         tries = self._patience.retries + 1
         if self._answers(known_good := self._known_good):
             try:
                 return self._within_rate_limit(body, tries)
             except _Transient as again:
-                if self._answers(known_good):
-                    raise Refused(str(again)) from None
+                fault = str(again)
+            if self._answers(known_good):
+                raise Refused(fault)
         raise Outage(
             f"{self.url} failed {tries} times in a row: {fault}. "
             "Check the address, and that the server is up."
@@ -139,6 +142,7 @@ class Endpoint:
                     retries += 1
 
     def _attempt(self, body: bytes, retries: int) -> tuple[str, float]:
+        self._connections.open()
         sent_at = time.monotonic()
         status, headers, text = self._exchange(body, retries)
         if status == HTTPStatus.OK:

@@ -46,6 +46,8 @@ class Limits:
             # A server that took nothing would have taken nothing at any rate.
             if self._taken > 0:
                 self._cut_rate(now)
+            elif self._pause >= _LONGEST_PAUSE:  # Nor was it our rate that it objected to before.
+                self._rate = math.inf
             self._started_at, self._taken, self._was_paced = now, 0, False
         self._taken += 1
         self._next_at = now + 1 / self._rate_at(now)

@@ -57,6 +57,8 @@ def _mismatches(folder: Path, found: Verification) -> Iterator[str]:
     yield from found.mismatches[:_MISMATCHES_SHOWN]
     if rest := found.mismatches[_MISMATCHES_SHOWN:]:
         yield f"... and {len(rest):,} more, of which the last is: {rest[-1]}"
+    if found.caveat:
+        yield found.caveat
 
 
 def _coverage(folder: Path, found: Verification) -> Iterator[str]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def no_collection() -> Iterator[None]:
-    """For our own work in bulk, which makes many objects and no cycles. Not for a model's code."""
+    """For work in bulk that makes many objects and keeps them. Not for while a model answers."""
     was_on = gc.isenabled()
     gc.disable()
     try:

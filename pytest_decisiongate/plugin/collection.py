@@ -33,11 +33,13 @@ class Collection:
         self._until_collected = ExitStack()
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_collection(self) -> Generator[None, object, object]:
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
         with self._until_collected:
             collected = yield
-            if self._state.results.has_evals:
-                gc.freeze()  # The modules, tests and items all stay until the end.
+            # The modules, tests and items stay until the end. Other tests may want theirs freed.
+            if self._state.results.has_evals and all(map(case_of, session.items)):
+                gc.freeze()
+                session.config.add_cleanup(gc.unfreeze)  # Or no finalizer of theirs would ever run.
         return collected
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:

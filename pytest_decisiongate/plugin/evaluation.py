@@ -21,6 +21,7 @@ from pytest_decisiongate.plugin.handles import EvalItem, EvalModel, fail
 from pytest_decisiongate.plugin.options import check_options, run_options
 from pytest_decisiongate.plugin.own_backends import portable
 from pytest_decisiongate.plugin.schedule import Schedule
+from pytest_decisiongate.plugin.state import WORKERS_GRACE, State
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run, Source
 from pytest_decisiongate.suites.frozen import BASE
@@ -29,13 +30,12 @@ if TYPE_CHECKING:
     from pytest_decisiongate.analysis.scorecard import Scorecard
     from pytest_decisiongate.conformance.adapter import Adapter
     from pytest_decisiongate.plugin.judging import Judging
-    from pytest_decisiongate.plugin.state import State
 
-_GRACE_SECONDS, _GRACE_WHEN_INTERRUPTED = 15.0, 0.5
+_GRACE_SECONDS = 15.0
 
 
 class Evaluation:
-    def __init__(self, state: "State") -> None:
+    def __init__(self, state: State) -> None:
         self.state = state
         self.run = Run(state.project, run_options(state))
         self.schedule = Schedule(self.run)
@@ -135,7 +135,10 @@ class Evaluation:
 
     @property
     def _grace(self) -> float:
-        return _GRACE_WHEN_INTERRUPTED if self.state.interrupted else _GRACE_SECONDS
+        if not self.state.interrupted:
+            return _GRACE_SECONDS
+        # Ctrl-C is to return within two seconds, and workers take a while to close down.
+        return WORKERS_GRACE if hasattr(self.state.config, "workerinput") else 2 * WORKERS_GRACE
 
     def _source(self, case: Case, model: Model) -> Source:
         return self.run.source(case.suite, case.condition, model, self.schedule.ids(case, model))

@@ -39,7 +39,8 @@ def _decisiongate_case() -> Case:
 @pytest.fixture
 def item(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "EvalItem":
     """Each frozen item of the suite in turn. `item.check(answer)` judges an answer."""
-    return request.config.stash[STATE].evaluation.item(_decisiongate_case)
+    evaluation = request.config.stash[STATE].evaluation
+    return request.node.funcargs.get("item") or evaluation.item(_decisiongate_case)
 
 
 @pytest.fixture
@@ -55,7 +56,8 @@ def model(
 ) -> "EvalModel":
     """Each model in turn. `model.answer(item)` gives its answer to an item."""
     evaluation, case = request.config.stash[STATE].evaluation, _decisiongate_case
-    return evaluation.handle(case, evaluation.model(case, backend, request.node))
+    handed: EvalModel | None = request.node.funcargs.get("model")
+    return handed or evaluation.handle(case, evaluation.model(case, backend, request.node))
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """Hands `item` and `model` straight to the tests that take ours.
 
-Setting up four fixtures costs pytest more than all the rest of an item test.
+Setting up four fixtures costs pytest more than all the rest of an item test. Where another
+fixture asks for one of the two, ours gives what was handed over here.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import pytest
@@ -40,11 +42,7 @@ class ItemTests:
             }
 
 
-def _takes_only_ours(definitions: dict[str, Any]) -> bool:
-    """Whether the test has all three, and no fixture of the user's overrides or uses one."""
-    return definitions.keys() >= _FIXTURES and not any(
-        name in _FIXTURES or not _FIXTURES.isdisjoint(each.argnames)
-        for name, chain in definitions.items()
-        for each in chain
-        if not is_ours(each)
+def _takes_only_ours(definitions: Mapping[str, Any]) -> bool:
+    return definitions.keys() >= _FIXTURES and all(
+        is_ours(each) for name in _FIXTURES for each in definitions[name]
     )

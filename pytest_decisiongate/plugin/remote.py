@@ -1,26 +1,30 @@
 """xdist workers that share no disk with the controller, and so no store and no locks.
 
 Tests that need the same answers are kept on one worker, so that no request is asked twice. Answers
-come home on test reports, and so are not lost with a worker.
+come home as they arrive, on a channel of xdist's connection. A test report would be too late for
+a gate, which asks for them all before it reports.
 """
 
 import json
+import threading
 import time
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.plugin.case import case_of
-from pytest_decisiongate.plugin.state import State
+from pytest_decisiongate.plugin.state import WORKERS_GRACE, State
 
 if TYPE_CHECKING:
     from pytest_decisiongate.run.store import AnswerStore
 
 GROUP_PREFIX = "@decisiongate:"
 _MEMBER = "decisiongate_answers"
-_SECONDS_BETWEEN_PARCELS = 0.2
+_STOP = "stop"
+_SECONDS_BETWEEN_PARCELS = 0.05
 
 
 def role_of(state: State) -> "Sender | Receiver | None":
@@ -37,6 +41,8 @@ def role_of(state: State) -> "Sender | Receiver | None":
 class Receiver:
     def __init__(self, state: State) -> None:
         self._state = state
+        self._channels: dict[Any, Any] = {}
+        """By node."""
         option = state.config.option
         if option.dist == "each":
             raise pytest.UsageError("--dist=each would ask each request again on every worker.")
@@ -54,27 +60,64 @@ class Receiver:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        from pytest_decisiongate.run.store import FILE
-
-        wanted = self._state.config.option.dg_answers in ("reuse", "offline")
-        has_answers = wanted and (self._state.store / FILE).exists()
-        node.workerinput[_MEMBER] = _parcel(self._state, after=0)[0] if has_answers else "[]"
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        _unpack(self._state, vars(report).pop(_MEMBER, "[]"))
+        channel = self._channels[node] = node.gateway.newchannel()
+        channel.setcallback(self._receive)
+        wants_all = self._state.config.option.dg_answers in ("reuse", "offline")
+        try:
+            node.workerinput[_MEMBER] = self._stored(of_earlier_runs=wants_all), channel
+        except DecisionGateError as error:
+            raise pytest.UsageError(str(error)) from None
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
-        _unpack(self._state, getattr(node, "workeroutput", {}).get(_MEMBER, "[]"))
+    def pytest_testnodedown(self, error: object) -> None:
+        """Any worker may get the tests of one that has crashed, and must not ask for them again."""
+        if error:
+            with suppress(DecisionGateError):  # Receiving has told of it.
+                self._tell_workers(self._stored(of_earlier_runs=False))
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """Ctrl-C does not reach another machine, and xdist is about to hang up on it."""
+        deadline = time.monotonic() + 2 * WORKERS_GRACE
+        self._tell_workers(_STOP)
+        for node in self._channels:
+            node.shutdown()
+        channels = self._channels.values()
+        while time.monotonic() < deadline and not all(each.isclosed() for each in channels):
+            time.sleep(0.01)
+
+    def _tell_workers(self, message: str) -> None:
+        for channel in self._channels.values():
+            with suppress(OSError):
+                channel.send(message)
+
+    def _stored(self, *, of_earlier_runs: bool) -> str:
+        from pytest_decisiongate.run.store import FILE
+
+        if not (self._state.store / FILE).exists():
+            return "[]"
+        with closing(_store(self._state)) as store:
+            after = 0 if of_earlier_runs else store.last_id_before(self._state.run_id)
+            return _parcel(store, after)[0]
+
+    def _receive(self, parcel: str) -> None:
+        try:
+            self._state.answers_came_home |= _unpack(self._state, parcel) > 0
+        except DecisionGateError as error:
+            self._state.results.stopped["the run"] = str(error)
 
 
 class Sender:
     def __init__(self, state: State) -> None:
         self._state = state
         given, option = state.config.workerinput, state.config.option  # type: ignore[attr-defined]
-        _unpack(state, given[_MEMBER])
-        with closing(_store(state)) as store:
-            self._sent, self._sent_at = store.last_id(), 0.0
+        stored, self._channel = given[_MEMBER]
+        _unpack(state, stored)
+        self._ending = threading.Event()
+        self._channel.setcallback(self._receive)
+        self._thread = threading.Thread(
+            target=self._send_until_the_end, args=[_store(state)], daemon=True
+        )
+        self._thread.start()
         option.loadgroup = True
         # These limits are for the whole run, and the workers cannot see each other.
         if option.dg_max_cost:
@@ -95,21 +138,32 @@ class Sender:
             group = case.suite if case.suite in mixed else f"{case.suite}:{case.model_name}"
             test.add_marker(pytest.mark.xdist_group(GROUP_PREFIX.removeprefix("@") + group))
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if time.monotonic() - self._sent_at > _SECONDS_BETWEEN_PARCELS:
-            setattr(report, _MEMBER, self._news())
-        return report
-
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
-        self._state.config.workeroutput[_MEMBER] = self._news()  # type: ignore[attr-defined]
+        self._ending.set()
+        self._thread.join()
 
-    def _news(self) -> str:
-        parcel, self._sent = _parcel(self._state, self._sent)
-        self._sent_at = time.monotonic()
-        return parcel
+    def _receive(self, message: str) -> None:
+        if message == _STOP:
+            self._state.interrupted = True
+            self._ending.set()
+        else:
+            with suppress(DecisionGateError):
+                _unpack(self._state, message)
+
+    def _send_until_the_end(self, store: "AnswerStore") -> None:
+        # The tests meet a broken store too, and tell of it. A closed channel has no one to tell.
+        with closing(store), suppress(DecisionGateError, OSError):
+            # A worker that replaces a crashed one also sends what that one left on their disk.
+            sent, is_last = store.last_id_before(self._state.run_id), False
+            while not is_last:
+                if is_last := self._ending.wait(_SECONDS_BETWEEN_PARCELS):
+                    self._state.stop_asking(WORKERS_GRACE)
+                parcel, newest = _parcel(store, sent)
+                if newest > sent or is_last:  # The last one tells which plans were finished.
+                    self._channel.send(parcel)
+                sent = newest
+        self._channel.close()
 
 
 def _store(state: State) -> "AnswerStore":
@@ -118,17 +172,17 @@ def _store(state: State) -> "AnswerStore":
     return AnswerStore(state.store)
 
 
-def _parcel(state: State, after: int) -> tuple[str, int]:
+def _parcel(store: "AnswerStore", after: int) -> tuple[str, int]:
     """The store's newer rows as JSON, and the id of the last of them."""
-    with closing(_store(state)) as store:
-        pages = list(store.pages(after))
+    pages = list(store.pages(after))
     return json.dumps(pages), max((row[0] for page in pages for row in page.answers), default=after)
 
 
-def _unpack(state: State, parcel: str) -> None:
+def _unpack(state: State, parcel: str) -> int:
+    """Returns the number of answers that were new."""
     from pytest_decisiongate.run.store import Rows
 
-    if pages := json.loads(parcel):
-        with closing(_store(state)) as store:
-            for page in pages:
-                store.take(Rows(*page))
+    if not (pages := json.loads(parcel)):
+        return 0
+    with closing(_store(state)) as store:
+        return sum(store.take(Rows(*page)) for page in pages)

@@ -28,9 +28,12 @@ class _Process:
     def __init__(self, state: State) -> None:
         self._state = state
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # pytest also interrupts itself, with a subclass, after -x or an error in collection.
         self._state.interrupted = excinfo.type is KeyboardInterrupt
+        if self._state.interrupted:
+            self._state.stop_asking()
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """A report's keywords would not do, as they hold the names of its folders too."""
@@ -70,6 +73,7 @@ class Controller(_Process):
         self._any_skipped = self._any_ran = False
         self._exit_status = 0
         self._gates: dict[str, dict[str, str]] = {}
+        self._failed: set[str] = set()
         self._closing_lines: list[tuple[str, bool]] = []
 
     @pytest.hookimpl(optionalhook=True)
@@ -97,6 +101,8 @@ class Controller(_Process):
             self._any_skipped = True
         elif report.when == "call" or report.failed:
             self._any_ran = True
+        if report.failed:  # The report of a worker's crash does not say whether it is a gate's.
+            self._failed.add(report.nodeid)
         if hasattr(report, _IS_GATE) and (report.when == "call" or not report.passed):
             self._gates[report.nodeid] = {"test": report.nodeid, "outcome": report.outcome}
 
@@ -125,7 +131,9 @@ class Controller(_Process):
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._progress.close()
         self._finish_evaluation()
-        answers_kept = any(each.answered for each in self._board.progress())
+        answers_kept = self._state.answers_came_home or any(
+            each.answered for each in self._board.progress()
+        )
         self._board.remove()
         self._exit_status = int(session.exitstatus)
         if self._results.scorecards:
@@ -192,7 +200,8 @@ class Controller(_Process):
 
             folder = config.invocation_params.dir / config.option.dg_report
             not_run = {
-                id_: {"test": id_, "outcome": "skipped"} for id_ in self._results.gates_selected
+                id_: {"test": id_, "outcome": "failed" if id_ in self._failed else "skipped"}
+                for id_ in self._results.gates_selected
             }
             gates = [each for _, each in sorted((not_run | self._gates).items())]
             settings = read_settings(self._state.project.root)

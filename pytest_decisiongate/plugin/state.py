@@ -13,6 +13,9 @@ from pytest_decisiongate.run.project import Project
 if TYPE_CHECKING:
     from pytest_decisiongate.plugin.evaluation import Evaluation
 
+WORKERS_GRACE = 0.5
+"""The seconds that a worker waits, after Ctrl-C, for the answers that are in flight."""
+
 
 class State:
     def __init__(self, config: pytest.Config, project: Project, foreign_model_option: bool) -> None:
@@ -21,7 +24,7 @@ class State:
         self.foreign_model_option = foreign_model_option
         """Whether `--model` was given, and belongs to a conftest or another plugin."""
         self.results = Results()
-        self.interrupted = False
+        self.interrupted = self.answers_came_home = False
         self.run_id, self.started_at = getattr(config, "workerinput", {}).get(
             "decisiongate", (uuid.uuid4().hex, time.time())
         )
@@ -35,6 +38,12 @@ class State:
         from pytest_decisiongate.plugin.evaluation import Evaluation
 
         return Evaluation(self)
+
+    def stop_asking(self, grace: float = 0) -> None:
+        """For good, and from any thread."""
+        if self.is_evaluating:
+            self.evaluation.run.board.is_halted = True
+            self.evaluation.run.pause(grace)
 
     @property
     def is_evaluating(self) -> bool:

@@ -13,7 +13,7 @@ from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.stress import SUMMARIES
 from pytest_decisiongate.report.lines import Record
 from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.stats.resampling import REPLICATES, SEED
+from pytest_decisiongate.stats.resampling import METHOD, REPLICATES, SEED
 from pytest_decisiongate.suites.manifest import Manifest
 
 _LISTED, _LISTED_UNDER_STRESS = 200, 25
@@ -58,7 +58,8 @@ def software_record() -> Record:
     for name in _PACKAGES:
         with suppress(PackageNotFoundError):
             packages[name] = version(name)
-    return {"packages": packages, "resampling": {"seed": SEED, "replicates": REPLICATES}}
+    resampling = {"seed": SEED, "replicates": REPLICATES, "method": METHOD}
+    return {"packages": packages, "resampling": resampling}
 
 
 def _figures(scorecard: Scorecard, thresholds: Sequence[Record]) -> Record:

@@ -33,16 +33,12 @@ class Progress:
     def done(self) -> bool:
         return self.answered >= self.requests
 
-    def add(self, hits: list[bool]) -> None:
-        """Count one answered request, and whether each of its decisions was right."""
-        self.answered += 1
-        self.decisions += len(hits)
-        self.right += sum(hits)
-
 
 class Board:
     def __init__(self, store: Path, run: str) -> None:
         self._folder = store / f"run-{run}"
+        self.is_halted = False
+        """Whether this process is to ask nothing more, of any model."""
 
     def lock(self, name: str) -> "BaseFileLock":
         """An operating-system lock, which dies with its process. Any thread may release it."""
@@ -66,6 +62,8 @@ class Board:
                 write_lines(self._stop_file(model), [json.dumps(reason)])
 
     def reason_stopped(self, model: str) -> str | None:
+        if self.is_halted:
+            return "the run was interrupted."
         path = self._stop_file(model)
         return json.loads(path.read_bytes()) if path.exists() else None
 

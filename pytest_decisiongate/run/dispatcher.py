@@ -25,14 +25,14 @@ from pytest_decisiongate.core.secrets import environment_secrets, redact
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.core.tracebacks import users_traceback
 from pytest_decisiongate.run.answers import Answers
-from pytest_decisiongate.run.board import Board, Progress
+from pytest_decisiongate.run.board import Board
 from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.responder import Responder
+from pytest_decisiongate.run.tally import Tally
 from pytest_decisiongate.run.watchdog import Watchdog
 
 _POLL_SECONDS = 0.02
-_PROGRESS_SECONDS = 0.5
 _BLOCK_LOCKS = 64
 _FEWEST_IN_A_BLOCK = 16
 _PAGE = 250
@@ -76,16 +76,15 @@ class Dispatcher:
         self._is_asking = False
         self._paused = threading.Event()
         self._news = threading.Condition()
-        self._progress = Progress(
-            f"{model.name} on {answers.scope.condition.removesuffix('/base')}"
-        )
-        self._posted_at = 0.0
+        condition = answers.scope.condition.removesuffix("/base")
+        self._tally = Tally(board, f"{model.name} on {condition}")
         self._awaited: Item | None = None
-        self._watchdog = Watchdog(self._post_activity) if model.may_hang else None
+        self._watchdog = Watchdog(self._tally.note_activity) if model.may_hang else None
 
     def wait_for(self, items: Sequence[Item]) -> list[Answer]:
         """The items' answers. Raises `Stopped` or `Unsupported` if they will not come."""
-        self._read_ahead(items[:1])
+        if items:
+            self._read_page_of(items[0])
         missing = items
         while missing := self.answers.load(missing):
             self._raise_if_stopped()
@@ -117,13 +116,12 @@ class Dispatcher:
         if self._pump:
             self._pump.join(max(deadline - time.monotonic(), 0))
 
-    def _read_ahead(self, needed: Sequence[Item]) -> None:
+    def _read_page_of(self, item: Item) -> None:
         """Item tests come one at a time, and a query for each would cost more than its answer."""
-        for item in needed:
-            if page := self._unread_pages.get(item.id):
-                self.answers.load(page)
-                for each in page:
-                    del self._unread_pages[each.id]
+        if page := self._unread_pages.get(item.id):
+            self.answers.load(page)
+            for each in page:
+                del self._unread_pages[each.id]
 
     @cached_property
     def _unread_pages(self) -> dict[str, Sequence[Item]]:
@@ -144,8 +142,7 @@ class Dispatcher:
     def _note_the_work(self) -> None:
         self.answers.load(self.selected)
         requests = len(self.answers.distinct(self.selected))
-        self._progress.requests = requests - len(self.answers.reused)
-        self._board.post(self._progress)
+        self._tally.expect(requests - len(self.answers.reused))
 
     @property
     def _concurrency(self) -> int | None:
@@ -168,7 +165,7 @@ class Dispatcher:
         for item in needed:
             if item not in self.answers:
                 number, block = self._blocks.get(self.answers.key(item), (0, [item]))
-                with self._board.lock(f"{self._progress.title} {number % _BLOCK_LOCKS}"):
+                with self._board.lock(f"{self._tally.title} {number % _BLOCK_LOCKS}"):
                     if missing := self.answers.load(block):
                         self._raise_if_stopped()
                         try:
@@ -229,30 +226,15 @@ class Dispatcher:
     def _ask(self, batch: Sequence[Item]) -> None:
         self._budget.require_room(self.model)
         watched = self._watchdog.watching(batch[0].id) if self._watchdog else nullcontext()
-        with listening(self._post_activity), watched:
+        with listening(self._tally.note_activity), watched:
             replies = self.responder.ask(batch)
         self.answers.add(batch, replies)
         self._budget.charge(self.model, [self.answers[item] for item in batch])
+        for item in batch:
+            self._tally.count(item, self.answers[item])
         with self._news:
-            self._progress.activity = ""
-            for item in batch:
-                answer = self.answers[item]
-                golds = [(q, gold) for q, gold in item.gold.items() if gold is not None]
-                self._progress.add([answer.predicted(q) == gold for q, gold in golds])
-            if (
-                self._progress.answered == 1
-                or self._progress.done
-                or time.monotonic() - self._posted_at > _PROGRESS_SECONDS
-            ):
-                self._board.post(self._progress)
-                self._posted_at = time.monotonic()
             if self._awaited and self._awaited in self.answers:
                 self._news.notify_all()
-
-    def _post_activity(self, activity: str) -> None:
-        with self._news:
-            self._progress.activity = activity
-            self._board.post(self._progress)
 
     def _start(self, work: Callable[..., None], *arguments: Any) -> threading.Thread:
         def run() -> None:

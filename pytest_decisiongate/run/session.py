@@ -63,8 +63,8 @@ class Run:
         self._refusals: dict[tuple[str, str, str], DecisionGateError] = {}
         self._plan: set[tuple[str, str]] = set()
         self._planned_alone: set[tuple[str, str]] = set()
-        self._board = Board(options.store, options.id)
-        self.budget = Budget(self._board, options.max_cost)
+        self.board = Board(options.store, options.id)
+        self.budget = Budget(self.board, options.max_cost)
         self._store: AnswerStore | None = None
 
     @cached_property
@@ -174,7 +174,9 @@ class Run:
 
     @property
     def _dispatchers(self) -> list[Dispatcher]:
-        stages = (s for each in self.sources.values() for s in getattr(each, "stages", [each]))
+        stages = (
+            s for each in list(self.sources.values()) for s in getattr(each, "stages", [each])
+        )
         return [each for each in stages if isinstance(each, Dispatcher)]
 
     def _open_store(self) -> AnswerStore:
@@ -226,7 +228,7 @@ class Run:
         mode = self._mode(suite, condition, model.reusable)
         scope = Scope(*subject, options.id, options.started_at, mode)
         answers = Answers(self._open_store(), scope, responder)
-        shared = self._board, self.budget, options.concurrency
+        shared = self.board, self.budget, options.concurrency
         return Dispatcher(model, responder, answers, selected, *shared)
 
     def _mode(self, suite: str, condition: str, reusable: bool) -> Mode:
@@ -238,7 +240,7 @@ class Run:
         """A fixture's backend gets its name late, and another process may hold its namesake."""
         claim = model.name, model.identity + model.slot
         if claim not in self._claims:
-            self._claims[claim] = self._board.claim(*claim)
+            self._claims[claim] = self.board.claim(*claim)
         if not self._claims[claim]:
             raise DecisionGateError(
                 f"two models are named {model.name!r}. Give each backend a `name` of its own."

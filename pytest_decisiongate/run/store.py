@@ -183,9 +183,12 @@ class AnswerStore:
                 return
             after = answers[-1][0]
 
-    def last_id(self) -> int:
+    def last_id_before(self, run: str) -> int:
+        """That of the last answer that was stored before any of this run's."""
+        first = "SELECT MIN(id) FROM answers WHERE run = ?"
+        query = f"SELECT COALESCE(({first}) - 1, MAX(id), 0) FROM answers"
         with self._connection() as db:
-            return int(db.execute("SELECT MAX(id) FROM answers").fetchone()[0] or 0)
+            return int(db.execute(query, [run]).fetchone()[0])
 
     def take(self, rows: Rows) -> int:
         """Add another store's rows. Returns the number of answers that were new."""

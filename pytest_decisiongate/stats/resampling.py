@@ -15,6 +15,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
+METHOD = 1
+"""Reports record it. Raise it with any change to what is drawn, so that `verify` can tell."""
 SEED = 20260924
 REPLICATES = 1000
 TAIL = 0.025

@@ -65,14 +65,14 @@ def test_a_certificate_must_name_the_server(secure, monkeypatch):
 
 @pytest.mark.parametrize("variable", ["HTTP_PROXY", "all_proxy"])
 def test_a_proxy_gets_the_request_and_its_own_login(server, monkeypatch, variable):
-    monkeypatch.setenv(variable, server.url.replace("//", "//ann:p%40ss@"))
+    monkeypatch.setenv(variable, server.url.replace("//", "//ann:p%40%C5%9B@"))
     with closing(Server()) as target:
         assert post(target.url).status == 200
         assert (server.paths, target.paths) == ([f"{target.url}/v1"], [])
         login = server.headers[0]["Proxy-Authorization"]
-        assert login == f"Basic {base64.b64encode(b'ann:p@ss').decode()}"
+        assert login == f"Basic {base64.b64encode('ann:p@ś'.encode()).decode()}"
 
-        monkeypatch.setenv("NO_PROXY", "localhost,127.0.0.1")
+        monkeypatch.setenv("NO_PROXY", "localhost,127.0.0.0/8")
         post(target.url)
         assert target.paths == ["/v1"]
         assert "Proxy-Authorization" not in target.headers[0]
@@ -125,3 +125,10 @@ def test_a_reply_that_is_cut_short_is_no_reply(server):
     server.respond = lambda _: iter([b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}"])
     with pytest.raises(NoReply, match="IncompleteRead"):
         post(server.url)
+
+
+@pytest.mark.parametrize("status", [100, 102, 103])
+def test_an_interim_reply_is_passed_over(server, status):
+    interim = b"HTTP/1.1 %d Wait\r\nLink: </a>\r\n\r\n" % status
+    server.respond = lambda _: iter([interim, b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"])
+    assert post(server.url)[::2] == (200, "{}")

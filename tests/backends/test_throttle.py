@@ -3,6 +3,8 @@
 import heapq
 import itertools
 import math
+import random
+import statistics
 
 import pytest
 
@@ -54,6 +56,13 @@ def test_full_speed_returns_after_a_storm(lasts, hints):
     taken, turned_away = simulate(lambda now: 0.5 * (0.1 <= now < 0.1 + lasts), 5000, hints)
     assert turned_away
     assert sum(15 <= moment < 16 for moment in taken) >= 0.9 * 32 / ANSWER_SECONDS
+
+
+def test_a_storm_that_lets_some_requests_through_is_not_taken_for_a_low_limit():
+    def seconds(draw):
+        return simulate(lambda now: now < 8 and draw.random() < 0.7, 800, hints=True)[0][-1]
+
+    assert statistics.median(seconds(random.Random(seed)) for seed in range(20)) < 16
 
 
 def test_nothing_is_sent_during_the_longest_pause_that_was_asked_for():

@@ -1,5 +1,6 @@
 """When a process or a disk fails, one clear message comes out and no paid answer is lost."""
 
+import json
 import os
 import re
 import signal
@@ -121,6 +122,13 @@ def test_a_worker_that_dies_costs_one_test_and_what_it_had_in_flight(paid, serve
     )
     assert (result.status, result.outcomes["failed"]) == (1, 1)
     assert (paid.scorecards()[0]["decisions"], server.take_count() <= 124) == (120, True)
+
+
+def test_a_gate_that_crashes_its_worker_is_reported_as_failed(paid):
+    paid.write("conftest.py", "import os\ndef pytest_runtest_call(): os._exit(1)")
+    assert paid.pytest("evals", "-m", "gate", "--model=jev", "-n2", "--dg-report=out").status == 1
+    gates = json.loads((paid.root / "out/scorecards.json").read_bytes())["gates"]
+    assert [gate["outcome"] for gate in gates] == ["failed"]
 
 
 def test_two_runs_may_share_a_store(paid, server):

@@ -6,6 +6,7 @@ import pytest
 
 from pytest_decisiongate.report.decision_lines import decision_lines
 from pytest_decisiongate.report.files import digest_of_lines
+from pytest_decisiongate.report.page_records import software_record
 
 from support.documents import QUESTIONS, decisions_of, document_of, record_of, scorecard_named
 
@@ -60,6 +61,15 @@ def test_it_says_what_it_checked_and_what_it_did_not(verify):
     assert "of 1 scorecard match the 40 lines" in checked
     assert unchecked.startswith(" every interval; in the scorecards, cost_basis, misses")
     assert "beside them, summaries" in unchecked
+
+
+def test_a_mismatch_says_when_the_report_was_drawn_by_other_software(verify):
+    def changed(card):
+        card["measures"]["ece"].update(value=0.001)
+
+    assert "another numpy" not in verify("small", changed, **software_record()).text
+    older = verify("small", changed, **software_record() | {"packages": {"numpy": "1.0"}})
+    assert (older.status, "another numpy" in older.text) == (1, True)
 
 
 def test_a_changed_figure_is_named(verify):

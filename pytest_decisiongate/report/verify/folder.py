@@ -16,7 +16,7 @@ from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.report.decision_lines import decision_records
 from pytest_decisiongate.report.files import digest_of_lines
 from pytest_decisiongate.report.lines import Record, title
-from pytest_decisiongate.report.page_records import page_record
+from pytest_decisiongate.report.page_records import page_record, software_record
 from pytest_decisiongate.report.reading import REMEDY, read_scorecards
 from pytest_decisiongate.report.records import scorecard_record
 from pytest_decisiongate.report.verify.differences import Differences, numbers_in
@@ -47,6 +47,7 @@ class Verification:
     lines: int = 0
     figures: int = 0
     mismatches: list[str] = field(default_factory=list)
+    caveat: str | None = None
     checked: list[str] = field(default_factory=lambda: list(_CHECKED))
     trusted: set[str] = field(default_factory=set)
     """What was read from the lines, though it came from data that has none."""
@@ -86,11 +87,24 @@ def verify_folder(folder: Path) -> Verification:
         found.mismatches.append(
             f"decisions.jsonl does not match {_DIGEST}: a line was added, removed or edited"
         )
+    if found.mismatches and _was_drawn_otherwise(document):
+        found.caveat = (
+            "It was written with another numpy or method of resampling, which can move p-values "
+            "and held-out figures a little. Its `packages` has the versions to verify it with."
+        )
     found.scorecards = len(cards)
     found.unchecked_beside = _filled(document) - {"format", "scorecards", "summaries", _DIGEST}
     kinds = {each["kind"] for each in document["summaries"]} - found.summaries
     found.unchecked_beside |= {f"summaries of {kind}" for kind in kinds}
     return found
+
+
+def _was_drawn_otherwise(document: Record) -> bool:
+    def source(record: Record) -> object:
+        packages = record.get("packages")
+        return record.get("resampling"), isinstance(packages, dict) and packages.get("numpy")
+
+    return source(document) != source(software_record())
 
 
 def _by_scorecard(texts: Sequence[bytes], path: Path) -> dict[_Key, list[bytes]]:
