@@ -30,6 +30,8 @@ def verify_suites(options: Namespace) -> int:
 def _for_each_suite(options: Namespace, action: Callable[[Suite, Namespace], int]) -> int:
     """One suite's problem does not keep the others from being done."""
     project, status = current_project(), 0
+    if not (options.suites or project.suites):
+        raise DecisionGateError("this project has no suite. Make one with: decisiongate init")
     for name in options.suites or project.suites:
         try:
             # Shell completion gives `fixtures/tickets/`.

@@ -57,3 +57,11 @@ def test_outside_a_project(project):
 def test_the_shipped_tickets_match_their_manifest(project):
     project.root = CHECKOUT
     assert project.decisiongate("verify", "tickets").status == 0
+
+
+def test_a_project_with_no_suite_is_not_called_verified(project):
+    project.write("fixtures/decisiongate.txt", "")
+    for command in ("freeze", "verify"):
+        result = project.decisiongate(command)
+        assert result.status == 2
+        assert "this project has no suite" in result.text
