@@ -17,6 +17,7 @@ from pathlib import Path
 from pytest_decisiongate.benchmarks import clinc
 
 RIVALS = {"decguard": "0.1.1", "jevassert": "0.2.1"}
+RIVAL_RETRIES = 2  # With 64 in flight, decguard now and then loses a request to a timeout.
 INSTRUCTIONS = "Which of these does the user want?"
 CHECKOUT = Path(__file__).resolve().parents[1]
 MODELS = """
@@ -46,14 +47,17 @@ class Bench:
         self.ours = self.installed("ours", CHECKOUT)
         self.pytest = f"{self.ours}/pytest -q"
 
-    def run(self, where, command):
+    def run(self, where, command, retries=0):
         """The seconds that it took, and its peak megabytes."""
         started = time.perf_counter()
         with (self.folder / "last.log").open("w") as log:
             streams = {"stdout": log, "stderr": log}
             process = subprocess.Popen(command, shell=True, cwd=where, env=self.env, **streams)
             _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status):
+        if status and retries:
+            print(f"Failed, not counted, and run again: {command}", flush=True)
+            return self.run(where, command, retries - 1)
+        if status:
             sys.exit(f"{command}\n{(self.folder / 'last.log').read_text()[-3000:]}")
         return time.perf_counter() - started, usage.ru_maxrss / 1024
 
@@ -159,8 +163,12 @@ def rivals(bench):
         record = f"{jevassert} record clinc -o run.jsonl {second}"
         check = f"{jevassert} check clinc -p run.jsonl --target-precision 0.95"
         return {
-            "decguard": (where, f"{decguard} test decguard.yaml -o run.json {first}"),
-            "jevassert": (where, f"{record} && {check}"),
+            "decguard": (
+                where,
+                f"{decguard} test decguard.yaml -o run.json {first}",
+                RIVAL_RETRIES,
+            ),
+            "jevassert": (where, f"{record} && {check}", RIVAL_RETRIES),
         }
 
     with bench.server(rows) as url:
