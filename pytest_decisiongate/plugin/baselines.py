@@ -20,7 +20,7 @@ from pytest_decisiongate.core.text import digest, slug
 from pytest_decisiongate.plugin.case import Case
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.remote import GROUP_PREFIX
-from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, STATE, State
+from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, State, state_of
 from pytest_decisiongate.report.explanations import change_lines, details, headline
 from pytest_decisiongate.report.lines import title
 from pytest_decisiongate.report.page_records import turned_record
@@ -34,7 +34,7 @@ class BaselineFile(SingleFileSnapshotExtension):
 
     @classmethod
     def dirname(cls, *, test_location: PyTestLocation) -> str:
-        root = test_location.item.config.stash[STATE].project.root
+        root = state_of(test_location.item).project.root
         return str(root / "snapshots" / test_location.basename)
 
     @classmethod

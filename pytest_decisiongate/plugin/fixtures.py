@@ -9,7 +9,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel
 from pytest_decisiongate.plugin.case import CASE, Case, cannot_judge
 from pytest_decisiongate.plugin.junit import add_properties
 from pytest_decisiongate.plugin.own_backends import is_ours
-from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, STATE
+from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, state_of
 
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
@@ -39,7 +39,7 @@ def _decisiongate_case() -> Case:
 @pytest.fixture
 def item(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "EvalItem":
     """Each frozen item of the suite in turn. `item.check(answer)` judges an answer."""
-    evaluation = request.config.stash[STATE].evaluation
+    evaluation = state_of(request.node).evaluation
     return request.node.funcargs.get("item") or evaluation.item(_decisiongate_case)
 
 
@@ -47,7 +47,7 @@ def item(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "EvalItem"
 def backend(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Backend":
     """The backend of each `--model` in turn. Override it to evaluate a backend of your own."""
     assert _decisiongate_case.spec
-    return request.config.stash[STATE].evaluation.run.model(_decisiongate_case.spec).backend
+    return state_of(request.node).evaluation.run.model(_decisiongate_case.spec).backend
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def model(
     request: pytest.FixtureRequest, _decisiongate_case: Case, backend: "Backend"
 ) -> "EvalModel":
     """Each model in turn. `model.answer(item)` gives its answer to an item."""
-    evaluation, case = request.config.stash[STATE].evaluation, _decisiongate_case
+    evaluation, case = state_of(request.node).evaluation, _decisiongate_case
     handed: EvalModel | None = request.node.funcargs.get("model")
     return handed or evaluation.handle(case, evaluation.model(case, backend, request.node))
 
@@ -65,7 +65,7 @@ def scorecard(
     request: pytest.FixtureRequest, _decisiongate_case: Case, backend: "Backend"
 ) -> "Scorecard":
     """The measures of each model on the whole condition, whichever item tests were selected."""
-    evaluation, case = request.config.stash[STATE].evaluation, _decisiongate_case
+    evaluation, case = state_of(request.node).evaluation, _decisiongate_case
     card = evaluation.scorecard(case, evaluation.model(case, backend, request.node))
     request.node.stash[_SCORECARD] = card
     add_properties(request.node, card)
@@ -79,7 +79,7 @@ def baseline(
     """The stored baseline. `baseline.check(scorecard)` fails if the scorecard regressed."""
     from pytest_decisiongate.plugin.baselines import BaselineGate
 
-    return BaselineGate(request.config.stash[STATE], _decisiongate_case, snapshot, request.node)
+    return BaselineGate(state_of(request.node), _decisiongate_case, snapshot, request.node)
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def policy(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "PolicyG
     """`policy.check(scorecard, "policy.json")` fails if that policy no longer holds."""
     from pytest_decisiongate.plugin.policies import PolicyGate
 
-    return PolicyGate(request.config.stash[STATE], request.node)
+    return PolicyGate(state_of(request.node), request.node)
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def comparison(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Com
             "Make that backend an entry point, or use `decisiongate compare` on a report.",
             pytrace=False,
         )
-    judging = request.config.stash[STATE].evaluation.judging
+    judging = state_of(request.node).evaluation.judging
     return judging.comparison(_decisiongate_case, request.node)
 
 
@@ -114,7 +114,7 @@ def latency(
         pytest.skip("timing needs pytest-benchmark. Run: python -m pip install pytest-benchmark")
     from pytest_decisiongate.plugin.latency import Latency
 
-    return Latency(request.config.stash[STATE].evaluation, _decisiongate_case, backend, request)
+    return Latency(state_of(request.node).evaluation, _decisiongate_case, backend, request)
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def conformance(
     """Each check of each model's adapter in turn. `conformance.check()` makes it."""
     from pytest_decisiongate.plugin.adapters import Conformance
 
-    evaluation = request.config.stash[STATE].evaluation
+    evaluation = state_of(request.node).evaluation
     return Conformance(evaluation, _decisiongate_case, backend, request.node)
 
 
@@ -134,7 +134,7 @@ def pytest_fixture_setup(
 ) -> Generator[None, object, object]:
     """Threads that work ahead must be done with a user's backend before it is torn down."""
     value = yield
-    state = request.config.stash[STATE]
+    state = state_of(request.node)
     if fixturedef.argname == "backend" and not is_ours(fixturedef) and state.is_evaluating:
         request.addfinalizer(lambda: state.evaluation.release(value))
     return value
@@ -145,7 +145,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
     """Every gate, a team's own assert included, fails when too little was answered."""
     __tracebackhide__ = True
     if _SCORECARD in pyfuncitem.stash:
-        judging = pyfuncitem.config.stash[STATE].evaluation.judging
+        judging = state_of(pyfuncitem).evaluation.judging
         judging.require_evidence(pyfuncitem.stash[_SCORECARD])
     elif not {"comparison", CASE} <= set(pyfuncitem.fixturenames):
         return (yield)

@@ -53,3 +53,8 @@ class State:
 STATE = pytest.StashKey[State]()
 SKIP_IF_PASSED = pytest.StashKey[str]()
 """Why a check could not be made. Skipping at once would hide the rest of the test."""
+
+
+def state_of(node: "pytest.Item | pytest.Collector") -> State:
+    """That of the project which a test belongs to."""
+    return node.config.stash[STATE]
