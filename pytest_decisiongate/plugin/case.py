@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from pytest_decisiongate.run.spec import ModelSpec
 
 CASE = "_decisiongate_case"
+# Jenkins, Azure Pipelines, TeamCity, Bamboo, CodeBuild and GoCD do not always set CI.
+_CI_VARIABLES = (
+    *("CI", "GITHUB_ACTIONS", "JENKINS_URL", "JENKINS_HOME", "TF_BUILD", "TEAMCITY_VERSION"),
+    *("bamboo_buildKey", "CODEBUILD_BUILD_ID", "GO_PIPELINE_NAME", "BUILD_NUMBER"),
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,8 +49,12 @@ def case_of(test: pytest.Item) -> Case | None:
     return case if isinstance(case, Case) else None
 
 
+def in_ci() -> bool:
+    return any(os.environ.get(name) for name in _CI_VARIABLES)
+
+
 def cannot_judge(reason: str) -> NoReturn:
     """Skip, but fail in CI, where a gate must not pass for lack of evidence."""
-    if os.environ.get("CI"):
+    if in_ci():
         raise pytest.fail.Exception(reason, pytrace=False) from None
     raise pytest.skip.Exception(reason) from None
