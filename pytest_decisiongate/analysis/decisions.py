@@ -53,6 +53,12 @@ class Decision:
         return self.rejected if self.gold is None else self.predicted == self.gold
 
     @property
+    def is_miss(self) -> bool:
+        """Where no option is right, as for most out-of-scope items, any answer will do."""
+        expected = self.item.expected(self.question)
+        return self.distribution is None or expected not in (None, self.predicted)
+
+    @property
     def can_reject(self) -> bool:
         """Whether an option says "out of scope"."""
         return self.item.questions[self.question].reject is not None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_decisiongate.analysis.decisions import Decision, Decisions
-from pytest_decisiongate.analysis.measure import Figure, Measure, Undefined
+from pytest_decisiongate.analysis.measure import Figure, Measure, NoVerdict, Undefined
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.question import Label, members
 from pytest_decisiongate.stats import calibration, measures
@@ -34,8 +34,10 @@ class Suspect(NamedTuple):
     state: Any
 
 
-class LabelScore:
+class LabelScore(NoVerdict):
     """One label against all the others, over one question's in-scope decisions."""
+
+    _instead = 'scorecard.label("fraud").recall >= 0.9'
 
     def __init__(self, label: str, decisions: Decisions) -> None:
         self.label = label

@@ -1,6 +1,6 @@
 """The figures on a scorecard."""
 
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 from pytest_decisiongate.stats.resampling import Estimate
 
@@ -59,6 +59,19 @@ class Undefined:
 
     def __repr__(self) -> str:
         return f"undefined ({self.reason})"
+
+
+class NoVerdict:
+    """A result that holds figures and no verdict. A bare `assert` on it would always pass."""
+
+    _instead: ClassVar[str]
+
+    def __bool__(self) -> NoReturn:
+        __tracebackhide__ = True
+        raise TypeError(
+            f"{self!r} is neither true nor false. Test one of its figures, as in: "
+            f"assert {self._instead}"
+        )
 
 
 Figure = Measure | Undefined

@@ -59,6 +59,8 @@ class Verdict:
     lost: Sequence[Decision] = ()
     """The decisions that were right and no longer are, the most confident first."""
     gained: int = 0
+    sample: tuple[int, int] | None = None
+    """The items scored and those of the whole condition, if the run was limited."""
 
 
 @no_collection()
@@ -80,7 +82,8 @@ def judge(before: Baseline, scorecard: Scorecard, settings: Settings) -> Verdict
     clusters = numbered([pair.decision.item.cluster for pair in pairs])
     was_right, is_right = (_column(pairs, run, "correct").astype(bool) for run in (0, 1))
     undetected = paired.accuracy_loss_bound(was_right, is_right, clusters)
-    unchanged = not any(pair.changed for pair in pairing.pairs)
+    # A sample that is unchanged says nothing of the items outside it.
+    unchanged = not sampled and not any(pair.changed for pair in pairing.pairs)
 
     status, items_needed = Status.PASSED, None
     if any(change.regressed for change in changes):
@@ -92,8 +95,10 @@ def judge(before: Baseline, scorecard: Scorecard, settings: Settings) -> Verdict
     lost = [pair.decision for pair in pairs if pair.before.correct and not pair.after.correct]
     lost.sort(key=lambda decision: -(decision.confidence or 0))
     gained = int((is_right & ~was_right).sum())
+    whole = scorecard._subject.sampled_from
+    sample = (len({each.id for each in after.decisions}), whole) if whole else None
     return Verdict(
-        status, pairing, changes, unchanged, undetected, items_needed, floor, lost, gained
+        status, pairing, changes, unchanged, undetected, items_needed, floor, lost, gained, sample
     )
 
 

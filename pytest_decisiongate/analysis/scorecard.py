@@ -1,6 +1,7 @@
 """The measures of one model on one condition."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from pytest_decisiongate.analysis.arms import Arm, Arms
 from pytest_decisiongate.analysis.composition.arms import ComposedArms
 from pytest_decisiongate.analysis.decisions import Decision
 from pytest_decisiongate.analysis.estimates import ESTIMATES, NotDefined
-from pytest_decisiongate.analysis.measure import Figure, Measure, Undefined
+from pytest_decisiongate.analysis.measure import Figure, Measure, NoVerdict, Undefined
 from pytest_decisiongate.analysis.rows import share
 from pytest_decisiongate.analysis.stress import hierarchy
 from pytest_decisiongate.analysis.stress.flips import Flips, flip_rate, flipped
@@ -25,8 +26,9 @@ from pytest_decisiongate.analysis.usage import USAGE, usage
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
+from pytest_decisiongate.core.text import digest, excerpt, to_json
 from pytest_decisiongate.stats.thresholds import Method, Rule
-from pytest_decisiongate.suites.labels import folded
+from pytest_decisiongate.suites.labels import folded, tidy
 from pytest_decisiongate.suites.question_rule import QuestionRule
 from pytest_decisiongate.suites.stress.hierarchy import WITHIN
 
@@ -52,6 +54,13 @@ class Subject:
     """Gives the suite's rules, and is called only where they are needed, as it imports them."""
     composed: bool = False
     computed_gold: bool = False
+    suite_ids: Collection[str] | None = None
+    """Every id of the suite, of which a condition or a sample may have only some."""
+    left_out: frozenset[str] = frozenset()
+
+    @property
+    def left_out_digest(self) -> str:
+        return digest(to_json(sorted(self.left_out)), 6)
 
     @property
     def qualifiers(self) -> tuple[str, ...]:
@@ -65,11 +74,13 @@ class CurvePoint(NamedTuple):
     risk: float
 
 
-class Scorecard:
+class Scorecard(NoVerdict):
     """Members without a leading underscore are public, and so are `ESTIMATES` and `USAGE`.
 
     docs/measures.md and docs/thresholds.md define them.
     """
+
+    _instead = "scorecard.accuracy >= 0.85"
 
     def __init__(
         self,
@@ -99,7 +110,7 @@ class Scorecard:
         if name in ESTIMATES:
             vars(self)[name] = self._estimate(name)
         elif name in USAGE:
-            vars(self)[name] = usage(name, self._answers)
+            vars(self)[name] = usage(name, self._answers, self._shares)
         else:
             public = [each for each in dir(self) if not each.startswith("_")]
             raise AttributeError(f"a scorecard has no {name!r}. {suggest(name, public)}")
@@ -141,14 +152,23 @@ class Scorecard:
             raise DecisionGateError(f"no item has {value!r} as its {column}. {known}")
         return self._vetted(self._segment(column, wanted))
 
-    def without(self, ids: Iterable[str]) -> "Scorecard":
+    def without(self, ids: Iterable[object]) -> "Scorecard":
         """The same but for these items, such as those that `decisiongate overlap` found."""
         if isinstance(ids, str):
             raise DecisionGateError("without() takes a list of item ids, and not one string.")
-        left_out = set(ids)
+        left_out = {tidy(str(each)) for each in ids} - {""}
+        known = self._subject.suite_ids or {each.item.id for each in self._arms.shipped}
+        if unknown := sorted(left_out.difference(known)):
+            raise DecisionGateError(
+                f"without() was given {len(unknown):,} of {len(left_out):,} ids that are not in "
+                f"suite {self.suite!r}, such as {excerpt(unknown[0], 40)!r}. Its ids look like "
+                f"{excerpt(min(known), 40)!r}."
+            )
         if all(each.item.id in left_out for each in self._scored):
             raise DecisionGateError("without those items, no decision with a gold label is left.")
-        return self._vetted(self._part("items left out", lambda each: each.item.id not in left_out))
+        part = self._part("items left out", lambda each: each.item.id not in left_out)
+        part._subject = replace(part._subject, left_out=self._subject.left_out | left_out)
+        return self._vetted(part)
 
     def label(self, name: str, *, question: str | None = None) -> failures.LabelScore:
         """One label against all the others."""
@@ -281,6 +301,16 @@ class Scorecard:
     def _answers(self) -> list[Answer]:
         """One for each request: items with the same request share an answer."""
         return list({id(each.answer): each.answer for each in self._decisions}.values())
+
+    @cached_property
+    def _shares(self) -> list[float] | None:
+        """How much of each answer's request is here. A rule needs the whole of it."""
+        if self._subject.composed or not self._keep:
+            return None
+        asked = Counter(
+            n for n, _ in {(id(each.answer), each.question) for each in self._decisions}
+        )
+        return [asked[id(answer)] / len(answer.questions) for answer in self._answers]
 
     @cached_property
     def _composed(self) -> "Scorecard":

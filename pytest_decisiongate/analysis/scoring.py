@@ -58,6 +58,7 @@ def score(
         sheets=sheets,
         rules=run.suite(suite).rules if condition == BASE else tuple,
         computed_gold=benchmark is not None and find_benchmark(benchmark).computed_gold,
+        suite_ids={id_ for each in frozen.values() for id_ in each.items},
     )
     return Scorecard(subject, arms, vet)
 

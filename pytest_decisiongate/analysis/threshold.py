@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.measure import Figure, Measure, Undefined
+from pytest_decisiongate.analysis.measure import Figure, Measure, NoVerdict, Undefined
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.text import counted, shown_cut
@@ -26,8 +26,10 @@ from pytest_decisiongate.stats.traffic import Traffic, cautious
 _Z_90 = 1.2816
 
 
-class Acceptance:
+class Acceptance(NoVerdict):
     """The traffic that a threshold lets through. docs/thresholds.md defines the members."""
+
+    _instead = "scorecard.at(0.9).risk_bound <= 0.05"
 
     def __init__(self, value: float | None, traffic: Traffic) -> None:
         self.value = value
@@ -110,6 +112,10 @@ class Threshold(Acceptance):
 
     def __repr__(self) -> str:
         return f"<Threshold: {self}>"
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        """Whether there is a threshold."""
+        return self.value is not None
 
     def __str__(self) -> str:
         limits = []

@@ -40,7 +40,7 @@ def add_compare(add_parser: Callable[..., ArgumentParser]) -> None:
 def _compare(options: Namespace) -> int:
     settings, contests = read_settings(Path.cwd()), _contests(options)
     margin = settings.max_undetected if options.margin is None else options.margin
-    failed = False
+    failed, samples = False, set(_samples(options))
     for found in contests:
         reference, *others = found
         suites = options.suite or sorted(found[reference])
@@ -50,14 +50,31 @@ def _compare(options: Namespace) -> int:
         for suite in suites:
             rows = {name: of[suite] for name, of in found.items() if suite in of}
             where = title(suite, options.condition)
-            for name, verdict, passed in _verdicts(rows, others, where, margin, settings):
+            for name, verdict, passed in _verdicts(
+                rows, others, where, margin, settings, sampled=suite in samples
+            ):
                 say(f"{name} against {reference} on {where}: {verdict}")
                 failed |= not passed
     return int(failed)
 
 
+def _samples(options: Namespace) -> Iterator[str]:
+    """The suites of which some report has only a sample."""
+    for folder in map(Path, options.sources):
+        if (folder / "scorecards.json").is_file():
+            for card in read_scorecards(folder).get("scorecards", ()):
+                if card.get("sampled_from") and card.get("condition") == options.condition:
+                    yield card["suite"]
+
+
 def _verdicts(
-    rows: dict[str, list[Row]], names: list[str], where: str, margin: float, settings: Settings
+    rows: dict[str, list[Row]],
+    names: list[str],
+    where: str,
+    margin: float,
+    settings: Settings,
+    *,
+    sampled: bool,
 ) -> Iterator[tuple[str, str, bool]]:
     """Prints the comparison first. The reference is the first of `rows`."""
     yield from ((name, "it has no answers", False) for name in names if name not in rows)
@@ -67,7 +84,8 @@ def _verdicts(
         record = summary_record(summary(comparison, settings.comparison_margin), where, None)
         print(*summary_lines(record), sep="\n")
         for name in others:
-            problems = "; ".join(objections(comparison, name, reference, margin, settings))
+            found = objections(comparison, name, reference, margin, settings, sampled=sampled)
+            problems = "; ".join(found)
             loss = max(comparison.pair(name, reference).worst_loss, 0)
             passed = f"passes, with a loss of accuracy of at most {loss:.3f}"
             yield name, problems or passed, not problems

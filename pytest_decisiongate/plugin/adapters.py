@@ -9,9 +9,10 @@ from pytest_decisiongate.conformance.adapter import Adapter, Fault
 from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import Outage, Unsupported
 from pytest_decisiongate.core.secrets import environment_secrets, redact
-from pytest_decisiongate.plugin.case import Case
+from pytest_decisiongate.plugin.case import Case, in_ci
 from pytest_decisiongate.plugin.evaluation import Evaluation
 from pytest_decisiongate.plugin.handles import fail
+from pytest_decisiongate.report.conformance import NOT_PROVEN, PROOFS
 from pytest_decisiongate.run.calls import BrokenBackend
 
 
@@ -44,7 +45,19 @@ class Conformance:
                 fail(f"{self._model}: {self._note('FAULT', str(fault))}")
             except Unsupported as reason:
                 text = self._note("unproven", str(reason))
+                if in_ci() and self._check in PROOFS and not any(map(self._proves, PROOFS)):
+                    fail(f"{self._model}: {text}\n{NOT_PROVEN} In CI that fails.")
                 raise pytest.skip.Exception(f"{self._model}: {text}") from None
+
+    def _proves(self, check: str) -> bool:
+        """Another worker may have that check. One that finds a fault fails by itself."""
+        try:
+            CHECKS[check](self._adapter)
+        except Unsupported:
+            return False
+        except (Fault, BrokenBackend):
+            pass
+        return True
 
     def _note(self, status: str, text: str) -> str:
         text = redact(text, environment_secrets())

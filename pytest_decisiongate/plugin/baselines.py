@@ -7,19 +7,20 @@ from typing import Any
 
 import pytest
 from syrupy.assertion import SnapshotAssertion
-from syrupy.data import SnapshotCollections
+from syrupy.data import SnapshotCollection, SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 
 from pytest_decisiongate.analysis.baseline import Baseline
 from pytest_decisiongate.analysis.regression import Status, judge
 from pytest_decisiongate.analysis.scorecard import Scorecard
-from pytest_decisiongate.core.errors import DecisionGateError, suggest
-from pytest_decisiongate.core.files import NewerFormat, shown
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.files import NewerFormat, shown, write_lines
 from pytest_decisiongate.core.text import digest, slug
-from pytest_decisiongate.plugin.case import Case
+from pytest_decisiongate.plugin.case import Case, in_ci
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.remote import GROUP_PREFIX
+from pytest_decisiongate.plugin.skips import EXPLAINED
 from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, State, state_of
 from pytest_decisiongate.report.explanations import change_lines, details, headline
 from pytest_decisiongate.report.lines import title
@@ -28,14 +29,13 @@ from pytest_decisiongate.report.records import change_record
 
 
 class BaselineFile(SingleFileSnapshotExtension):
-    """Stores bytes, so that line endings are LF everywhere, under the name of the assertion."""
+    """Stores bytes, so that line endings are LF everywhere. An assertion is named by its path."""
 
     file_extension = "json"
 
     @classmethod
     def dirname(cls, *, test_location: PyTestLocation) -> str:
-        root = state_of(test_location.item).project.root
-        return str(root / "snapshots" / test_location.basename)
+        return str(state_of(test_location.item).evaluation.baselines.path)
 
     @classmethod
     def get_file_basename(cls, *, test_location: PyTestLocation, index: int | str) -> str:
@@ -44,6 +44,15 @@ class BaselineFile(SingleFileSnapshotExtension):
     @classmethod
     def matches_test_location(cls, **_: Any) -> bool:
         return True
+
+    @classmethod
+    def write_snapshot_collection(
+        cls, *, snapshot_collection: SnapshotCollection, **_: Any
+    ) -> None:
+        """syrupy's own way leaves a file that only its owner can read."""
+        (snapshot,) = snapshot_collection
+        assert isinstance(snapshot.data, bytes)
+        write_lines(Path(snapshot_collection.location), [snapshot.data.decode().removesuffix("\n")])
 
     def discover_snapshots(self, **_: Any) -> SnapshotCollections:
         """None, or syrupy would delete as unused the baseline of a model that did not run."""
@@ -60,30 +69,34 @@ class BaselineGate:
         self._test = test
         self._option = state.config.option
         self._settings = state.evaluation.run.settings
-        self._folder = Path(BaselineFile.dirname(test_location=snapshot.test_location))
+        self._folder = state.evaluation.baselines
 
     def __repr__(self) -> str:
-        return f"<Baseline in {shown(self._folder)}>"
+        return f"<Baseline in {shown(self._folder.path)}>"
 
     def check(self, scorecard: Scorecard) -> None:
         """Fail if the scorecard is worse than its baseline. `--snapshot-update` records it."""
         __tracebackhide__ = True
         self._state.evaluation.judging.require_evidence(scorecard)
-        path = self._path(scorecard, self._option.dg_baseline or scorecard.model)
+        model, module = self._option.dg_baseline or scorecard.model, self._test.path.stem
+        name = _name(scorecard, model)
         try:
+            path = self._folder.find(name, module)
+            if not self._option.update_snapshots:
+                path = path or self._find_shared(scorecard, model)
             if self._option.update_snapshots or (
-                self._option.update_new_snapshots_only and not path.exists()
+                self._option.update_new_snapshots_only and not path
             ):
-                self._record(scorecard, path)
-            elif path.exists():
+                self._record(scorecard, path or self._folder.path / module / f"{name}.json")
+            elif path:
                 self._judge(scorecard, path)
             else:
-                self._report_missing(scorecard, path)
+                self._report_missing(scorecard)
         except DecisionGateError as error:
             fail(str(error))
 
     def _judge(self, scorecard: Scorecard, path: Path) -> None:
-        verdict = judge(Baseline.read(path), scorecard, self._settings)
+        verdict = judge(self._folder.read(path), scorecard, self._settings)
         summary = headline(verdict, self._settings)
         against = f"against {name}'s baseline, " if (name := self._option.dg_baseline) else ""
         passed = verdict.status is Status.PASSED
@@ -109,37 +122,40 @@ class BaselineGate:
         except DecisionGateError:  # There is none yet, or it is damaged and about to be mended.
             changes = ()
         snapshot = self._snapshot.use_extension(BaselineFile)
-        if snapshot(name=path.stem) != Baseline.of(scorecard).text(scorecard).encode():
-            fail(f"cannot write {shown(path)}: {snapshot.executions[0].exception}")
+        name = path.relative_to(self._folder.path).as_posix().removesuffix(".json")
+        if snapshot(name=name) != Baseline.of(scorecard).text(scorecard).encode():
+            error = snapshot.executions[0].exception
+            is_worded = isinstance(error, DecisionGateError)
+            fail(str(error) if is_worded else f"cannot write {shown(path)}: {error}")
         worse = [" ".join(line.split()) for line in change_lines(c for c in changes if c.regressed)]
         accepted = f", accepting {'; '.join(worse)}" if worse else ""
         self._tell(scorecard, f"recorded {shown(path)}{accepted}", good=True)
         self._state.results.recorded[f"{_subject(scorecard)}{accepted}"] = bool(worse)
 
-    def _report_missing(self, scorecard: Scorecard, path: Path) -> None:
-        if name := self._option.dg_baseline:
-            before, _, after = self._path(scorecard, "*").name.partition("*")
-            files = self._folder.glob(f"{before}*{after}")
-            known = sorted(file.name.removeprefix(before).removesuffix(after) for file in files)
+    def _report_missing(self, scorecard: Scorecard) -> None:
+        if other := self._option.dg_baseline:
             fail(
-                f"--dg-baseline: {shown(self._folder)} has no baseline of {name!r} for "
-                f"{scorecard.suite}. {suggest(name, known)}"
+                f"--dg-baseline: {shown(self._folder.path)} has no baseline "
+                f"{_name(scorecard, other)}.json. Record it with that model first."
             )
         # A kind of stress may have a dozen conditions, and is told once.
         kind = scorecard._subject.kind
         command = self._command(kind if kind != scorecard.condition else None)
         message = f"there is no baseline yet. Record one, then commit snapshots/:\n  {command}"
         self._state.results.verdicts[f"{_subject(scorecard, kind)}: {message}"] = False
-        if os.environ.get("CI"):
+        if in_ci():
             fail(message)
         self._test.stash[SKIP_IF_PASSED] = message
+        self._test.stash[EXPLAINED] = True
 
-    def _path(self, scorecard: Scorecard, model: str) -> Path:
-        """Named by what it holds and not by the test, which `--dg-baseline` could not find."""
-        name = f"{scorecard.suite}-{scorecard.condition}-{model}"
-        if part := " ".join(scorecard._subject.qualifiers):
-            name += f"+{slug(part)[:40]}-{digest(part, 6)}"
-        return self._folder / f"{name}.json"
+    def _find_shared(self, scorecard: Scorecard, model: str) -> Path | None:
+        """Format 1 named every `without` alike. Its file is this one's if it lacks these ids."""
+        left_out = scorecard._subject.left_out
+        name = _name(scorecard, model, with_ids=False)
+        if not left_out or not (path := self._folder.find(name, self._test.path.stem)):
+            return None
+        stored = {each.id for each in self._folder.read(path).decisions}
+        return path if stored.isdisjoint(left_out) else None
 
     def _command(self, kind: str | None = None) -> str:
         """Records the stored answers, so that the baseline is the run that the user reviewed."""
@@ -167,4 +183,16 @@ class BaselineGate:
 def _subject(scorecard: Scorecard, kind: str | None = None) -> str:
     asked = title(scorecard.suite, kind or scorecard.condition)
     where = ", ".join((asked, *scorecard._subject.qualifiers))
+    if left_out := scorecard._subject.left_out:
+        where += f" ({len(left_out):,}, list {scorecard._subject.left_out_digest})"
     return f"{scorecard.model} on {where}"
+
+
+def _name(scorecard: Scorecard, model: str, *, with_ids: bool = True) -> str:
+    """Named by what it holds and not by the test, which `--dg-baseline` could not find."""
+    name = f"{scorecard.suite}-{scorecard.condition}-{model}"
+    if part := " ".join(scorecard._subject.qualifiers):
+        name += f"+{slug(part)[:40]}-{digest(part, 6)}"
+    if with_ids and scorecard._subject.left_out:
+        name += f"-{scorecard._subject.left_out_digest}"
+    return name

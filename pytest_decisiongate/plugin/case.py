@@ -15,7 +15,7 @@ CASE = "_decisiongate_case"
 # Jenkins, Azure Pipelines, TeamCity, Bamboo, CodeBuild and GoCD do not always set CI.
 _CI_VARIABLES = (
     *("CI", "GITHUB_ACTIONS", "JENKINS_URL", "JENKINS_HOME", "TF_BUILD", "TEAMCITY_VERSION"),
-    *("bamboo_buildKey", "CODEBUILD_BUILD_ID", "GO_PIPELINE_NAME", "BUILD_NUMBER"),
+    *("bamboo_buildKey", "CODEBUILD_BUILD_ID", "GO_PIPELINE_NAME"),
 )
 
 

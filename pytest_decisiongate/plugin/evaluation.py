@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -14,14 +15,17 @@ import pytest
 from pytest_decisiongate.backends.recorded import Recorded
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Backend
-from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
+from pytest_decisiongate.core.errors import DecisionGateError, Unsupported, suggest
+from pytest_decisiongate.core.files import NewerFormat, shown
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.plugin.case import Case
 from pytest_decisiongate.plugin.handles import EvalItem, EvalModel, fail
 from pytest_decisiongate.plugin.options import check_options, run_options
 from pytest_decisiongate.plugin.own_backends import portable
 from pytest_decisiongate.plugin.schedule import Schedule
+from pytest_decisiongate.plugin.skips import NOTHING_TO_JUDGE
 from pytest_decisiongate.plugin.state import WORKERS_GRACE, State
+from pytest_decisiongate.plugin.stored import BaselineFolder, policies_named_in
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run, Source
 from pytest_decisiongate.suites.frozen import BASE
@@ -41,6 +45,9 @@ class Evaluation:
         self.schedule = Schedule(self.run)
         self.adapters: dict[str, Adapter] = {}
         """By the model's name. Its checks share what they have asked."""
+        self.baselines = BaselineFolder(state.project.root)
+        self._with_policy: set[tuple[str, str, str]] = set()
+        """The suite, condition and model of each policy that the selected gates name."""
         self._option = state.config.option
 
     @cached_property
@@ -61,6 +68,11 @@ class Evaluation:
                     self.schedule.add(Case(case.suite, case.condition, spec), test)
             if case.model_name is not None:
                 self.schedule.add(case, test)
+        gates = [(case, test) for case, test in evals if case.item_id is None]
+        self._check_baselines([each for each in gates if "baseline" in each[1].fixturenames])
+        for module in {test.path for _, test in gates if "policy" in test.fixturenames}:
+            promises = (each._promise for each in policies_named_in(module, self.run.project.root))
+            self._with_policy |= {(each.suite, each.condition, each.model) for each in promises}
 
     def item(self, case: Case) -> EvalItem:
         if case.item_id is None:
@@ -92,13 +104,18 @@ class Evaluation:
 
         return EvalModel(model.name, answer)
 
-    def scorecard(self, case: Case, model: Model) -> "Scorecard":
+    def scorecard(self, case: Case, model: Model, gate: pytest.Function) -> "Scorecard":
         with self.outcomes(model, is_gate=True):
-            source = self._source(case, model)
-            # This starts the asking. Any other condition must wait for those it is held against.
-            if case.condition == BASE:
-                source.wait_for(source.selected[:1])
-            return self.judging.scorecard(case.suite, case.condition, model)
+            try:
+                source = self._source(case, model)
+                # This starts the asking. Another condition must wait for those it is held against.
+                if case.condition == BASE:
+                    source.wait_for(source.selected[:1])
+                return self.judging.scorecard(case.suite, case.condition, model)
+            except Unsupported:
+                if self._never_took(case, model):
+                    gate.stash[NOTHING_TO_JUDGE] = True
+                raise
 
     def release(self, backend: object) -> None:
         """Stop using a user's backend, which its fixture is about to tear down."""
@@ -139,6 +156,42 @@ class Evaluation:
             return _GRACE_SECONDS
         # Ctrl-C is to return within two seconds, and workers take a while to close down.
         return WORKERS_GRACE if hasattr(self.state.config, "workerinput") else 2 * WORKERS_GRACE
+
+    def _check_baselines(self, gates: Sequence[tuple[Case, pytest.Function]]) -> None:
+        other, paths = self._option.dg_baseline, set[Path]()
+        for case, test in gates:
+            model = other or (None if case.override else case.model_name)
+            names = self.baselines.names(case.suite, case.condition, model)
+            if other and case.condition == BASE and not names:
+                known = suggest(other, self.baselines.models(case.suite, BASE))
+                raise DecisionGateError(
+                    f"--dg-baseline: {shown(self.baselines.path)} has no baseline of {other!r} "
+                    f"for {case.suite}. {known}"
+                )
+            paths.update(filter(None, (self.baselines.find(n, test.path.stem) for n in names)))
+        for path in sorted(paths):
+            try:
+                self.baselines.read(path)
+            except DecisionGateError as error:  # An update mends a damaged one.
+                if isinstance(error, NewerFormat) or not self._option.update_snapshots:
+                    raise
+
+    def _never_took(self, case: Case, model: Model) -> bool:
+        """Whether a model that cannot take a condition leaves nothing unchecked by that."""
+        names = filter(None, (model.name, self._option.dg_baseline))
+        if any(self.baselines.names(case.suite, case.condition, name) for name in names):
+            return False
+        if (case.suite, case.condition, model.name) in self._with_policy:
+            return False
+        # A recording could take any suite. One that lacks this suite is the wrong file, or stale.
+        try:
+            for each in model.stages or [model]:
+                if isinstance(each.backend, Recorded):
+                    suite = self.run.suite(case.suite)
+                    each.backend.recording(suite.name, BASE, suite.items(BASE), suite.definition)
+        except Unsupported:
+            return False
+        return True
 
     def _source(self, case: Case, model: Model) -> Source:
         return self.run.source(case.suite, case.condition, model, self.schedule.ids(case, model))

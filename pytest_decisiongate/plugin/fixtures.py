@@ -9,6 +9,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel
 from pytest_decisiongate.plugin.case import CASE, Case, cannot_judge
 from pytest_decisiongate.plugin.junit import add_properties
 from pytest_decisiongate.plugin.own_backends import is_ours
+from pytest_decisiongate.plugin.skips import review_skip
 from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, state_of
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ def scorecard(
 ) -> "Scorecard":
     """The measures of each model on the whole condition, whichever item tests were selected."""
     evaluation, case = state_of(request.node).evaluation, _decisiongate_case
-    card = evaluation.scorecard(case, evaluation.model(case, backend, request.node))
+    model = evaluation.model(case, backend, request.node)
+    card = evaluation.scorecard(case, model, request.node)
     request.node.stash[_SCORECARD] = card
     add_properties(request.node, card)
     return card
@@ -142,10 +144,12 @@ def pytest_fixture_setup(
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
-    """Every gate, a team's own assert included, fails when too little was answered."""
+    """Every gate, even a team's own assert, fails on too few answers or a missed required row."""
     __tracebackhide__ = True
+    missed = None
     if _SCORECARD in pyfuncitem.stash:
         judging = state_of(pyfuncitem).evaluation.judging
+        missed = judging.missed_required(pyfuncitem.stash[_SCORECARD])
         judging.require_evidence(pyfuncitem.stash[_SCORECARD])
     elif not {"comparison", CASE} <= set(pyfuncitem.fixturenames):
         return (yield)
@@ -155,6 +159,18 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
         cannot_judge(f"{error} Add it with --model.")
     except DecisionGateError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
+    if missed:
+        raise pytest.fail.Exception(missed, pytrace=False)
     if reason := pyfuncitem.stash.get(SKIP_IF_PASSED, None):
         pytest.skip(reason)
     return called
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail"):
+        review_skip(item, report)
+    return report

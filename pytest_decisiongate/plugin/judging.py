@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_decisiongate.analysis.comparison.models import Comparison
+from pytest_decisiongate.analysis.decisions import Decisions
 from pytest_decisiongate.analysis.rows import Row
 from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.scoring import score
@@ -12,8 +13,9 @@ from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.plugin.case import Case, cannot_judge
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.junit import add_properties
-from pytest_decisiongate.report.explanations import too_many_unanswered
+from pytest_decisiongate.report.explanations import required_rows_missed, too_many_unanswered
 from pytest_decisiongate.report.gathering import add_scorecard
+from pytest_decisiongate.report.lines import title
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.suites.frozen import CALIBRATION
 
@@ -36,7 +38,7 @@ class Judging:
         if len(self._run.specs) < 2:
             cannot_judge("a comparison needs two models. Give --model for each.")
         models = map(self._run.model, self._run.specs)
-        cards = [self._evaluation.scorecard(case, model) for model in models]
+        cards = [self._evaluation.scorecard(case, model, test) for model in models]
         for card in cards:
             add_properties(test, card, prefix=f"{card.model}.")
             self.require_evidence(card)
@@ -45,6 +47,22 @@ class Judging:
     def require_evidence(self, scorecard: Scorecard) -> None:
         if reason := too_many_unanswered(scorecard, self._run.settings):
             fail(reason)
+
+    def missed_required(self, scorecard: Scorecard) -> str | None:
+        """What to say of the required rows that were missed, those outside a sample included."""
+        suite, condition = scorecard.suite, scorecard.condition
+        required = [item for item in self._run.suite(suite).items(condition) if item.required]
+        if not required:
+            return None
+        source = self._run.sources[suite, condition, scorecard.model]
+        with self._evaluation.outcomes(source.model, is_gate=True):
+            decisions = Decisions.of(required, source.wait_for(required))
+        if not (missed := decisions.where(lambda each: each.is_miss)):
+            return None
+        subject = f"{scorecard.model} on {title(suite, condition)}"
+        message = f"{subject}: {required_rows_missed(missed, len(required))}"
+        self._evaluation.state.results.verdicts[message] = False
+        return message
 
     @no_collection()
     def record(self) -> None:

@@ -10,7 +10,9 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import Policy, Promise
 from pytest_decisiongate.plugin.handles import fail
+from pytest_decisiongate.plugin.skips import EXPLAINED, NOTHING_TO_JUDGE
 from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, State
+from pytest_decisiongate.plugin.stored import DEFAULT_POLICY
 from pytest_decisiongate.report.explanations import policy_findings
 
 
@@ -22,7 +24,7 @@ class PolicyGate:
     def __repr__(self) -> str:
         return "<Policy gate>"
 
-    def check(self, scorecard: Scorecard, path: str | os.PathLike[str] = "policy.json") -> None:
+    def check(self, scorecard: Scorecard, path: str | os.PathLike[str] = DEFAULT_POLICY) -> None:
         """Fail if the policy no longer holds. `path` is relative to the folder with fixtures/."""
         __tracebackhide__ = True
         file = self._state.project.root / path
@@ -50,9 +52,10 @@ class PolicyGate:
             return True
         message = f"{file} is for {promise.model} on {promise.suite}/{promise.condition}"
         # The case that matches does the checking. If there is none, nothing would.
-        if os.environ.get("CI") and not self._state.evaluation.schedule.selects(
-            promise.suite, promise.condition, promise.model
-        ):
-            fail(f"{message}, which this run leaves out.")
+        schedule = self._state.evaluation.schedule
+        if schedule.selects(self._test, promise.suite, promise.condition, promise.model):
+            self._test.stash[NOTHING_TO_JUDGE] = self._test.stash[EXPLAINED] = True
+        else:
+            message += ", which this run leaves out."
         self._test.stash[SKIP_IF_PASSED] = message
         return False

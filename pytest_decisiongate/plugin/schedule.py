@@ -22,7 +22,7 @@ class Schedule:
         self._planned: dict[str, dict[str, Model]] = defaultdict(dict)
         """By slot and name, but for those that fixtures make."""
         self._uncounted: set[str] = set()
-        self._named: set[tuple[str, str, str | None]] = set()
+        self._named: set[tuple[str, str, str, str | None]] = set()
 
     def add(self, case: Case, test: pytest.Function) -> None:
         run = self._run
@@ -30,7 +30,7 @@ class Schedule:
         if case.check or "latency" in test.fixturenames:
             self._uncounted.add(f"the adapter and latency tests of {case.model_name}")
             return
-        self._named.add((case.suite, case.condition, case.model_name))
+        self._named.add((_function_of(test), case.suite, case.condition, case.model_name))
         conditions = [case.condition]
         if case.item_id is not None:
             self._selected[case.suite, case.condition, slot][case.item_id] = None
@@ -39,6 +39,10 @@ class Schedule:
             for name in conditions:
                 ids, items = self._selected[case.suite, name, slot], run.items(case.suite, name)
                 ids |= dict.fromkeys(items if len(ids) < len(items) else ())
+            sample = run.items(case.suite, case.condition)
+            whole = run.suite(case.suite).items(case.condition)
+            if any(item.required and item.id not in sample for item in whole):
+                self._uncounted.add(f"the required rows of {case.suite} outside the sample")
         if BASE in conditions:
             run.suite(case.suite).rules()  # Loading them tries them out.
         model = run.model(case.spec) if case.spec and not case.override else None
@@ -58,8 +62,9 @@ class Schedule:
     def ids(self, case: Case, model: Model) -> Iterable[str]:
         return self._selected.get((case.suite, case.condition, model.slot), {})
 
-    def selects(self, suite: str, condition: str, model: str) -> bool:
-        return (suite, condition, model) in self._named
+    def selects(self, test: pytest.Function, suite: str, condition: str, model: str) -> bool:
+        """Whether the same test function also runs on that case."""
+        return (_function_of(test), suite, condition, model) in self._named
 
     def is_compared(self, suite: str, condition: str) -> bool:
         """Whether its answers are held against another model's, or the out-of-scope option's."""
@@ -80,3 +85,7 @@ class Schedule:
                 tokens = sum(tokens_of(self._run.items(suite, condition)[i].request) for i in ids)
                 found.append(Forecast(subject, len(ids), tokens=tokens, cost=None))
         return found + [Forecast(what, remark="not counted") for what in self._uncounted]
+
+
+def _function_of(test: pytest.Function) -> str:
+    return test.nodeid.partition("[")[0]

@@ -8,9 +8,9 @@ from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.report.lines import WIDTH, wrapped
 
 _CHECK, _STATUS = 21, 10
-_PROOFS = ("choice_keys", "neutral_keys", "noul_keys", "native")
-_NOT_PROVEN = (
-    "NOT PROVEN: nothing above shows that the state reaches the model, or that each probability "
+PROOFS = ("choice_keys", "neutral_keys", "noul_keys", "native")
+NOT_PROVEN = (
+    "NOT PROVEN: no check shows that the state reaches the model, or that each probability "
     "is under the right key. Try an abler model, or give the backend a native(request)."
 )
 
@@ -25,7 +25,7 @@ def conformance_lines(findings: Sequence[Mapping[str, str]]) -> Iterator[str]:
             lines = textwrap.wrap(excerpt(each["text"], 300), WIDTH - len(lead)) or [""]
             yield (lead + lines[0]).rstrip()
             yield from (" " * len(lead) + line for line in lines[1:])
-        proofs = [each for each in found if each["check"] in _PROOFS]
+        proofs = [each for each in found if each["check"] in PROOFS]
         if proofs and all(each["status"] == "unproven" for each in proofs):
-            yield from wrapped(f"  {_NOT_PROVEN}")
+            yield from wrapped(f"  {NOT_PROVEN}")
         yield ""

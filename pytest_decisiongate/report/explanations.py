@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_decisiongate.analysis.decisions import unanswered_reasons
+from pytest_decisiongate.analysis.decisions import Decisions, unanswered_reasons
 from pytest_decisiongate.analysis.policy import Finding
 from pytest_decisiongate.analysis.regression import Change, Status, Verdict
 from pytest_decisiongate.analysis.scorecard import Scorecard
@@ -18,6 +18,7 @@ _NAMES = {
     "false_acceptance": "false acceptance",
 }
 _ITEMS_SHOWN = 3
+_REQUIRED_SHOWN = 20
 
 
 def too_many_unanswered(scorecard: Scorecard, settings: Settings) -> str | None:
@@ -71,13 +72,37 @@ def headline(verdict: Verdict, settings: Settings) -> str:
     if verdict.unchanged:
         return "the answers are the baseline's"
     undetected = max(verdict.undetected or 0, 0)
+    sample = "a sample of {:,} of {:,} items".format(*verdict.sample) if verdict.sample else ""
+    if verdict.status is Status.INCONCLUSIVE and verdict.sample:
+        is_enough = (verdict.items_needed or 0) < verdict.sample[1]
+        larger = f"Raise --dg-limit to about {verdict.items_needed:,}, or leave it out"
+        return (
+            f"inconclusive: {sample} cannot rule out an accuracy loss of {undetected:.3f} "
+            f"(max_undetected is {settings.max_undetected:g}). "
+            + (larger if is_enough else "Leave out --dg-limit")
+        )
     if verdict.status is Status.INCONCLUSIVE:
         return (
             f"inconclusive: answers changed, and an accuracy loss of {undetected:.3f} cannot be "
             f"ruled out (max_undetected is {settings.max_undetected:g}). "
             f"About {verdict.items_needed:,} items would do"
         )
-    return f"no regression; an accuracy loss of up to {undetected:.3f} could have been missed"
+    passed = f"no regression in {sample}" if sample else "no regression"
+    return f"{passed}; an accuracy loss of up to {undetected:.3f} could have been missed"
+
+
+def required_rows_missed(missed: Decisions, required: int) -> str:
+    rows = len({each.item.id for each in missed})
+    lines = [f"missed {rows:,} of {counted(required, 'required row')}"]
+    for each in list(missed)[:_REQUIRED_SHOWN]:
+        expected = each.item.expected(each.question)
+        wanted = "any answer" if expected is None else excerpt(label_text(expected), 30)
+        got = excerpt(label_text(each.predicted), 30) if each.distribution else "no answer"
+        where = f"row {excerpt(each.item.id, 40)}, {excerpt(each.question, 30)}"
+        lines.append(f"  {where}: expected {wanted}, got {got}")
+    if len(missed) > _REQUIRED_SHOWN:
+        lines.append(f"  and {len(missed) - _REQUIRED_SHOWN:,} more, which the item tests list")
+    return "\n".join(lines)
 
 
 def details(verdict: Verdict) -> Iterator[str]:

@@ -145,7 +145,7 @@ def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> Record:
     )
     inside = part._threshold(guaranteed, 0) if part.out_of_scope else None
     record = _threshold(part._threshold(guaranteed, None), whole)
-    record["in_scope_only"] = inside and _threshold(inside, whole)
+    record["in_scope_only"] = None if inside is None else _threshold(inside, whole)
     if whole:
         offered = any(each.can_reject for each in part._decisions)
         record["empirical"] = _threshold(part._threshold(empirical, 0), whole)

@@ -31,7 +31,7 @@ def verdict(document: Record) -> Verdict:
     if document.get("exit_status") == _INTERRUPTED:
         return Verdict("failed", "The run was interrupted", f"This report is incomplete. {tally}")
     if document.get("exit_status"):
-        cause = "The cause is outside the gates, such as a required item; see pytest's output."
+        cause = "The cause is outside the gates; see pytest's output."
         return Verdict("failed", "The run failed", f"{cause} {tally}")
     if recorded := document.get("recorded"):  # Those that accept a regression come first.
         headline = f"{counted(len(recorded), 'baseline')} recorded, and not judged"
@@ -44,7 +44,7 @@ def verdict(document: Record) -> Verdict:
         return Verdict(
             "open",
             headline,
-            f"{tally} Each lacked a baseline, was expected to fail or was never reached.",
+            f"{tally} Each skipped, was expected to fail or was never reached; pytest says why.",
         )
     headline = "The gate passed" if gates.total() == 1 else f"All {gates.total():,} gates passed"
     compared = (

@@ -49,7 +49,7 @@ def test_picking_the_luckiest_of_many_cheaper_models_is_allowed_for(simulation):
         difficulty = rng.random(ITEMS)
         rows = {f"cheap{n}": model(rng, difficulty, 0.85) for n in range(5)}
         found = Comparison(rows | {"dear": model(rng, difficulty, 0.9, cost=10)})
-        single = (each for each in candidates(found, "cost", ()) if not each.cascade)
+        single = (each for each in candidates(found, "cost", ()) if each.cascade is None)
         return any(each.worst_loss <= 0.05 for each in single if each.name != "dear")
 
     simulation.at_most(0.05, list(map(cleared, simulation.draws(10))), "cleared")

@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_decisiongate.analysis.comparison.entrant import Entrant
 from pytest_decisiongate.analysis.comparison.pair import Pair
-from pytest_decisiongate.analysis.measure import Figure, Measure, Undefined
+from pytest_decisiongate.analysis.measure import Figure, Measure, NoVerdict, Undefined
 from pytest_decisiongate.analysis.rows import Row, clusters_of
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.text import digest
@@ -37,8 +37,10 @@ def unit_of(entrants: Sequence[Entrant]) -> Unit | None:
     return None
 
 
-class Cascade:
+class Cascade(NoVerdict):
     """Members without a leading underscore are public. All but `threshold` are held out."""
+
+    _instead = "cascade.accuracy >= 0.9"
 
     def __init__(
         self,

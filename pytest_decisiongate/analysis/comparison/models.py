@@ -7,14 +7,17 @@ from itertools import combinations
 from pytest_decisiongate.analysis.comparison.cascade import DEFAULT_MARGIN, Cascade, Per, unit_of
 from pytest_decisiongate.analysis.comparison.entrant import Entrant
 from pytest_decisiongate.analysis.comparison.pair import Pair
+from pytest_decisiongate.analysis.measure import NoVerdict
 from pytest_decisiongate.analysis.rows import Row, by_key
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel, suggest
 from pytest_decisiongate.stats.cascade import Goal
 from pytest_decisiongate.stats.contrast import holm
 
 
-class Comparison:
+class Comparison(NoVerdict):
     """Members without a leading underscore are public."""
+
+    _instead = 'comparison.pair("new", "old").not_worse(0.02)'
 
     def __init__(self, rows: Mapping[str, Sequence[Row]]) -> None:
         """Only the decisions that every model has, with the same gold label, are compared."""

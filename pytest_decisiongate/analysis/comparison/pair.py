@@ -6,15 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_decisiongate.analysis.measure import Figure, Measure, Undefined
+from pytest_decisiongate.analysis.measure import Figure, Measure, NoVerdict, Undefined
 from pytest_decisiongate.analysis.rows import Row, clusters_of
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.stats.contrast import Contrast, contrast, mcnemar
 from pytest_decisiongate.stats.paired import accuracy_loss_bound
 
 
-class Pair:
+class Pair(NoVerdict):
     """Members without a leading underscore are public. Differences are first minus second."""
+
+    _instead = "pair.not_worse(0.02)"
 
     def __init__(self, first: str, second: str, rows: Sequence[tuple[Row, Row]]) -> None:
         self.first, self.second = first, second

@@ -115,7 +115,7 @@ def _of_costs(found: Sequence[Candidate], unit: Unit) -> Table:
 
 def _of_cascades(comparison: Comparison, found: Sequence[Candidate]) -> Iterator[Table]:
     rows: list[Sequence[Cell]] = []
-    for cheapest in (each.cascade for each in frontier(found) if each.cascade):
+    for cheapest in (each.cascade for each in frontier(found) if each.cascade is not None):
         names = cheapest.first, cheapest.second
         variants = {cheapest._name: cheapest}
         variants["  most accurate"] = comparison.cascade(*names, goal="accurate", per="request")
@@ -163,7 +163,7 @@ def _decision(found: Sequence[Candidate], best: str, margin: float, unit: Unit) 
         f"choose {chosen.name}: it takes {share} of the {what} of {best}, and loses at most "
         f"{chosen.worst_loss:.3f} of accuracy"
     )
-    if cascade := chosen.cascade:
+    if (cascade := chosen.cascade) is not None:
         whole = " whole requests (per=request)" if _has_several_questions(cascade) else ""
         rule = f"Escalate{whole} below {cascade.threshold:.12g}"
         return {"cascade": f"{sentence}. {rule}, about {cascade.escalated:.0%} of decisions"}

@@ -7,7 +7,13 @@ from pytest_decisiongate.run.settings import Settings
 
 
 def objections(
-    comparison: Comparison, candidate: str, reference: str, margin: float, settings: Settings
+    comparison: Comparison,
+    candidate: str,
+    reference: str,
+    margin: float,
+    settings: Settings,
+    *,
+    sampled: bool,
 ) -> Iterator[str]:
     """Why the candidate may not replace the reference. There are none if it may."""
     if comparison._shared_share < settings.min_shared:
@@ -24,7 +30,7 @@ def objections(
     level = settings.false_alarm_rate / (len(comparison.models) - 1)
     if pair.p_value <= level and -pair.difference > settings.margins.accuracy:
         yield f"accuracy is worse by {-pair.difference:.3f}"
-    elif not pair.not_worse(margin) and changed:
+    elif not pair.not_worse(margin) and (changed or sampled):
         yield f"inconclusive: a loss of {pair.worst_loss:.3f} is possible (margin {margin:g})"
     brier = pair._brier
     if brier and brier.p_value <= level and brier.difference.value > settings.margins.brier:
