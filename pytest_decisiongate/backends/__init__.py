@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
+from pytest_decisiongate.core.secrets import redact
 
 _GROUP = "decisiongate.backends"
 BUILT_IN = {
@@ -44,8 +45,8 @@ def find_factory(name: str) -> Callable[..., Backend]:
         entry = entry_points(group=_GROUP)[name]
     try:
         factory: Callable[..., Backend] = entry.load()
-    except (ImportError, AttributeError) as error:
-        raise DecisionGateError(f"cannot load the backend {name!r}: {error}.") from None
+    except Exception as error:  # Importing another package's backend runs its code.
+        raise DecisionGateError(redact(f"cannot load the backend {name!r}: {error}.")) from None
     return factory
 
 

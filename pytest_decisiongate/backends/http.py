@@ -14,8 +14,7 @@ from pytest_decisiongate.backends.connection import Connections, NoReply, Respon
 from pytest_decisiongate.backends.http_errors import Meaning, error_message, meaning, retry_hint
 from pytest_decisiongate.backends.throttle import Throttle
 from pytest_decisiongate.core.errors import Outage
-from pytest_decisiongate.core.secrets import redact
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.secrets import redact, redacted_excerpt, without_secret
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 5.0
 _FIRST_RATE_LIMIT_WAIT = 0.05
@@ -152,7 +151,7 @@ class Endpoint:
 
         problem = f"HTTP {status}: {error_message(text).rstrip('.')}"
         if request_id := headers.get("x-typesafe-request-id"):
-            problem += f" (request {excerpt(redact(request_id, [self._key()]))})"
+            problem += f" (request {redacted_excerpt(without_secret(request_id, self._key()), 80)})"
         hint = retry_hint(headers)
         verdict = meaning(status, text)
         if verdict is Meaning.REFUSAL:
@@ -192,9 +191,10 @@ class Endpoint:
             raise Refused("the reply is over 16 MB, the limit") from None
         except NoReply as fault:
             raise _Transient(
-                excerpt(redact(str(fault), [self._key()]), 200).rstrip(":. ")
+                redacted_excerpt(without_secret(str(fault), self._key()), 200).rstrip(":. ")
             ) from None
-        return response._replace(text=redact(response.text, [self._key()]))
+        # Other secrets go when the text is quoted, since here they could be taken out of a label.
+        return response._replace(text=without_secret(response.text, self._key()))
 
     def _key(self) -> str:
         """Read at each use and never kept, so that no object's repr or locals can show it."""
@@ -208,7 +208,8 @@ class Endpoint:
 
     def _redact_record(self, record: logging.LogRecord) -> bool:
         key = os.environ.get(self._key_variable, "").strip()
-        record.msg, record.args, record.exc_info = redact(record.getMessage(), [key]), None, None
+        message = redact(without_secret(record.getMessage(), key))
+        record.msg, record.args, record.exc_info = message, None, None
         return True
 
     def _remedy(self, verdict: Meaning) -> str:

@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.secrets import redacted_excerpt
 
 _SPENT_CREDIT = re.compile(r"billing_error|credit_balance_exhausted|insufficient_quota")
 _UNKNOWN_MODEL = re.compile(
@@ -57,7 +57,7 @@ def error_message(body: str) -> str:
         message = _message_in(json.loads(body))
     except (ValueError, RecursionError):
         message = None
-    return excerpt(message or body, 300) or "no message"
+    return redacted_excerpt(message or body, 300) or "no message"
 
 
 def _message_in(error: Any) -> str | None:

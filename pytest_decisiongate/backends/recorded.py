@@ -16,6 +16,7 @@ from pytest_decisiongate.core.backend import Reply, Request, is_list_of_parts
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
 from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.secrets import redact_recurring, redacted_excerpt
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.suites.definition import Definition
 from pytest_decisiongate.suites.labels import tidy
@@ -117,7 +118,7 @@ class Recorded:
                     )
         missing = "no answer in its line" if rows else "not in the recording"
         if reasons := [each for row in rows if (each := row.cells.get("error"))]:
-            missing = f"refused: {excerpt(str(reasons[0]), 300)}"
+            missing = f"refused: {redacted_excerpt(str(reasons[0]), 300)}"
         unanswered = {name: missing for name in item.questions if name not in said}
         unanswered |= {name: each for name, each in said.items() if isinstance(each, str)}
         truncated, dropped = (_parts(rows, member) for member in ("truncated", "dropped"))
@@ -128,9 +129,10 @@ class Recorded:
         """Lines that repeat the same figures were one request. Those that differ are added up."""
         requests = dict.fromkeys(map(_usage, rows))
         tokens_in, tokens_out, cost, seconds = map(_total, zip(*requests, strict=True))
+        version = redact_recurring(rows[-1].text("version") or rows[-1].text("model"))
         return replace(
             reply,
-            version=excerpt(rows[-1].text("version") or rows[-1].text("model"), 200) or None,
+            version=excerpt(version, 200) or None,
             input_tokens=None if tokens_in is None else round(tokens_in),
             output_tokens=None if tokens_out is None else round(tokens_out),
             cost=cost,

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.secrets import redacted_excerpt
 from pytest_decisiongate.core.validation import (
     are_probabilities,
     is_probability,
@@ -32,9 +32,10 @@ def _problem(answer: Any, question: Question) -> str | None:
     if kind == "refusal":
         return "refused: the model declined this question"
     if kind != question.type:
-        return f"invalid: a {question.type} got an answer of type {excerpt(repr(kind), 40)}"
+        given = redacted_excerpt(repr(kind), 40)
+        return f"invalid: a {question.type} got an answer of type {given}"
     if kind == "noul" and not is_probability(answer.get("noul")):
-        return f"invalid: {excerpt(repr(answer.get('noul')), 40)} is not a probability"
+        return f"invalid: {redacted_excerpt(repr(answer.get('noul')), 40)} is not a probability"
     if kind == "choice" and _contradicts(answer.get("choice"), answer.get("probabilities")):
         # Production code acts on `choice`, so the probabilities would score a different model.
         return "invalid: `choice` is not the option with the top probability"

@@ -20,6 +20,7 @@ from pytest_decisiongate.cli import (
     suites,
     verify,
 )
+from pytest_decisiongate.cli.shared import say_error
 from pytest_decisiongate.core.errors import DecisionGateError
 
 _COMMANDS = (
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(options.run(options))
     except DecisionGateError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say_error(str(error))
         return 2
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

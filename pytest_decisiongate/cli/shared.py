@@ -1,6 +1,7 @@
 """What the commands share: the project, and runs on its stored answers."""
 
 import shlex
+import sys
 import time
 import uuid
 from argparse import ArgumentParser
@@ -9,6 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.secrets import redact
+from pytest_decisiongate.core.text import printable_lines
 from pytest_decisiongate.report.lines import wrapped
 from pytest_decisiongate.run.board import Board
 from pytest_decisiongate.run.dispatcher import NotStored
@@ -26,6 +29,10 @@ def current_project() -> Project:
 
 def say(sentence: str) -> None:
     print(*wrapped(sentence), sep="\n")
+
+
+def say_error(message: str) -> None:
+    print(printable_lines(redact(f"error: {message}")), file=sys.stderr)
 
 
 def add_store_argument(parser: ArgumentParser) -> None:

@@ -11,10 +11,11 @@ from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Backend, Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question, QuestionType
+from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.text import as_text, excerpt
 from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.bundling import bundled, bundled_example, unbundled
-from pytest_decisiongate.run.calls import check_request, fitted_on, timed_replies
+from pytest_decisiongate.run.calls import check_request, fitted_on, guarded, timed_replies
 from pytest_decisiongate.run.model import Model, learns
 from pytest_decisiongate.run.store import decode, encode
 
@@ -66,7 +67,7 @@ class Adapter:
         sent = [self.as_sent(Request(copy.deepcopy(r.state), dict(r.questions))) for r in requests]
         for request in sent:
             check_request(self.backend, request)
-        getattr(self.backend, "forget", lambda: None)()
+        guarded(getattr(self.backend, "forget", lambda: None))
         self._budget.require_room(self._model)
         replies = timed_replies(self.answering, sent)
         if sent != list(map(self.as_sent, requests)):
@@ -76,7 +77,7 @@ class Adapter:
             try:
                 stored = decode(encode(reply))
             except (TypeError, ValueError) as error:
-                raise Fault(f"its reply cannot be stored as JSON: {error}") from None
+                raise Fault(redact(f"its reply cannot be stored as JSON: {error}")) from None
             read = unbundled(stored, request.questions) if self._bundles else stored
             priced = read.priced(getattr(self.backend, "price", None))
             answers.append(self._model.timed_cost(Answer.read(priced, request.questions)))

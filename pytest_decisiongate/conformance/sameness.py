@@ -95,7 +95,7 @@ def native(adapter: Adapter) -> str:
     found = [
         apart
         for request, answer in zip(sent, adapter.ask(sent), strict=True)
-        for apart in gaps(by_key(answer), guarded(predict, request))
+        for apart in guarded(gaps, by_key(answer), guarded(predict, request))
     ]
     if not found:
         raise Fault("native(request) gives no probability under a question's name and key")

@@ -9,6 +9,7 @@ from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.distribution import Distribution, Pick
 from pytest_decisiongate.core.errors import suggest
 from pytest_decisiongate.core.question import Label, Question
+from pytest_decisiongate.core.secrets import redact, redact_recurring
 from pytest_decisiongate.core.validation import InvalidProbabilities, read_distribution
 
 
@@ -31,11 +32,12 @@ class Answer:
 
     @classmethod
     def read(cls, reply: Reply, questions: Mapping[str, Question]) -> Self:
+        """Its text is redacted here too, as the reply may be a recording's or an old store's."""
         distributions: dict[str, Distribution] = {}
         unanswered = {}
         for name, question in questions.items():
             if name in reply.unanswered:
-                unanswered[name] = reply.unanswered[name]
+                unanswered[name] = redact(str(reply.unanswered[name]))
             elif name not in reply.probabilities:
                 unanswered[name] = "invalid: the reply leaves this question out"
             elif isinstance(returned := reply.probabilities[name], Pick):
@@ -50,8 +52,9 @@ class Answer:
             with suppress(InvalidProbabilities):  # The raw arm then says that it is not available.
                 raw[name] = read_distribution(reply.raw[name], questions[name])
         usage = reply.input_tokens, reply.output_tokens, reply.cost, reply.seconds
-        unseen = reply.truncated, reply.dropped
-        return cls(questions, distributions, unanswered, reply.version, *usage, raw, *unseen)
+        unseen = _redacted_parts(reply.truncated), _redacted_parts(reply.dropped)
+        version = reply.version and redact_recurring(reply.version)
+        return cls(questions, distributions, unanswered, version, *usage, raw, *unseen)
 
     @property
     def probabilities(self) -> dict[str, dict[str, float]]:
@@ -71,3 +74,7 @@ class Answer:
         if question in self.unanswered:
             return None
         return self.distributions[question].predicted
+
+
+def _redacted_parts(parts: Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:
+    return {name: list(map(redact_recurring, each)) for name, each in parts.items()}

@@ -7,6 +7,16 @@ import re
 from typing import Any
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+_GITHUB_COMMANDS = (
+    "error|warning|notice|debug|group|endgroup|echo|add-mask|add-path|add-matcher|remove-matcher"
+    "|set-env|set-output|save-state|stop-commands"
+)
+# GitHub runs `::name` at the start of a line, where wrapping can put any word, or a piece of a long
+# one. The ids of tests have `::` within a word, and must stay fit to be copied.
+_LOG_COMMAND = re.compile(
+    rf"^\s*+:(?=:)|(?<!\S):(?=:[a-z])|:(?=:(?:{_GITHUB_COMMANDS})(?:::| ))|##(?:vso)?(?=\[)",
+    re.IGNORECASE,
+)
 
 
 def to_json(value: Any) -> str:
@@ -30,10 +40,14 @@ def excerpt(text: str, width: int = 80) -> str:
 
 
 def printable(text: str) -> str:
-    """With escape codes, line breaks and other invisible characters spelt out."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """With invisible characters spelt out, and a backslash in what a CI system would run."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return _LOG_COMMAND.sub(r"\g<0>\\", text) if "::" in text or "##" in text else text
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def slug(text: str) -> str:

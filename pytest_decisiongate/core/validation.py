@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_decisiongate.core.distribution import DECIMALS, Distribution, Independent
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.secrets import redacted_excerpt
 
 # Half-precision softmax output misses 1 by up to this much without any decimal rounding.
 _ARITHMETIC_SLACK = 0.005
@@ -110,4 +110,4 @@ def _fits(value: float, decimals: int) -> bool:
 
 
 def _quoted(value: Any) -> str:
-    return excerpt(repr(value), 40)
+    return redacted_excerpt(repr(value), 40)

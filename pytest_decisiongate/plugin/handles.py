@@ -11,7 +11,7 @@ import pytest
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Label, Question, label_text, members
-from pytest_decisiongate.core.text import as_text, excerpt, printable
+from pytest_decisiongate.core.text import as_text, excerpt, printable_lines
 
 _TOP_SHOWN = 3
 
@@ -97,5 +97,4 @@ class EvalModel:
 
 def fail(message: str) -> NoReturn:
     """Fail the test with the message alone: no traceback, no chained exception, no locals."""
-    text = "\n".join(map(printable, message.split("\n")))
-    raise pytest.fail.Exception(text, pytrace=False) from None
+    raise pytest.fail.Exception(printable_lines(message), pytrace=False) from None

@@ -3,6 +3,8 @@
 import os
 import threading
 
+from pytest_decisiongate.core.secrets import redact
+from pytest_decisiongate.core.text import printable_lines
 from pytest_decisiongate.run.board import Board, Progress
 
 _FIRST_AFTER, _EVERY = 3.0, 10.0
@@ -41,4 +43,5 @@ def _line(progress: Progress) -> str:
     line = f"{progress.title}: {progress.answered:,} of {progress.requests:,} requests"
     if progress.decisions:
         line += f", accuracy {progress.right / progress.decisions:.3f} so far"
-    return f"{line}; {progress.activity}" if progress.activity else line
+    # The activity may quote the source of a call that hangs.
+    return printable_lines(f"{line}; {redact(progress.activity)}" if progress.activity else line)

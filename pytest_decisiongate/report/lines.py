@@ -20,7 +20,8 @@ def wrapped(text: str) -> list[str]:
     lines = textwrap.wrap(
         text, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )
-    return [piece.replace(_SECOND_HALF, "") for line in lines for piece in _broken(line)]
+    pieces = (piece.replace(_SECOND_HALF, "") for line in lines for piece in _broken(line))
+    return list(map(printable, pieces))  # A break may have brought `::` to the start of a line.
 
 
 def width(text: str) -> int:

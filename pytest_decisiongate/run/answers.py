@@ -7,7 +7,8 @@ from dataclasses import replace
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
-from pytest_decisiongate.core.secrets import environment_secrets, redact
+from pytest_decisiongate.core.secrets import redact_recurring
+from pytest_decisiongate.run.redaction import redacted
 from pytest_decisiongate.run.responder import Responder
 from pytest_decisiongate.run.store import AnswerStore, Scope, decode, encode
 
@@ -21,7 +22,6 @@ class Answers:
         self._responder = responder
         self._keys: dict[str, str] = {}
         self._loaded: dict[str, Answer] = {}
-        self._secrets = environment_secrets()
 
     def __getitem__(self, item: Item) -> Answer:
         return self._loaded[self.key(item)]
@@ -62,13 +62,14 @@ class Answers:
 
     def add(self, items: Sequence[Item], replies: Sequence[Reply]) -> None:
         """Store replies, and decode them again, so that a replayed answer cannot differ."""
-        rows = {
-            self.key(item): (reply.version, self._encoded(item, reply))
-            for item, reply in zip(items, replies, strict=True)
-        }
+        rows, stored = {}, {}
+        for item, reply in zip(items, replies, strict=True):
+            text, stored[item.id] = self._as_stored(item, reply)
+            rows[self.key(item)] = reply.version and redact_recurring(reply.version), text
         if self._store.put(self.scope, rows):
-            for item, (key, (_, text)) in zip(items, rows.items(), strict=True):
-                self._loaded.setdefault(key, self._responder.answer(item, decode(text)))
+            for item in items:
+                answer = self._responder.answer(item, stored[item.id])
+                self._loaded.setdefault(self.key(item), answer)
         else:
             self.load(items)
 
@@ -77,8 +78,14 @@ class Answers:
         if self.scope.mode == "fresh":
             self._store.finish(self.scope)
 
+    def _as_stored(self, item: Item, reply: Reply) -> tuple[str, Reply]:
+        """Encoding comes first, since it is what turns an object of the model's into text."""
+        decoded = decode(text := self._encoded(item, reply))
+        clean = redacted(decoded, self._responder.questions(item))
+        return text if clean is decoded else encode(clean), clean
+
     def _encoded(self, item: Item, reply: Reply) -> str:
-        reasons = {name: redact(str(why), self._secrets) for name, why in reply.unanswered.items()}
+        reasons = {name: str(why) for name, why in reply.unanswered.items()}
         try:
             return encode(replace(reply, unanswered=reasons))
         except (TypeError, ValueError, RecursionError) as error:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_decisiongate.core.backend import Backend, Reply, Request
-from pytest_decisiongate.core.errors import DecisionGateError, Outage
+from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
 from pytest_decisiongate.core.item import Example
+from pytest_decisiongate.core.secrets import redact
+from pytest_decisiongate.core.text import printable_lines
 from pytest_decisiongate.core.tracebacks import users_traceback
 
 
@@ -49,9 +51,16 @@ def timed_replies(backend: Backend, requests: Sequence[Request]) -> list[Reply]:
 
 
 def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Whatever it raises becomes an error of ours, with a message that is safe to print."""
     try:
         return function(*arguments)
-    except DecisionGateError:
-        raise
-    except Exception as error:
-        raise BrokenBackend(f"the backend raised {users_traceback(error)}") from None
+    except (Exception, SystemExit) as error:
+        failure = safe_to_print(error)
+    raise failure from None
+
+
+def safe_to_print(error: BaseException) -> DecisionGateError:
+    for kind in (BrokenBackend, Outage, Unsupported, DecisionGateError):
+        if isinstance(error, kind):
+            return kind(printable_lines(redact(str(error))))
+    return BrokenBackend(printable_lines(f"the backend raised {users_traceback(error)}"))

@@ -21,12 +21,11 @@ from pytest_decisiongate.core.activity import listening
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.item import Item
-from pytest_decisiongate.core.secrets import environment_secrets, redact
 from pytest_decisiongate.core.text import counted
-from pytest_decisiongate.core.tracebacks import users_traceback
 from pytest_decisiongate.run.answers import Answers
 from pytest_decisiongate.run.board import Board
 from pytest_decisiongate.run.budget import Budget
+from pytest_decisiongate.run.calls import safe_to_print
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.responder import Responder
 from pytest_decisiongate.run.tally import Tally
@@ -75,6 +74,8 @@ class Dispatcher:
         self._pump: threading.Thread | None = None
         self._is_asking = False
         self._paused = threading.Event()
+        self._is_abandoned = False
+        """Whether calls outlasted a pause. They fail because their backend is then closed."""
         self._news = threading.Condition()
         condition = answers.scope.condition.removesuffix("/base")
         self._tally = Tally(board, f"{model.name} on {condition}")
@@ -115,6 +116,7 @@ class Dispatcher:
         """Wait for what is in flight, until `deadline` on the monotonic clock."""
         if self._pump:
             self._pump.join(max(deadline - time.monotonic(), 0))
+            self._is_abandoned = self._pump.is_alive()
 
     def _read_page_of(self, item: Item) -> None:
         """Item tests come one at a time, and a query for each would cost more than its answer."""
@@ -184,7 +186,7 @@ class Dispatcher:
                 pass  # Its holder may be asking for these very items.
             else:
                 self._paused.clear()
-                self._is_asking = True
+                self._is_asking, self._is_abandoned = True, False
                 self._pump = self._start(self._ask_for_all, needed, lock)
 
     def _wait_for_news(self, needed: Sequence[Item]) -> None:
@@ -241,20 +243,18 @@ class Dispatcher:
             # A thread that died in silence would leave the tests waiting for ever.
             try:
                 work(*arguments)
-            except DecisionGateError as error:
-                self._fail(error)
             except BaseException as error:
-                self._fail(Stopped(f"the backend raised {users_traceback(error)}"))
+                self._fail(error)
 
         # A daemon, so that Ctrl-C does not wait for a server.
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
         return thread
 
-    def _fail(self, error: DecisionGateError) -> None:
+    def _fail(self, error: BaseException) -> None:
         with self._news:
-            if self._failure is None and not self._paused.is_set():
-                reason = redact(str(error), environment_secrets())
+            if self._failure is None and not self._is_abandoned:
+                reason = str(safe_to_print(error))
                 if isinstance(error, Unsupported):
                     self._failure = Unsupported(reason)
                 else:

@@ -1,12 +1,13 @@
 """Puts one condition's items to a backend, fitted first if it learns from examples."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Backend, Reply, Request
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest, to_json
 from pytest_decisiongate.run.bundling import bundled, unbundled
 from pytest_decisiongate.run.calls import check_request, guarded, timed_replies
@@ -77,6 +78,10 @@ class Responder:
 
     def request(self, item: Item) -> Request:
         return bundled(item.request) if self._bundles else item.request
+
+    def questions(self, item: Item) -> Mapping[str, Question]:
+        """Those of its request, without the state, which may be costly to make."""
+        return bundled(Request(None, item.questions)).questions if self._bundles else item.questions
 
     def _backend_for(self, fold: int) -> Backend:
         if self._fits is None:

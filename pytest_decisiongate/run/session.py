@@ -6,6 +6,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,19 +17,22 @@ from pytest_decisiongate.backends.recorded import Recorded
 from pytest_decisiongate.benchmarks import BENCHMARKS
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.secrets import environment_secrets
 from pytest_decisiongate.run.answers import Answers
 from pytest_decisiongate.run.board import Board
 from pytest_decisiongate.run.budget import Budget
+from pytest_decisiongate.run.calls import guarded
 from pytest_decisiongate.run.dispatcher import Dispatcher
 from pytest_decisiongate.run.escalation import Escalation, Stage
 from pytest_decisiongate.run.fits import Fits
+from pytest_decisiongate.run.foreign_store import refuse_foreign_store
 from pytest_decisiongate.run.model import Model, learns
 from pytest_decisiongate.run.project import Project
 from pytest_decisiongate.run.replay import Replay
 from pytest_decisiongate.run.responder import Responder
 from pytest_decisiongate.run.settings import Settings, read_settings
 from pytest_decisiongate.run.spec import ModelSpec, parse_spec, parse_specs
-from pytest_decisiongate.run.store import AnswerStore, Mode, Scope
+from pytest_decisiongate.run.store import FILE, FORMAT, AnswerStore, Mode, Scope
 from pytest_decisiongate.run.suite import Suite
 
 Source = Stage | Escalation
@@ -50,6 +54,7 @@ class RunOptions:
 
 class Run:
     def __init__(self, project: Project, options: RunOptions) -> None:
+        environment_secrets()  # Noted before any model's code can remove one.
         self.project = project
         self.options = options
         self.sources: dict[tuple[str, str, str], Source] = {}
@@ -97,7 +102,7 @@ class Run:
                     f"{spec.name} is trained_on {unknown[0]!r}, which is no suite or benchmark. "
                     + suggest(unknown[0], known)
                 )
-            model = Model.from_spec(self._placed(spec), self.options.concurrency)
+            model = guarded(Model.from_spec, self._placed(spec), self.options.concurrency)
             if isinstance(model.backend, Cascade):
                 model = self._with_stages(model, model.backend)
             elif model.reusable and model.hourly_rate is None:
@@ -167,10 +172,11 @@ class Run:
                 dispatchers[0].answers.finish()
 
     def close(self) -> None:
-        for model in self._models.values():
-            getattr(model.backend, "close", lambda: None)()
-        if self._store:
-            self._store.close()
+        with ExitStack() as closing:  # One that fails must not keep the others open.
+            if self._store:
+                closing.callback(self._store.close)
+            for model in self._models.values():
+                closing.callback(guarded, getattr(model.backend, "close", lambda: None))
 
     @property
     def _dispatchers(self) -> list[Dispatcher]:
@@ -180,7 +186,9 @@ class Run:
         return [each for each in stages if isinstance(each, Dispatcher)]
 
     def _open_store(self) -> AnswerStore:
-        self._store = self._store or AnswerStore(self.options.store, self._plan)
+        if self._store is None:
+            refuse_foreign_store(self.options.store / FILE, FORMAT)
+            self._store = AnswerStore(self.options.store, self._plan)
         return self._store
 
     def _with_stages(self, model: Model, rule: Cascade) -> Model:

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -144,7 +144,13 @@ class Suite:
         return content.splitlines() if hashlib.sha256(content).hexdigest() == sha256 else None
 
 
+def frozen_files(contents: Contents, folder: Path) -> dict[Path, Iterator[str]]:
+    """The lines of each file. Those of the training rows come last."""
+    lines = {each.name: frozen.item_lines(each.items) for each in contents.conditions}
+    lines[_TRAINING] = frozen.example_lines(contents.training)
+    return {folder / f"{name}.jsonl": each for name, each in lines.items()}
+
+
 def write_frozen(contents: Contents, folder: Path) -> None:
-    for condition in contents.conditions:
-        write_lines(folder / f"{condition.name}.jsonl", frozen.item_lines(condition.items))
-    write_lines(folder / f"{_TRAINING}.jsonl", frozen.example_lines(contents.training))
+    for path, lines in frozen_files(contents, folder).items():
+        write_lines(path, lines)

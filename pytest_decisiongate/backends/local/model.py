@@ -16,7 +16,8 @@ from pytest_decisiongate.core.activity import announce
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.text import digest, excerpt
+from pytest_decisiongate.core.secrets import redacted_excerpt
+from pytest_decisiongate.core.text import digest
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 
@@ -89,7 +90,7 @@ class LocalModel:
         try:
             yield
         except (OSError, ValueError, KeyError, RuntimeError) as error:
-            cause = excerpt(f"{type(error).__name__}: {error}", 400).rstrip(".")
+            cause = redacted_excerpt(f"{type(error).__name__}: {error}", 400).rstrip(".")
             raise Outage(
                 f"cannot load {self.model}: {cause}. Check that it is a model for this backend, "
                 "and that it can be downloaded or is in the cache."

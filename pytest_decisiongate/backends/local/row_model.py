@@ -11,7 +11,7 @@ from pytest_decisiongate.backends.wire import read_answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage, Unsupported
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.secrets import redacted_excerpt
 
 NOT_A_NUMBER = "invalid: the model's output is not a number, as when a narrow dtype overflows"
 _ROUNDING_STEP = 1e-4
@@ -135,4 +135,4 @@ class RowModel(LocalModel):
 
 
 def refusal_for(error: Exception) -> str:
-    return f"refused: {excerpt(f'{type(error).__name__}: {error}', 200)}"
+    return f"refused: {redacted_excerpt(f'{type(error).__name__}: {error}', 200)}"
