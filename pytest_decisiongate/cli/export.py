@@ -4,14 +4,18 @@ import json
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from pytest_decisiongate.backends.recorded import FORMAT
+from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
 from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
-from pytest_decisiongate.core.files import check_format, read_bytes, shown, write_lines
+from pytest_decisiongate.core.failure_kinds import kind_to_replay
+from pytest_decisiongate.core.files import check_format, shown, write_lines
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.text import counted, to_json
 from pytest_decisiongate.report.notes import age
@@ -19,6 +23,9 @@ from pytest_decisiongate.run.dispatcher import Dispatcher, NotStored
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
 from pytest_decisiongate.suites.frozen import BASE
+
+_Line = dict[str, Any]
+_SUBJECT = ("suite", "condition", "id", "request")
 
 
 def add_export(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -35,8 +42,9 @@ def _export(options: Namespace) -> int:
             "the name of the output must end in .jsonl, for recorded: to read it."
         )
     with stored_model(options.model, options.store) as (run, model):
-        held = _conditions_in(options.output)
-        lines: list[str] = []
+        earlier = _earlier_export(options.output, model.name)
+        held = {(line["suite"], line["condition"]) for line in earlier}
+        lines: list[_Line] = []
         absent: list[NotStored] = []
         suites = options.suites or [
             name for name in run.project.suites if not run.suite(name).awaits_first_freeze
@@ -61,7 +69,8 @@ def _export(options: Namespace) -> int:
                 f"{shown(options.output)} also holds {', '.join(sorted(dropped))}. "
                 "Export that too, or name another file with -o."
             )
-    write_lines(options.output, lines)
+    _require_same_subject(options.output, earlier, lines, model.name)
+    write_lines(options.output, map(to_json, lines))
     for each in absent:
         print(f"Left out: {each.what}")
     spec = f"--model=recorded:{shown(options.output)},name={model.name}"
@@ -70,21 +79,38 @@ def _export(options: Namespace) -> int:
     return 0
 
 
-def _conditions_in(path: Path) -> set[tuple[str, str]]:
-    """What an earlier export holds. Any other file is not ours to replace."""
-    if not path.exists():
-        return set()
+def _earlier_export(path: Path, model: str) -> list[_Line]:
+    """Any other file is not ours to replace, and nor is another model's export."""
     try:
-        lines = [json.loads(line) for line in read_bytes(path).splitlines() if line.strip()]
-        check_format(path, max(line["format"] for line in lines), FORMAT)
-        return {(line["suite"], line["condition"]) for line in lines if line["request"]}
-    except (ValueError, KeyError, TypeError):
-        raise DecisionGateError(
-            f"{shown(path)} exists and is not an export. Remove it, or name another file with -o."
-        ) from None
+        lines = [json.loads(line) for line in earlier_content(path).splitlines() if line.strip()]
+        check_format(path, max((line["format"] for line in lines), default=FORMAT), FORMAT)
+        is_export = all(isinstance(line[name], str) for line in lines for name in _SUBJECT)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_export = False
+    if not is_export:
+        raise not_replaced(path, "exists and is not an export, or is a damaged one")
+    if others := {str(line.get("model_name", model)) for line in lines} - {model}:
+        raise not_replaced(path, f"holds the answers of {min(others)}, and not of {model}")
+    return lines
 
 
-def _lines(run: Run, suite: str, condition: str, model: Model) -> Iterator[str]:
+def _require_same_subject(path: Path, earlier: list[_Line], lines: list[_Line], model: str) -> None:
+    suites = {line["suite"] for line in earlier}
+    if suites and suites.isdisjoint(line["suite"] for line in lines):
+        raise not_replaced(path, f"holds answers on other suites ({', '.join(sorted(suites))})")
+    # Lines that do not name their model can be known only by their answers.
+    if unnamed := [line for line in earlier if "model_name" not in line]:
+        subject = itemgetter(*_SUBJECT)
+        now = {subject(line): line["answers"] for line in lines}
+        pairs = [(line.get("answers"), now.get(subject(line))) for line in unnamed]
+        agree = [old == new for old, new in pairs if old and new]
+        if not (agree and all(agree)):
+            raise not_replaced(
+                path, f"does not name its model, and has other answers than {model} now has"
+            )
+
+
+def _lines(run: Run, suite: str, condition: str, model: Model) -> Iterator[_Line]:
     items = list(run.items(suite, condition).values())
     source = run.source(suite, condition, model, [item.id for item in items])
     if not isinstance(source, Dispatcher):
@@ -93,7 +119,8 @@ def _lines(run: Run, suite: str, condition: str, model: Model) -> Iterator[str]:
         )
     for item, answer in zip(items, source.wait_for(items), strict=True):
         subject = {"format": FORMAT, "suite": suite, "condition": condition, "id": item.id}
-        yield to_json(subject | _said(item, answer, source.answers.reply(item)))
+        # In a recording, `model` is the version that answered.
+        yield subject | {"model_name": model.name} | _said(item, answer, source.answers.reply(item))
     oldest = age(min(source.answers.reused.values()))
     print(f"{suite}/{condition}: {counted(len(items), 'answer')}, up to {oldest} old")
 
@@ -110,8 +137,8 @@ def _said(item: Item, answer: Answer, reply: Reply) -> dict[str, object]:
     }
     usage = {name: getattr(answer, name) for name in ("input_tokens", "output_tokens", "cost")}
     optional = {
-        # The rest of a reason is a traceback, with this machine's paths in it.
-        "unanswered": {name: why.partition("\n")[0] for name, why in answer.unanswered.items()},
+        # The rest of a reason may quote the state.
+        "unanswered": {name: kind_to_replay(why) for name, why in answer.unanswered.items()},
         "truncated": {q: parts for q in answers if (parts := answer.truncated.get(q))},
         "dropped": {q: parts for q in answers if (parts := answer.dropped.get(q))},
         "version": answer.version,

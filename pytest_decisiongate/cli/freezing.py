@@ -1,16 +1,17 @@
 """`decisiongate freeze`, and checking that a suite is still as it was frozen."""
 
-import sys
+import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from pytest_decisiongate.cli.shared import current_project
+from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
+from pytest_decisiongate.cli.shared import current_project, say_error
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat
-from pytest_decisiongate.core.text import counted
-from pytest_decisiongate.run.suite import Suite, write_frozen
-from pytest_decisiongate.suites.frozen import BASE
+from pytest_decisiongate.core.text import counted, printable
+from pytest_decisiongate.run.suite import Suite, frozen_files, write_frozen
+from pytest_decisiongate.suites.frozen import BASE, Contents
 from pytest_decisiongate.suites.manifest import Manifest
 
 
@@ -41,7 +42,7 @@ def _for_each_suite(options: Namespace, action: Callable[[Suite, Namespace], int
             else:
                 status = max(status, action(suite, options))
         except DecisionGateError as error:
-            print(f"error: {name}: {error}", file=sys.stderr)
+            say_error(f"{name}: {error}")
             status = 2
     return status
 
@@ -54,13 +55,37 @@ def _freeze(suite: Suite, options: Namespace) -> int:
         raise
     except DecisionGateError:
         changes = "new"
+    if options.output:
+        _require_frozen_files(contents, options.output / suite.name)
     manifest.write(suite.manifest_path)
     if options.output:
         write_frozen(contents, options.output / suite.name)
     print(f"{suite.name}: froze {_summary(manifest)} ({changes})")
     for note in contents.notes:
-        print(f"  {note}")
+        print(printable(f"  {note}"))
     return 0
+
+
+def _require_frozen_files(contents: Contents, folder: Path) -> None:
+    *conditions, training = frozen_files(contents, folder)
+    frozen_before = False
+    for path in conditions:
+        lines = earlier_content(path).splitlines()
+        if not all(_has_members(line, "id", "cluster", "gold", "questions") for line in lines):
+            raise not_replaced(path, "exists and does not hold frozen items", "folder")
+        frozen_before |= bool(lines)
+    # A team's own training file could have these members too, but would lie there alone.
+    lines = earlier_content(training).splitlines()
+    if not all(frozen_before and _has_members(line, "state", "gold") for line in lines):
+        raise not_replaced(training, "exists and does not hold frozen training rows", "folder")
+
+
+def _has_members(line: bytes, *members: str) -> bool:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(row, dict) and row.keys() >= set(members) and isinstance(row["gold"], dict)
 
 
 def _verify(suite: Suite, _: Namespace) -> int:

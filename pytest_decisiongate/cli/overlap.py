@@ -9,6 +9,7 @@ from typing import Any
 
 from pytest_decisiongate.analysis.overlap import LEVELS, overlaps
 from pytest_decisiongate.analysis.scoring import score
+from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
 from pytest_decisiongate.cli.shared import add_store_argument, current_project, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
@@ -50,6 +51,8 @@ def _overlap(options: Namespace) -> int:
             f"the states of {suite.name} are generated. For ones that no model can have seen, "
             "change its `seed`."
         )
+    if options.output:
+        _require_list_of_ids(options.output, suite)
     own = suite.definition.state if isinstance(suite.definition, TableDefinition) else ["text"]
     columns = options.state or own
     table = Table(options.file, columns, (), options.encoding, options.sheet)
@@ -77,6 +80,14 @@ def _overlap(options: Namespace) -> int:
     if options.model:
         print(*_rescored(options, ids), sep="\n")
     return int(bool(found))
+
+
+def _require_list_of_ids(path: Path, suite: Suite) -> None:
+    """The list has no header to be known by, so that any tool can read it."""
+    ids = suite.manifest.conditions[BASE].items
+    known = {line for id_ in ids for line in id_.encode().splitlines()}
+    if not known.issuperset(earlier_content(path).splitlines()):
+        raise not_replaced(path, f"exists and is not a list of ids of suite {suite.name!r}")
 
 
 def _text(state: Any) -> str:

@@ -1,17 +1,26 @@
 """`decisiongate policy`: from stored answers to the file that production loads."""
 
+import json
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pytest_decisiongate.analysis.policy import fit_policy
 from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.analysis.scoring import score
+from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
 from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
-from pytest_decisiongate.core.files import shown
+from pytest_decisiongate.core.files import check_format, shown
+from pytest_decisiongate.core.policy import FORMAT
 from pytest_decisiongate.report.explanations import too_many_unanswered
+from pytest_decisiongate.report.lines import title
 from pytest_decisiongate.report.notes import age
+
+_MEMBER_ON_A_LINE = re.compile(rb'^  "(\w+)": ("[^"\n]*"|[\d.]+),', re.MULTILINE)
 
 
 def add_policy(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -39,6 +48,7 @@ def _write_policy(options: Namespace) -> int:
         if options.condition not in (conditions := run.suite(options.suite).manifest.conditions):
             known = suggest(options.condition, conditions)
             raise DecisionGateError(f"the suite has no condition {options.condition!r}. {known}")
+        _require_same_subject(options.output, options.suite, options.condition, model.name)
 
         def require_evidence(scorecard: Scorecard) -> None:
             if reason := too_many_unanswered(scorecard, run.settings):
@@ -74,3 +84,38 @@ def _write_policy(options: Namespace) -> int:
     fit_policy(arm, thresholds)._write(options.output)
     print(f"Wrote {shown(options.output)}")
     return 0
+
+
+def _require_same_subject(path: Path, suite: str, condition: str, model: str) -> None:
+    """The model's version is no part of it, since an upgrade is the usual reason to fit again."""
+    if not (content := earlier_content(path)):
+        return
+    found = _top_level(content)
+    for number in found.get("format", ()):
+        if isinstance(number, int):
+            check_format(path, number, FORMAT)
+    # A baseline has a format, a suite, a condition and a model too.
+    if not found.keys() >= {"format", "suite", "condition", "model", "guarantee"}:
+        raise not_replaced(path, "exists and is not a policy, or is damaged past recognition")
+    ours = {"suite": suite, "condition": condition, "model": model}
+    theirs = {
+        name: next((str(each) for each in found[name] if each != own), own)
+        for name, own in ours.items()
+    }
+    if theirs != ours:
+        held = f"{theirs['model']} on {title(theirs['suite'], theirs['condition'])}"
+        raise not_replaced(
+            path, f"holds the policy of {held}, and not of {model} on {title(suite, condition)}"
+        )
+
+
+def _top_level(content: bytes) -> dict[str, list[Any]]:
+    """Each member's values. A policy that is cut short, or has a merge conflict, still has them."""
+    with suppress(ValueError, RecursionError, AttributeError):
+        return {name: [value] for name, value in json.loads(content).items()}
+    found: dict[str, list[Any]] = {}
+    for name, value in _MEMBER_ON_A_LINE.findall(content):
+        with suppress(ValueError):
+            parsed = json.loads(value)
+            found.setdefault(name.decode(), []).append(parsed)
+    return found
