@@ -26,7 +26,9 @@ def test_an_export_gates_with_no_key_until_a_question_is_edited(project, server,
     result = project.pytest(*gate, CI="1", TYPESAFE_API_KEY="")
     assert (result.status, server.requests, "unverified" in result.text) == (0, [], False)
     assert "jev on demo: the answers are the baseline's" in result.text
-    assert project.decisions() == project.decisions("live")
+    asked = project.decisions("live")
+    asked[7]["unanswered"] = "refused: too long"  # An export has only the kind of a failure.
+    assert project.decisions() == asked
     (replayed,), (live,) = project.scorecards(), project.scorecards("live")
     for member in ("measures", "scaled", "thresholds", "adjusted_sums", "versions"):
         assert replayed[member] == live[member]
