@@ -118,7 +118,7 @@ def _measure(card: Record, name: str, change: Record | None) -> str:
 def _doubts(cards: Sequence[Record]) -> Iterator[str]:
     for (suite, condition), group in groupby(cards, key=lambda c: (c["suite"], c["condition"])):
         noted = [(c["model"], note) for c in group for note in (*_sample(c), *doubts(c))]
-        for sentence in said_once(noted, figures_may_differ=False):
+        for sentence in said_once(noted):
             yield f"{title(suite, condition)}, {sentence}"
 
 
@@ -154,7 +154,7 @@ def _findings(summaries: Sequence[Record]) -> Iterator[str]:
         elif each["kind"] != "comparison":
             of_models[each["suite"]] += [(each["model"], t) for t in each["findings"].values()]
     for suite, found in of_models.items():
-        yield from (f"{suite}, {text}" for text in said_once(found, figures_may_differ=True))
+        yield from (f"{suite}, {text}" for text in said_once(found))
 
 
 def _comparisons(summaries: Sequence[Record]) -> Iterator[_Block]:

@@ -54,12 +54,12 @@ def _together(records: Sequence[Record]) -> Record:
     left_out = tuple(f"{name} is " for table in firsts.values() for name in table["columns"][2:])
     found = [(each["model"], text) for each in records for text in each["findings"].values()]
     noted = [(each["model"], text) for each in records for text in each["notes"]]
-    notes = said_once((n for n in noted if not n[1].startswith(left_out)), figures_may_differ=True)
+    notes = said_once(n for n in noted if not n[1].startswith(left_out))
     return records[0] | {
         "model": None,
         "tables": [_row_for_each_model(firsts)] if firsts else [],
         "notes": list(notes),
-        "findings": dict(enumerate(said_once(found, figures_may_differ=True))),
+        "findings": dict(enumerate(said_once(found))),
     }
 
 

@@ -103,7 +103,7 @@ def scorecard_lines(records: Sequence[Record]) -> Iterator[str]:
 
 
 def _note_lines(noted: Iterable[tuple[str, str]]) -> Iterator[str]:
-    for sentence in said_once(noted, figures_may_differ=False):
+    for sentence in said_once(noted):
         yield from wrapped(sentence)
 
 

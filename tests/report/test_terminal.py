@@ -54,7 +54,7 @@ def test_ten_models_and_twenty_conditions_fit_a_page_and_keep_the_warnings():
     cards = [under("base", "base", model) for model in models]
     cards += [under(f"{kind}_{n}", kind, m) for kind in kinds for n in range(5) for m in models]
     summaries = [
-        summary_of(kind, model, "accuracy") | {"findings": {"fall": f"it falls by 0.0{n}"}}
+        summary_of(kind, model, "accuracy") | {"findings": {"fall": f"it falls by 0.0{n % 2}"}}
         for kind in kinds
         for n, model in enumerate(models)
     ]
@@ -63,7 +63,7 @@ def test_ten_models_and_twenty_conditions_fit_a_page_and_keep_the_warnings():
     lines += [line for text, _ in collapsed(verdicts, cards) for line in verdict_lines(text)]
     text = " ".join(" ".join(lines).split())
     assert len(lines) < 120
-    assert (text.count("it falls by"), text.count(SAME), "lowest F1" in text) == (4, 1, False)
+    assert (text.count("it falls by"), text.count(SAME), "lowest F1" in text) == (8, 1, False)
     for note in ("1 unanswered", "truncated in 1 ", "40 stored answers reused, up to 3 days"):
         assert f"model8, model9: {note}" in text
     for note in ("20 unanswered", "truncated in 20 ", "800 stored answers", "it is declared"):
@@ -84,16 +84,17 @@ def test_a_kind_is_named_only_if_the_verdict_holds_for_all_of_it():
     ]
 
 
-def test_a_finding_is_said_once_and_names_whose_figures_it_has():
+def test_a_finding_is_said_once_only_if_its_figures_are_the_same():
     found = {
         "a recalibrate": "a: recalibrate: ECE goes from 0.177 to 0.031",
+        "c recalibrate": "c: recalibrate: ECE goes from 0.177 to 0.031",
         "b recalibrate": "b: recalibrate: ECE goes from 0.492 to 0.021",
         "a constant": "a: it says 'label01' in 40 answers",
         "b constant": "b: it says 'label02' in 40 answers",
         "train": "a trained classifier wins",
     }
     assert finding_sentences({"kind": "findings", "findings": found}) == [
-        "a, b: recalibrate: ECE goes from 0.177 to 0.031 (figures of a)",
+        "a, c: recalibrate: ECE goes from 0.177 to 0.031",
         *list(found.values())[2:],
     ]
 
