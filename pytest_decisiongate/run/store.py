@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -104,6 +104,16 @@ def _plain(value: Any) -> Any:
     return float(value) if hasattr(value, "__float__") else repr(value)
 
 
+def _has_our_tables(db: sqlite3.Connection) -> bool:
+    columns = (
+        "SELECT name FROM pragma_table_info('answers') "
+        "UNION ALL SELECT name FROM pragma_table_info('plans')"
+    )
+    with closing(sqlite3.connect(":memory:")) as ours:
+        ours.executescript(_SCHEMA)
+        return set(ours.execute(columns)) <= set(db.execute(columns))
+
+
 class AnswerStore:
     """Threads may share one instance, and processes one folder."""
 
@@ -120,11 +130,11 @@ class AnswerStore:
                 self._db = sqlite3.connect(
                     self._path, timeout=60, isolation_level=None, check_same_thread=False
                 )
-                found = self._db.execute("PRAGMA user_version").fetchone()[0]
-                check_format(self._path, found, FORMAT)
-                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-                if not found:
-                    self._db.executescript(_SCHEMA)
+                try:
+                    self._set_up()
+                except BaseException:
+                    self._db.close()
+                    raise
 
     def put(self, scope: Scope, replies: Mapping[str, tuple[str | None, str]]) -> bool:
         """Store each request's version and encoded reply. False if the run had one already."""
@@ -198,7 +208,8 @@ class AnswerStore:
         with self._transaction() as db:
             db.executemany(
                 "INSERT INTO plans VALUES (?, ?, ?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET finished = MAX(finished, excluded.finished)",
+                "ON CONFLICT (slot, condition, run) "  # SQLite before 3.35 needs these named.
+                "DO UPDATE SET finished = MAX(finished, excluded.finished)",
                 rows.plans,
             )
             return db.executemany(_INSERT, answers).rowcount if answers else 0
@@ -206,6 +217,21 @@ class AnswerStore:
     def close(self) -> None:
         with self._turn:
             self._db.close()
+
+    def _set_up(self) -> None:
+        """Nothing is written until the file is known to be empty or ours."""
+        found = self._db.execute("PRAGMA user_version").fetchone()[0]
+        check_format(self._path, found, FORMAT)
+        is_new = not found and not self._db.execute("SELECT 1 FROM sqlite_master").fetchall()
+        # Other programs number their formats from 1 too.
+        if not is_new and not (found == FORMAT and _has_our_tables(self._db)):
+            raise DecisionGateError(
+                f"{shown(self._path)} is another program's database and not an answer store, so "
+                "it was left as it is. Name another folder for the store, or move the file away."
+            )
+        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        if is_new:
+            self._db.executescript(_SCHEMA)
 
     def _decoded(self, reply: bytes) -> Reply:
         try:

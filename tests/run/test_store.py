@@ -1,6 +1,8 @@
+import re
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -99,3 +101,67 @@ def test_a_damaged_or_newer_store_is_refused(tmp_path):
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(DecisionGateError, match="is damaged"):
         AnswerStore(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "CREATE TABLE orders (id); INSERT INTO orders VALUES (1);",
+        "CREATE TABLE answers (id, survey); CREATE TABLE plans (id); PRAGMA user_version = 1;",
+    ],
+    ids=["no format", "its own format 1"],
+)
+def test_another_programs_database_is_refused_and_left_as_it_is(project, server, script):
+    project.add_suite()
+    project.use(server)
+    path = project.write("theirs/answers.sqlite", "")
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script)
+    before = path.read_bytes()
+    for result in (
+        project.pytest("evals", "-m", "gate", "--model=jev", "--dg-store=theirs"),
+        project.decisiongate("merge", "theirs"),
+        project.decisiongate("merge", ".decisiongate", "--store", "theirs"),
+    ):
+        assert result.status != 0, result
+        assert "theirs/answers.sqlite is another program's database" in result.text
+    assert (path.read_bytes(), server.take_count()) == (before, 0)
+
+
+class Sqlite334(sqlite3.Connection):
+    """Refuses the syntax that came after the release in RHEL 9 and Debian 11."""
+
+    LATER = re.compile(
+        r"ON CONFLICT\s+DO UPDATE|RETURNING|MATERIALIZED|DROP COLUMN|\bSTRICT\b|->|unixepoch"
+        r"|(RIGHT|FULL)( OUTER)? JOIN|DISTINCT FROM|jsonb",
+        re.IGNORECASE,
+    )
+
+    def _checked(self, sql):
+        if found := self.LATER.search(sql):
+            raise sqlite3.OperationalError(f'near "{found[0]}": syntax error')
+        return sql
+
+    def execute(self, sql, *values):
+        return super().execute(self._checked(sql), *values)
+
+    def executemany(self, sql, rows):
+        return super().executemany(self._checked(sql), rows)
+
+    def executescript(self, sql):
+        return super().executescript(self._checked(sql))
+
+
+def test_stores_are_written_merged_and_read_on_sqlite_3_34(project, monkeypatch):
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Sqlite334))
+    with closing(AnswerStore(project.root / "job")) as store:
+        job = History(store)
+        job.ran("first", "abc")
+        scope = job.scope("second", "fresh")
+        store.put(scope, {"a": ("1", encode(Reply({"run": "second"})))})
+        for _ in ("while it runs", "once it has finished"):
+            merged = project.decisiongate("merge", "job", "--store", "all")
+            assert merged.status == 0, merged
+            store.finish(scope)
+    with closing(AnswerStore(project.root / "all")) as store:
+        assert History(store).sources("reuse") == {"a": "second", "b": "first", "c": "first"}
