@@ -57,7 +57,11 @@ def logistic_regression(features: Any, labels: Sequence[str], c: float) -> Any:
     from sklearn.dummy import DummyClassifier
     from sklearn.linear_model import LogisticRegression
 
-    learner = LogisticRegression(C=c, max_iter=1000) if len(set(labels)) > 1 else DummyClassifier()
+    learner = LogisticRegression(max_iter=1000)
+    # scikit-learn 1.10 replaces C with its inverse.
+    learner.set_params(**{"alpha": 1 / c} if "alpha" in learner.get_params() else {"C": c})
+    if len(set(labels)) < 2:
+        learner = DummyClassifier()
     # With few rows a label, scikit-learn warns that this might be a regression.
     with warnings.catch_warnings(action="ignore", category=UserWarning), limited_blas_threads():
         return learner.fit(features, labels)
