@@ -5,20 +5,20 @@ This module and its imports use the standard library only.
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, SupportsFloat
 
 from pytest_decisiongate.core.distribution import Distribution, Scaling
 from pytest_decisiongate.core.errors import PolicyMismatch, suggest
 from pytest_decisiongate.core.files import damaged, read_document, write_json
+from pytest_decisiongate.core.given_answer import AnswerReader
 from pytest_decisiongate.core.question import NOUL_KEYS, Label, Question, QuestionType
 from pytest_decisiongate.core.text import digest, excerpt
 from pytest_decisiongate.core.validation import (
     InvalidProbabilities,
     is_probability,
-    noul_probabilities,
     read_distribution,
 )
 
@@ -28,7 +28,7 @@ _REFIT = "Fit it again with `decisiongate policy`."
 
 @dataclass(frozen=True)
 class Ruling:
-    """What to do with one decision."""
+    """What to do with one decision. It is true only if it is accepted."""
 
     label: Label | None
     """The likeliest label, or a multi's labels. None if there are no valid probabilities."""
@@ -38,6 +38,9 @@ class Ruling:
     """Whether to act on the label. If not, escalate."""
     calibrated: float
     """The top probability after the temperature: the best estimate that the label is right."""
+
+    def __bool__(self) -> bool:
+        return self.accepted
 
 
 @dataclass(frozen=True)
@@ -151,26 +154,29 @@ class Policy:
     def decide(
         self,
         question: str,
-        probabilities: Mapping[Any, float] | float | None,
+        probabilities: Mapping[Any, Any] | Iterable[Any] | SupportsFloat | None,
         *,
+        labels: Iterable[Any] | None = None,
         version: str | None = None,
     ) -> Ruling:
         """Rule on one answer: a probability for each option, or for a noul the chance of yes.
 
+        A mapping or a pandas Series names its options. A list or an array needs `labels` in the
+        same order, such as `model.classes_`.
+
         Missing or invalid probabilities are escalated. Another question, other options or another
-        `version` (the reply's `model`) raise `PolicyMismatch`.
+        `version` (the reply's `model`) raise `PolicyMismatch`. What is not one answer's
+        probabilities raises `TypeError`, and `labels` that do not fit them `ValueError`.
         """
         self._check_version(version)
         part = self._question(question)
-        if part.type == "noul" and is_probability(yes := _plain(probabilities)):
-            probabilities = noul_probabilities(yes)
-        if not isinstance(probabilities, Mapping):
+        values = AnswerReader(question, part.type, part.labels).by_option(probabilities, labels)
+        # `labels` come from the program, so an option that they lack is no fault of one reply.
+        if not values or (labels is None and _is_incomplete(values, part)):
             return _ESCALATE
-        values = {_key(key): _plain(value) for key, value in probabilities.items()}
-        if _is_incomplete(values, part):
-            return _ESCALATE
-        keys, labels = map(tuple, _options(question, part, list(values)))
-        asked = Question(part.type, None, keys, labels, (), if_none=part.if_none)
+        may_be_wire = labels is None and isinstance(probabilities, Mapping)
+        keys, names = map(tuple, _options(question, part, list(values), may_be_wire=may_be_wire))
+        asked = Question(part.type, None, keys, names, (), if_none=part.if_none)
         try:
             distribution = read_distribution(values, asked)
         except InvalidProbabilities:
@@ -228,12 +234,16 @@ def _is_incomplete(values: Mapping[str, Any], part: QuestionPolicy) -> bool:
     return len(values) < len(part.labels) and values.keys() <= known and not whole
 
 
-def _options(question: str, part: QuestionPolicy, given: list[str]) -> tuple[list[str], list[str]]:
+def _options(
+    question: str, part: QuestionPolicy, given: list[str], *, may_be_wire: bool
+) -> tuple[list[str], list[str]]:
     """The given keys in the order that breaks ties, and the label of each."""
     levels = [str(n) for n in range(len(part.labels))]
-    if part.type == "score" and set(given) == set(levels):
+    difference = set(given) ^ set(part.labels)
+    # Levels that are labelled 2, 1, 0 have the keys 0, 1, 2 only in a server's reply.
+    if part.type == "score" and set(given) == set(levels) and (may_be_wire or difference):
         return levels, part.labels
-    if difference := set(given) ^ set(part.labels):
+    if difference:
         raise PolicyMismatch(
             f"the options of question {question!r} are not those that the policy was fitted for; "
             f"{excerpt(min(difference))!r} is in only one of the two. {_REFIT}"
@@ -244,12 +254,3 @@ def _options(question: str, part: QuestionPolicy, given: list[str]) -> tuple[lis
 def _from_members(kind: Any, members: Mapping[str, Any]) -> Any:
     """Later releases may add members, which are ignored."""
     return kind(**{each.name: members[each.name] for each in fields(kind)})
-
-
-def _key(key: Any) -> str:
-    return str(key).lower() if isinstance(key, bool) else str(key)
-
-
-def _plain(value: Any) -> Any:
-    """numpy's and torch's numbers as Python's."""
-    return value.item() if hasattr(value, "item") else value

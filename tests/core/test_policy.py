@@ -69,7 +69,6 @@ print({{name.partition(".")[0] for name in set(sys.modules) - before}} - sys.std
         None,
         {},
         {"label3": 0.9},
-        [1, 0],
         dict.fromkeys(LABELS, 1),
         dict.fromkeys(LABELS, 0),
         SURE | {"label0": float("nan")},
