@@ -1,16 +1,19 @@
-"""What users' programs may rely on. A name may be added here, and never taken away."""
+"""The names that the user docs show, which are what users' programs may rely on.
+
+A program that follows a release's docs keeps working. A break needs a gain for users, and an
+upgrade step in CHANGELOG.md; only then is a name taken out of these lists. A new name needs only
+to be in the docs, and is added here when it is released.
+"""
 
 import re
+from functools import cache
 
 import pytest
 
 import pytest_decisiongate
-from pytest_decisiongate.backends import BUILT_IN
-from pytest_decisiongate.benchmarks import BENCHMARKS
 from pytest_decisiongate.cli.main import main
-from pytest_decisiongate.plugin import fixtures
-from pytest_decisiongate.run.settings import Settings
 
+from support.project import CHECKOUT
 from support.simulated import scorecard_of
 
 NAMES = "Backend DecisionGateError Outage Policy PolicyMismatch Reply Request Unsupported"
@@ -35,40 +38,92 @@ COMMANDS = {
         --out-of-scope --split --cluster --segment --sheet --encoding""",
     "suites": "",
     "models": "",
-    "freeze": "--output",
+    "freeze": "-o",
     "verify": "",
-    "policy": """--model --store --output --risk --guarantee --out-of-scope-share
+    "policy": """--model --store -o --risk --guarantee --out-of-scope-share
         --max-false-acceptance --method --scaled --condition""",
-    "export": "--model --store --output",
+    "export": "--model --store -o",
     "merge": "--store",
     "compare": "--suite --condition --margin --store",
-    "report": "--output --model --suite --store",
-    "overlap": "--state --sheet --encoding --output --model --store",
+    "report": "-o --model --suite --store",
+    "overlap": "--state --sheet --encoding -o --model --store",
 }
 
 
-def test_names_fixtures_backends_suites_and_settings():
-    assert set(pytest_decisiongate.__all__) == set(NAMES.split())
-    assert all(callable(getattr(fixtures, name)) for name in FIXTURES.split())
-    assert set(BUILT_IN) == set(BACKENDS.split())
-    assert set(BENCHMARKS) == set(SUITES.split())
-    assert set(Settings.model_fields) == set(SETTINGS.split())
+@cache
+def documented():
+    """Each word that the user docs set as code."""
+    pages = {CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")}
+    text = "".join(page.read_text("utf-8") for page in pages if page.name != "architecture.md")
+    code = re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL)
+    return set(re.findall(r"[\w-]+", " ".join(code)))
+
+
+def check(offered, released):
+    """An option may have several spellings, as in "-o --output". The docs need show only one."""
+    spellings = [set(each.split()) for each in offered]
+    found = {
+        "released, and gone": set(released.split()).difference(*spellings),
+        "released, and no longer in the docs": set(released.split()) - documented(),
+        "not in the docs": [each for each in spellings if each.isdisjoint(documented())],
+    }
+    assert {fault: names for fault, names in found.items() if names} == {}
+
+
+def starting_lines(pattern, text):
+    return re.findall(f"^{pattern}", text, re.MULTILINE)
+
+
+def help_of(capsys, *command):
+    with pytest.raises(SystemExit):
+        main([*command, "--help"])
+    return capsys.readouterr().out
+
+
+def test_the_names_of_the_package():
+    check(pytest_decisiongate.__all__, NAMES)
 
 
 def test_the_members_of_a_scorecard():
-    members = {name for name in dir(scorecard_of([[0.9, 0.1]], [0])) if not name.startswith("_")}
-    assert members == set(SCORECARD.split())
+    members = dir(scorecard_of([[0.9, 0.1]], [0]))
+    check([name for name in members if not name.startswith("_")], SCORECARD)
+
+
+def test_the_backends_and_the_benchmarks(project):
+    check(
+        starting_lines(r"(\S+) \((?:not )?installed", project.decisiongate("models").output),
+        BACKENDS,
+    )
+    check(starting_lines(r"(\w+)\n  size", project.decisiongate("suites").output), SUITES)
+
+
+def test_the_fixtures(project):
+    project.add_suite()
+    listed = project.pytest("evals", "--fixtures").output
+    check(starting_lines(r"([a-z]\w*)(?: \[\w+ scope\])? -- .*[/\\]plugin[/\\]", listed), FIXTURES)
+
+
+def test_the_settings(project):
+    def reaction_to(name):
+        project.write("pyproject.toml", f"[tool.decisiongate]\n{name} = 1\n")
+        return project.decisiongate("models").text
+
+    project.add_suite()
+    listed = re.findall(r"'(\w+)'", reaction_to("zzzz").partition("Choose from:")[2])
+    assert listed
+    # The message cuts a long list short.
+    known = [name for name in SETTINGS.split() if "unknown key" not in reaction_to(name)]
+    check([*listed, *known], SETTINGS)
 
 
 def test_the_options_of_pytest(project):
-    assert set(re.findall(r"--dg-[a-z-]*[a-z]", project.pytest("--help").output)) == set(
-        OPTIONS.split()
-    )
+    check(re.findall(r"--dg-[a-z-]*[a-z]", project.pytest("--help").output), OPTIONS)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_options_of_each_command(command, capsys):
-    with pytest.raises(SystemExit):
-        main([command, "--help"])
-    found = re.findall(r"^  (?:-\w(?: \w+)?, )?(--[a-z-]+)", capsys.readouterr().out, re.MULTILINE)
-    assert set(found) - {"--help"} == set(COMMANDS[command].split())
+def test_the_commands_and_their_options(capsys):
+    commands = starting_lines(r"    (\w+)", help_of(capsys))
+    check(commands, " ".join(COMMANDS))
+    for command in commands:
+        options = starting_lines(r"  (?:(-\w)(?: \S+)?, )?(--[a-z-]+)", help_of(capsys, command))
+        offered = [" ".join(each) for each in options if "--help" not in each]
+        check(offered, COMMANDS.get(command, ""))
