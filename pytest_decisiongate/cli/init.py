@@ -2,10 +2,12 @@
 
 import os
 import re
+import shlex
 import unicodedata
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,7 +19,13 @@ from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.question import Question, QuestionType, members
 from pytest_decisiongate.core.text import counted, excerpt
-from pytest_decisiongate.run.project import LANDMARK, Project, check_suite_name, is_suite_name
+from pytest_decisiongate.run.project import (
+    EVALS,
+    LANDMARK,
+    Project,
+    check_suite_name,
+    is_suite_name,
+)
 from pytest_decisiongate.suites import own_rows
 from pytest_decisiongate.suites.definition import DEFAULT_SEED, TableDefinition
 from pytest_decisiongate.suites.frozen import Contents
@@ -32,6 +40,7 @@ _INSTRUCTIONS = {
     "noul": "Does this apply: {}?",
     "multi": "Which {} apply?",
 }
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _OPTIONS_SHOWN = 30
 _OWN_WORDS = ({"yes", "no"}, {"y", "n"}, {"0", "1"})
 
@@ -79,15 +88,15 @@ def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
 
 def _init(options: Namespace) -> int:
     project = Project.find([Path.cwd()])
-    root = project.root if project else Path.cwd()
+    root = _root_for(project)
     if options.adapter:
-        return _init_adapter(root, is_project=project is not None)
+        return _init_adapter(root, is_project=Project.at(root) is not None)
     name = options.name or options.benchmark or _name_from(options.file)
     benchmark = find_benchmark(options.benchmark) if options.benchmark else None
     if benchmark and (options.state or options.label):
         raise DecisionGateError("--state and --label are for a FILE, not for --benchmark.")
     check_suite_name(name)
-    folder, eval_path = root / "fixtures" / name, root / "evals" / f"test_{name}.py"
+    folder, eval_path = root / "fixtures" / name, root / EVALS / f"test_{name}.py"
     for path in (folder / "suite.toml", folder / "manifest.json", eval_path):
         if os.path.lexists(path):
             raise DecisionGateError(
@@ -112,26 +121,41 @@ def _init(options: Namespace) -> int:
 
     if is_lazy:  # Each item has options of its own, and tfidf has nothing to learn from.
         print(f"Suite {name}: {counted(len(contents.base), 'generated item')}\n\n{written}")
-        print(f"\nNext:\n  pytest evals -m {name} --model=jev")
+        print(f"{_next(root)}  pytest evals -m {name} --model=jev")
         return 0
     for line in _understood(name, contents):
         say(line)
     print(f"\n{written}")
     print(
-        "\nNext:\n"
+        f"{_next(root)}"
         "  pytest evals                                # no key needed: tfidf, the bar to clear\n"
         "  pytest evals --model=jev --snapshot-update  # record a baseline for CI"
     )
     return 0
 
 
+def _root_for(project: Project | None) -> Path:
+    """A service with a build file of its own is a project of its own, even inside another."""
+    here = Path.cwd()
+    if not project:
+        return here
+    inside = takewhile(lambda folder: folder != project.root, (here, *here.parents))
+    services = (each for each in inside if any((each / name).is_file() for name in _BUILD_FILES))
+    return next(services, project.root)
+
+
+def _next(root: Path) -> str:
+    move = "" if root == Path.cwd() else f"  cd {shlex.quote(os.path.relpath(root))}\n"
+    return f"\nNext:\n{move}"
+
+
 def _init_adapter(root: Path, *, is_project: bool) -> int:
-    eval_path = root / "evals" / "test_adapter.py"
+    eval_path = root / EVALS / "test_adapter.py"
     if os.path.lexists(eval_path):
         raise DecisionGateError(f"{shown(eval_path)} exists, and init never overwrites.")
     files = {eval_path: templates.ADAPTER_EVAL} | _package_file(root, eval_path)
     print(_write_all(files if is_project else files | {root / LANDMARK: templates.LANDMARK}))
-    print("\nNext:\n  pytest evals -m adapter --model=python:package.module:function")
+    print(f"{_next(root)}  pytest evals -m adapter --model=python:package.module:function")
     return 0
 
 

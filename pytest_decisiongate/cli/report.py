@@ -8,14 +8,18 @@ from pytest_decisiongate.analysis.scoring import decisions_of, score
 from pytest_decisiongate.cli.shared import add_store_argument, offline_run, say
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import damaged, shown
-from pytest_decisiongate.report.files import (
-    PAGE,
-    write_pages,
-    write_reports,
-)
+from pytest_decisiongate.report.files import rewrite_pages, write_reports
+from pytest_decisiongate.report.folder import PAGE, check_replaceable
 from pytest_decisiongate.report.gathering import add_scorecard, add_summaries, write_results
-from pytest_decisiongate.report.lines import title
-from pytest_decisiongate.report.reading import REMEDY, read_decision_lines, read_scorecards
+from pytest_decisiongate.report.lines import Record, title
+from pytest_decisiongate.report.overview import part_folders, write_overview
+from pytest_decisiongate.report.reading import (
+    REMEDY,
+    holds_several,
+    read_decision_lines,
+    read_overview,
+    read_scorecards,
+)
 from pytest_decisiongate.report.results import Results
 from pytest_decisiongate.run.dispatcher import NotStored
 from pytest_decisiongate.run.session import Run
@@ -51,20 +55,32 @@ def _report(options: Namespace) -> int:
 def _rewrite(folder: Path) -> None:
     from jinja2 import UndefinedError
 
-    document = read_scorecards(folder)
-    takes_text_out = document.get("report_text", True) and not read_settings(Path.cwd()).report_text
     try:
-        if takes_text_out:
-            texts = [line.decode() for line in read_decision_lines(folder, document)]
-            write_reports(folder, document | {"report_text": False}, texts)
-            print("Took the states out of every file, as report_text is false.")
+        if holds_several(folder):
+            check_replaceable(folder)
+            overview = read_overview(folder)
+            parts = part_folders(folder, (each["project"] for each in overview["reports"]))
+            documents = {project: _rewrite_one(part) for project, part in parts.items()}
+            write_overview(folder, documents, overview["exit_status"])
         else:
-            write_pages(folder, document)
+            _rewrite_one(folder)
     except (LookupError, TypeError, ValueError, AttributeError, UndefinedError) as error:
         raise damaged(folder, f"it is not as a report is written ({error!r})", REMEDY) from None
 
 
+def _rewrite_one(folder: Path) -> Record:
+    document = read_scorecards(folder)
+    if document.get("report_text", True) and not read_settings(Path.cwd()).report_text:
+        texts = [line.decode() for line in read_decision_lines(folder, document)]
+        document = write_reports(folder, document | {"report_text": False}, texts)
+        print("Took the states out of every file, as report_text is false.")
+    else:
+        rewrite_pages(folder, document)
+    return document
+
+
 def _build(options: Namespace) -> None:
+    check_replaceable(options.output)
     results, models = Results(), options.model or []
     # One item of each condition shows cheaply which are worth reading in full.
     with offline_run(models, options.store, limit=1) as probe:

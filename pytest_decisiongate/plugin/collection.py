@@ -2,11 +2,11 @@
 
 import gc
 import re
-from collections.abc import Generator, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import product
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
@@ -15,119 +15,146 @@ from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.core.text import digest, slug
 from pytest_decisiongate.plugin.case import CASE, Case, case_of, parameter_of
-from pytest_decisiongate.plugin.markers import condition_markers, could_select, register_markers
+from pytest_decisiongate.plugin.discovery import no_suite
+from pytest_decisiongate.plugin.markers import condition_markers, could_select, is_taken
 from pytest_decisiongate.plugin.own_backends import Override
-from pytest_decisiongate.plugin.state import State
+from pytest_decisiongate.plugin.preparation import prepare
+from pytest_decisiongate.plugin.state import State, States, state_of
 from pytest_decisiongate.run.project import ADAPTER, CONDITION_KINDS, Project
 
 if TYPE_CHECKING:
     from pytest_decisiongate.run.spec import ModelSpec
 
-_UNSELECTED, _UNFROZEN = object(), object()
+_UNSELECTED, _UNFROZEN, _MISTAKEN = object(), object(), object()
+
+
+class _Mistake(NamedTuple):
+    """One that matters only if `-m` selects a test with one of these sets of markers."""
+
+    state: State
+    message: str
+    marker_sets: list[set[str]]
 
 
 class Collection:
-    def __init__(self, state: State) -> None:
-        self._state = state
-        self._names_taken = register_markers(state.config, state.project.suites)
+    def __init__(self, states: States) -> None:
+        self._states = states
+        self._mistakes: list[_Mistake] = []
         self._until_collected = ExitStack()
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
-        with self._until_collected:
-            collected = yield
-            # The modules, tests and items stay until the end. Other tests may want theirs freed.
-            if self._state.results.has_evals and all(map(case_of, session.items)):
-                gc.freeze()
-                session.config.add_cleanup(gc.unfreeze)  # Or no finalizer of theirs would ever run.
-        return collected
+        states.config.add_cleanup(self._until_collected.close)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        if CASE not in metafunc.fixturenames:
+        test, is_adapter = metafunc.definition, "conformance" in metafunc.fixturenames
+        marker = test.get_closest_marker("suite")
+        if CASE not in metafunc.fixturenames or not (marker or is_adapter):
             return
+        if not (state := self._states.of_file(test.path)):
+            name = marker.args[0] if marker and marker.args else "NAME"
+            pytest.fail(no_suite(name, test.path), pytrace=False)
         self._until_collected.enter_context(no_collection())
+        cases = _Cases(state, metafunc, self._suites)
         try:
-            if "conformance" in metafunc.fixturenames:
-                cases = list(self._adapter_cases(metafunc))
-            elif metafunc.definition.get_closest_marker("suite"):
-                cases = list(self._cases(metafunc, *_read_marker(metafunc)))
-            else:
-                return
+            parameters = list(cases.of_an_adapter() if is_adapter else cases.of_a_suite())
         except DecisionGateError as error:
-            self._state.results.problem = self._state.results.problem or str(error)
-            cases = [pytest.param(None, id="error")]
+            self._mistakes.append(_Mistake(state, str(error), cases.marker_sets))
+            parameters = [pytest.param(_MISTAKEN, id="error")]
         # pytest would report a test with no parameters as skipped, so it gets one to deselect.
-        metafunc.parametrize(CASE, cases or [pytest.param(_UNSELECTED, id="unselected")])
+        metafunc.parametrize(CASE, parameters or [pytest.param(_UNSELECTED, id="unselected")])
 
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> None:
-        if unselected := [test for test in items if parameter_of(test) is _UNSELECTED]:
-            items[:] = [test for test in items if parameter_of(test) is not _UNSELECTED]
+        # The suites of every project are known only now, and `-m` may name another project's.
+        for state, message, marker_sets in self._mistakes:
+            if not marker_sets or any(
+                could_select(config.option.markexpr, each, self._suites) for each in marker_sets
+            ):
+                state.results.problem = state.results.problem or message
+        dropped = [_UNSELECTED] if self._states.problem else [_UNSELECTED, _MISTAKEN]
+        if unselected := [test for test in items if parameter_of(test) in dropped]:
+            items[:] = [test for test in items if parameter_of(test) not in dropped]
             config.hook.pytest_deselected(items=unselected)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        results = self._state.results
-        functions = [test for test in session.items if isinstance(test, pytest.Function)]
-        evals = [(case, test) for test in functions if (case := case_of(test))]
-        results.has_evals = any(parameter_of(test) is _UNFROZEN for test in functions)
-        if evals and not results.problem and not session.config.option.collectonly:
-            results.has_evals = True
-            try:
-                self._state.evaluation.prepare(evals)
-            except DecisionGateError as error:
-                results.problem = str(error)
-        if results.problem:
+        with self._until_collected:
+            self._prepare(session)
+            # The modules, tests and items stay until the end. Other tests may want theirs freed.
+            if self._states.evaluated and all(map(case_of, session.items)):
+                gc.freeze()
+                session.config.add_cleanup(gc.unfreeze)  # Or no finalizer of theirs would ever run.
+        if problem := self._states.problem:
             session.items.clear()
             # A worker that raised would bury the message; its controller raises instead.
             if not hasattr(session.config, "workerinput"):
-                raise pytest.UsageError(results.problem)
+                raise pytest.UsageError(problem)
 
-    def _cases(self, metafunc: pytest.Metafunc, suite: str, only: str | None) -> Iterator[Any]:
-        project = self._state.project
-        gate = ["gate"] if {"scorecard", "comparison"} & set(metafunc.fixturenames) else []
-        present = {mark.name for mark in metafunc.definition.iter_markers()} | set(gate)
-        expression, suites = metafunc.config.option.markexpr, {suite, *project.suites}
+    def _prepare(self, session: pytest.Session) -> None:
+        evals: dict[State, list[tuple[Case, pytest.Function]]] = defaultdict(list)
+        for test in session.items:
+            if parameter_of(test) is _UNFROZEN:
+                state_of(test).results.has_evals = True
+            elif (case := case_of(test)) and isinstance(test, pytest.Function):
+                evals[state_of(test)].append((case, test))
+        if evals and not self._states.problem and not session.config.option.collectonly:
+            for state in evals:
+                state.results.has_evals = True
+            prepare(self._states, evals)
+
+    @property
+    def _suites(self) -> set[str]:
+        return {suite for state in self._states for suite in state.project.suites}
+
+
+class _Cases:
+    """The parameters of one test function."""
+
+    def __init__(self, state: State, metafunc: pytest.Metafunc, suites: set[str]) -> None:
+        self._state, self._metafunc, self._suites = state, metafunc, suites
+        self.marker_sets: list[set[str]] = []
+        """Those that its tests would have, once they are known."""
+
+    def of_a_suite(self) -> Iterator[Any]:
+        suite, only = _read_marker(self._metafunc)
+        fixtures = set(self._metafunc.fixturenames)
+        gate = ["gate"] if {"scorecard", "comparison"} & fixtures else []
         markers = {kind: condition_markers(suite, kind) for kind in ("base", *CONDITION_KINDS)}
-        if (
-            "latency" in metafunc.fixturenames
-        ):  # It costs requests, so a suite's name leaves it out.
+        if "latency" in fixtures:  # It costs requests, so a suite's name leaves it out.
             markers = {"base": ["latency"]}
-        wanted = [k for k in markers if could_select(expression, {*present, *markers[k]}, suites)]
-
+        self._suites.add(suite)
+        wanted = [kind for kind in markers if self._is_wanted(*markers[kind], *gate)]
         if not wanted:
             return
-        self._check_project(metafunc.definition.path)
         if self._state.evaluation.run.suite(suite).awaits_first_freeze:
-            skip = pytest.mark.skip(f"{suite} is not frozen yet. Run: decisiongate freeze {suite}")
             marks = [getattr(pytest.mark, name) for name in (suite, *gate)]
-            yield pytest.param(_UNFROZEN, id=suite, marks=[*marks, skip])
+            yield pytest.param(_UNFROZEN, id=suite, marks=[*marks, self._unfrozen(suite)])
             return
         for condition, kind in self._conditions(suite, only, wanted).items():
             marks = [getattr(pytest.mark, name) for name in (*markers[kind], *gate)]
-            for case in self._cases_of_condition(metafunc, suite, condition):
+            for case in self._of_condition(suite, condition):
                 yield pytest.param(case, id=_test_id(case), marks=marks)
 
-    def _adapter_cases(self, metafunc: pytest.Metafunc) -> Iterator[Any]:
-        present = {mark.name for mark in metafunc.definition.iter_markers()} | {ADAPTER}
-        if could_select(metafunc.config.option.markexpr, present, self._state.project.suites):
+    def of_an_adapter(self) -> Iterator[Any]:
+        if self._is_wanted(ADAPTER):
             from pytest_decisiongate.conformance import CHECKS
 
-            for (spec, override), check in product(self._models(metafunc), CHECKS):
+            for (spec, override), check in product(self._models(), CHECKS):
                 case = Case(ADAPTER, "base", spec, override, check=check)
                 yield pytest.param(case, id=f"{case.model_name}-{check}", marks=pytest.mark.adapter)
 
-    def _check_project(self, test_file: Path) -> None:
-        ours, theirs = self._state.project, Project.find([test_file.resolve().parent])
-        if theirs and theirs.root != ours.root.resolve():
-            raise DecisionGateError(
-                f"{shown(test_file)} belongs to the suites in {theirs.root}, and this run uses "
-                f"those in {ours.root}. Run the evals of each folder by themselves."
-            )
+    def _is_wanted(self, *markers: str) -> bool:
+        present = {*markers, *(mark.name for mark in self._metafunc.definition.iter_markers())}
+        self.marker_sets.append(present)
+        return could_select(self._state.config.option.markexpr, present, self._suites)
+
+    def _unfrozen(self, suite: str) -> pytest.MarkDecorator:
+        root = self._state.project.root
+        is_here = Project.find([self._state.config.invocation_params.dir]) == self._state.project
+        run = "Run" if is_here else f"In {shown(root)}, run"
+        return pytest.mark.skip(f"{suite} is not frozen yet. {run}: decisiongate freeze {suite}")
 
     def _conditions(self, suite: str, only: str | None, kinds: list[str]) -> dict[str, str]:
-        if suite in self._names_taken:
+        if is_taken(self._state.config, suite):
             raise DecisionGateError(
                 f"{suite!r} is a marker already, and a suite's name becomes a marker. Rename "
                 f"fixtures/{suite}, or remove the marker from pytest's settings."
@@ -143,20 +170,16 @@ class Collection:
             if condition.kind in kinds and only in (None, name)
         }
 
-    def _cases_of_condition(
-        self, metafunc: pytest.Metafunc, suite: str, condition: str
-    ) -> Iterator[Case]:
+    def _of_condition(self, suite: str, condition: str) -> Iterator[Case]:
         run = self._state.evaluation.run
-        per_item = "item" in metafunc.fixturenames
+        per_item = "item" in self._metafunc.fixturenames
         ids = run.suite(suite).sample(condition, run.options.limit) if per_item else [None]
-        pairs = product(self._models(metafunc), ids)
-        return (Case(suite, condition, *model, id_) for model, id_ in pairs)
+        return (Case(suite, condition, *model, id_) for model, id_ in product(self._models(), ids))
 
-    def _models(
-        self, metafunc: pytest.Metafunc
-    ) -> list[tuple["ModelSpec | None", Override | None]]:
-        override = Override.find(metafunc, self._state.project.root)
-        takes_specs = "backend" in metafunc.fixturenames and (not override or override.wraps_ours)
+    def _models(self) -> list[tuple["ModelSpec | None", Override | None]]:
+        override = Override.find(self._metafunc, self._state.project.root)
+        has_backend = "backend" in self._metafunc.fixturenames
+        takes_specs = has_backend and (not override or override.wraps_ours)
         specs = self._state.evaluation.run.specs if takes_specs else [None]
         return [(spec, override) for spec in specs]
 

@@ -1,18 +1,23 @@
-"""The entry point. In a project with no suite it adds options and nothing else."""
+"""The entry point. Until a project with a suite is met, it adds options and nothing else."""
 
 import argparse
 import re
 from collections.abc import Generator, Sequence
-from pathlib import Path
 
 import pytest
 
+from pytest_decisiongate.plugin import discovery
+from pytest_decisiongate.plugin.earlier_report import EarlierReport
+from pytest_decisiongate.plugin.eval_modules import FirstConftests
 from pytest_decisiongate.run.project import Project
 
 _FOREIGN_MODEL_OPTION = pytest.StashKey[bool]()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    # No other hook comes before a mistake in the options can end the run.
+    if isinstance(config := pluginmanager.get_plugin("pytestconfig"), pytest.Config):
+        pluginmanager.register(EarlierReport(config), "decisiongate-earlier-report")
     group = parser.getgroup("decisiongate", "evaluating decision models")
     group.addoption(
         "--dg-model",
@@ -51,15 +56,25 @@ def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None]:
     """Take `--model` only if it was given and is unclaimed: a repeated option aborts pytest."""
-    yield
-    if _has_model_option(args) and _find_project(early_config, early_config.known_args_namespace):
-        _, unclaimed = parser.parse_known_and_unknown_args(args)
-        if _has_model_option(unclaimed):
-            parser.getgroup("decisiongate").addoption(
-                "--model", action="append", dest="dg_plain_model", metavar="SPEC"
-            )
-        else:
-            early_config.stash[_FOREIGN_MODEL_OPTION] = True
+    options, plugins = early_config.known_args_namespace, early_config.pluginmanager
+    projects = {Project.find([path]) for path in discovery.given_paths(early_config, options)}
+    if len(projects - {None}) > 1:
+        plugins.register(conftests := FirstConftests(early_config))
+        yield
+        plugins.unregister(conftests)
+    else:
+        yield
+    if not _has_model_option(args):
+        return
+    _, unclaimed = parser.parse_known_and_unknown_args(args)
+    if not _has_model_option(unclaimed):
+        early_config.stash[_FOREIGN_MODEL_OPTION] = True
+    elif discovery.project_above(early_config, options) or discovery.has_project_below(
+        early_config, options
+    ):
+        parser.getgroup("decisiongate").addoption(
+            "--model", action="append", dest="dg_plain_model", metavar="SPEC"
+        )
 
 
 @pytest.hookimpl(specname="pytest_configure", tryfirst=True)
@@ -71,54 +86,13 @@ def pytest_configure_before_xdist(config: pytest.Config) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if project := _find_project(config, config.option):
-        from pytest_decisiongate.plugin import collection, fixtures, item_tests, remote, roles
-        from pytest_decisiongate.plugin.state import STATE, State
-
-        state = State(config, project, config.stash.get(_FOREIGN_MODEL_OPTION, False))
-        config.stash[STATE] = state
-        config.pluginmanager.register(fixtures, "decisiongate-fixtures")
-        config.pluginmanager.register(collection.Collection(state), "decisiongate-collection")
-        config.pluginmanager.register(item_tests.ItemTests(state), "decisiongate-item-tests")
-        role = roles.Worker if hasattr(config, "workerinput") else roles.Controller
-        config.pluginmanager.register(role(state), "decisiongate-results")
-        if remote_role := remote.role_of(state):
-            config.pluginmanager.register(remote_role, "decisiongate-remote")
-    else:
-        config.pluginmanager.register(_NoSuites(), "decisiongate-no-suites")
-
-
-class _NoSuites:
-    """Explains what would otherwise be "fixture not found", in an eval that has no suite."""
-
-    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        names = set(metafunc.fixturenames)
-        is_eval = {"item", "model"} <= names or "scorecard" in names
-        if not is_eval or not (marker := metafunc.definition.get_closest_marker("suite")):
-            return
-        provided = metafunc._arg2fixturedefs.keys() & {"item", "model", "scorecard"}
-        if (
-            marker.args
-            and not provided
-            and not metafunc.definition.get_closest_marker("parametrize")
-        ):
-            pytest.fail(
-                f"decisiongate found no fixtures/{marker.args[0]}/suite.toml in the folders at or "
-                f"above {metafunc.definition.path.parent}.",
-                pytrace=False,
-            )
+    is_foreign = config.stash.get(_FOREIGN_MODEL_OPTION, False)
+    finder = discovery.Discovery(config, foreign_model_option=is_foreign)
+    config.pluginmanager.register(finder, "decisiongate-discovery")
 
 
 def _has_model_option(args: Sequence[str]) -> bool:
     return any(str(arg).partition("=")[0] == "--model" for arg in args)
-
-
-def _find_project(config: pytest.Config, options: argparse.Namespace) -> Project | None:
-    here = config.invocation_params.dir
-    # With --help, pytest stops parsing before it has any paths.
-    given = [str(arg).partition("::")[0] for arg in getattr(options, "file_or_dir", None) or ()]
-    paths = [Path(here, path).resolve() for path in given or config.getini("testpaths")]
-    return Project.find([*paths, here, config.rootpath])
 
 
 def _dollars(text: str) -> float:

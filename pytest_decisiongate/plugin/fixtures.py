@@ -1,7 +1,7 @@
 """The fixtures of an eval."""
 
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -128,18 +128,6 @@ def conformance(
 
     evaluation = state_of(request.node).evaluation
     return Conformance(evaluation, _decisiongate_case, backend, request.node)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_fixture_setup(
-    fixturedef: "pytest.FixtureDef[Any]", request: pytest.FixtureRequest
-) -> Generator[None, object, object]:
-    """Threads that work ahead must be done with a user's backend before it is torn down."""
-    value = yield
-    state = state_of(request.node)
-    if fixturedef.argname == "backend" and not is_ours(fixturedef) and state.is_evaluating:
-        request.addfinalizer(lambda: state.evaluation.release(value))
-    return value
 
 
 @pytest.hookimpl(wrapper=True)

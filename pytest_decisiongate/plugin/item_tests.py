@@ -11,14 +11,13 @@ import pytest
 
 from pytest_decisiongate.plugin.case import CASE, case_of
 from pytest_decisiongate.plugin.own_backends import is_ours
-from pytest_decisiongate.plugin.state import State
+from pytest_decisiongate.plugin.state import state_of
 
 _FIXTURES = frozenset(("item", "model", "backend"))
 
 
 class ItemTests:
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self) -> None:
         self._is_plain: dict[int, bool] = {}
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -31,7 +30,7 @@ class ItemTests:
         if id(fixtures) not in self._is_plain:
             self._is_plain[id(fixtures)] = _takes_only_ours(fixtures.name2fixturedefs)
         if self._is_plain[id(fixtures)]:
-            evaluation = self._state.evaluation
+            evaluation = state_of(item).evaluation
             model = evaluation.run.model(case.spec)
             item.funcargs |= {
                 CASE: case,

@@ -10,11 +10,10 @@ from _pytest.mark.expression import Expression
 from pytest_decisiongate.run.project import CONDITION_KINDS, OUR_MARKERS, is_suite_name
 
 _MOST_UNKNOWN_MARKERS = 10
+_OURS = " (decisiongate)"
 
 
-def register_markers(config: pytest.Config, suites: Iterable[str]) -> list[str]:
-    """Returns the suites whose names were markers already."""
-    known = {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
+def register_markers(config: pytest.Config, suites: Iterable[str]) -> None:
     markers = {
         "suite(name, condition=None)": "the suite that this eval runs on",
         "gate": "judges a scorecard",
@@ -27,8 +26,14 @@ def register_markers(config: pytest.Config, suites: Iterable[str]) -> list[str]:
         markers[suite] = "runs on this suite's base condition"
         markers[f"{suite}_stress"] = "runs on one of this suite's stress conditions"
     for name, meaning in markers.items():
-        config.addinivalue_line("markers", f"{name}: {meaning} (decisiongate)")
-    return [suite for suite in suites if suite in known]
+        if (line := f"{name}: {meaning}{_OURS}") not in config.getini("markers"):
+            config.addinivalue_line("markers", line)
+
+
+def is_taken(config: pytest.Config, name: str) -> bool:
+    """Whether something other than a suite has made it a marker."""
+    theirs = (line for line in config.getini("markers") if not line.endswith(_OURS))
+    return any(re.split(r"[:(]", line)[0].strip() == name for line in theirs)
 
 
 def condition_markers(suite: str, kind: str) -> list[str]:

@@ -47,12 +47,3 @@ def check_options(state: State, cases: Sequence[Case]) -> None:
             raise DecisionGateError(
                 f"a run with {flag} cannot write a baseline. Leave out {flag} or --snapshot-update."
             )
-    if option.dg_report:
-        try:
-            (state.config.invocation_params.dir / option.dg_report).mkdir(
-                parents=True, exist_ok=True
-            )
-        except OSError as error:
-            raise DecisionGateError(
-                f"--dg-report needs a folder, and cannot make {option.dg_report}: {error.strerror}."
-            ) from None

@@ -3,12 +3,15 @@
 import inspect
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import pytest
+
+from pytest_decisiongate.plugin.state import States
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,49 @@ class Override:
                     for argument in definition.argnames:
                         yield from needs(argument, seen)
 
-        wraps_ours = is_ours(chain[0]) and all("backend" in each.argnames for each in chain[1:])
+        innermost = next((each for each in chain[::-1] if "backend" not in each.argnames), None)
+        wraps_ours = innermost is not None and is_ours(innermost)
         return cls(_origin(chain[-1], root), wraps_ours, tuple(needs("backend", set())))
 
     def recipe(self, test: pytest.Function) -> str:
         """All that this test's backend is made from. It may hold addresses in this process."""
         parameters = test.callspec.params
         return repr([(*need, parameters.get(need[0])) for need in self.needs])
+
+
+class Release:
+    def __init__(self, states: States) -> None:
+        self._states = states
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(
+        self, fixturedef: "pytest.FixtureDef[Any]", request: pytest.FixtureRequest
+    ) -> Generator[None, object, object]:
+        """Threads that work ahead must be done with a user's backend before it is torn down."""
+        value = yield
+        if fixturedef.argname == "backend" and not is_ours(fixturedef):
+            # One of a wide scope may serve several projects.
+            for state in self._states:
+                if state.is_evaluating:
+                    request.addfinalizer(partial(state.evaluation.release, value))
+        return value
+
+
+def let_theirs_win(session: pytest.Session, names: Iterable[str]) -> None:
+    """Since pytest 9.1, fixtures that are added during collection override the root conftest's."""
+    if not hasattr(pytest, "register_fixture"):
+        return
+    for name in names:
+        chain = session._fixturemanager.getfixturedefs(name, session) or ()
+        for each in chain[:-1] if chain and is_ours(chain[-1]) else ():
+            pytest.register_fixture(
+                name=name,
+                func=each.func,
+                node=session,
+                scope=each.scope,
+                params=each.params,
+                ids=each.ids,
+            )
 
 
 def portable(recipe: str) -> str:

@@ -31,11 +31,15 @@ def role_of(state: State) -> "Sender | Receiver | None":
     config = state.config
     if hasattr(config, "workerinput"):
         return Sender(state) if _MEMBER in config.workerinput else None
+    return Receiver(state) if has_remote_workers(config) else None
+
+
+def has_remote_workers(config: pytest.Config) -> bool:
     specs = config.getoption("tx", None) or ()
     shares_the_disk = all(
         "popen" in spec and "chdir=" not in spec and "via=" not in spec for spec in specs
     )
-    return None if shares_the_disk or config.option.dist == "no" else Receiver(state)
+    return not shares_the_disk and config.option.dist != "no"
 
 
 class Receiver:

@@ -1,14 +1,17 @@
 """What the hooks and fixtures of one pytest process share."""
 
+import os
 import time
 import uuid
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_decisiongate.report.results import Results
-from pytest_decisiongate.run.project import Project
+from pytest_decisiongate.run.project import Project, is_repository
 
 if TYPE_CHECKING:
     from pytest_decisiongate.plugin.evaluation import Evaluation
@@ -18,16 +21,17 @@ WORKERS_GRACE = 0.5
 
 
 class State:
-    def __init__(self, config: pytest.Config, project: Project, foreign_model_option: bool) -> None:
-        self.config = config
+    """One project's part of the run."""
+
+    def __init__(self, states: "States", project: Project, key: str) -> None:
+        self.config = config = states.config
         self.project = project
-        self.foreign_model_option = foreign_model_option
-        """Whether `--model` was given, and belongs to a conftest or another plugin."""
+        self.key = key
+        """Names the project in messages between the processes of a run."""
+        self.run_id, self.started_at = states.run_id, states.started_at
+        self.foreign_model_option = states.foreign_model_option
         self.results = Results()
         self.interrupted = self.answers_came_home = False
-        self.run_id, self.started_at = getattr(config, "workerinput", {}).get(
-            "decisiongate", (uuid.uuid4().hex, time.time())
-        )
         store = config.getoption("dg_store")
         here = config.invocation_params.dir
         self.store = here / store if store else project.default_store
@@ -50,11 +54,105 @@ class State:
         return "evaluation" in vars(self)
 
 
-STATE = pytest.StashKey[State]()
+class States:
+    """The projects that the run has met so far."""
+
+    def __init__(
+        self, config: pytest.Config, on_new: Callable[[State], None], *, foreign_model_option: bool
+    ) -> None:
+        self.config = config
+        self.foreign_model_option = foreign_model_option
+        """Whether `--model` was given, and belongs to a conftest or another plugin."""
+        self.run_id, self.started_at, self.has_remote_workers = getattr(
+            config, "workerinput", {}
+        ).get("decisiongate", (uuid.uuid4().hex, time.time(), False))
+        self.home: State | None = None
+        """That of the project which the command line points to, known before collection."""
+        self._on_new = on_new
+        self._by_root: dict[Path, State] = {}
+        self._by_folder: dict[Path, State | None] = {}
+        self._nearest_to: dict[Path, Project | None] = {}
+
+    def __iter__(self) -> Iterator[State]:
+        return iter([state for _, state in sorted(self._by_root.items())])
+
+    def __len__(self) -> int:
+        return len(self._by_root)
+
+    def start_at(self, project: Project) -> None:
+        self.home = self._add(project, key="")
+
+    def in_folder(self, folder: Path) -> State | None:
+        """That of the nearest project at or above the folder."""
+        if folder not in self._by_folder:
+            project = self._nearest(folder.resolve()) or self._nearest(folder)
+            self._by_folder[folder] = self._of(project) if project else None
+        return self._by_folder[folder]
+
+    def of_file(self, file: Path) -> State | None:
+        """A file in no project, such as one in a submodule, takes the one that pytest ran in."""
+        config = self.config
+        return (
+            self.in_folder(file.parent)
+            or self.in_folder(config.invocation_params.dir)
+            or (self.in_folder(config.rootpath) if file.is_relative_to(config.rootpath) else None)
+        )
+
+    def with_key(self, key: str) -> State:
+        if self.home and not key:
+            return self.home
+        root = (self.config.rootpath.resolve() / key).resolve()
+        return self._of(Project.at(root) or Project(root, ()))
+
+    @property
+    def evaluated(self) -> list[State]:
+        """Those with a selected eval."""
+        return [state for state in self if state.results.has_evals]
+
+    def name(self, state: State) -> str:
+        """A project's folder, from the nearest one that holds the current folder and them all."""
+        roots = [each.project.root.resolve() for each in (state, *self.evaluated)]
+        above = Path(os.path.commonpath([self.config.invocation_params.dir.resolve(), *roots]))
+        return "(root)" if roots[0] == above else roots[0].relative_to(above).as_posix()
+
+    @property
+    def problem(self) -> str | None:
+        """What kept the run from starting."""
+        problems = {each: each.results.problem for each in self if each.results.problem}
+        if len(self) == 1 or (len(problems) > 1 and len(set(problems.values())) == 1):
+            return next(iter(problems.values()), None)
+        told = (f"in {self.name(state)}: {problem}" for state, problem in problems.items())
+        return "\n".join(told) or None
+
+    def _nearest(self, folder: Path) -> Project | None:
+        if folder not in self._nearest_to:
+            project = Project.at(folder)
+            if not (project or folder == folder.parent or is_repository(folder)):
+                project = self._nearest(folder.parent)
+            self._nearest_to[folder] = project
+        return self._nearest_to[folder]
+
+    def _of(self, project: Project) -> State:
+        root = project.root.resolve()
+        if root in self._by_root:
+            return self._by_root[root]
+        return self._add(project, os.path.relpath(root, self.config.rootpath.resolve()))
+
+    def _add(self, project: Project, key: str) -> State:
+        state = self._by_root[project.root.resolve()] = State(self, project, key)
+        self._on_new(state)
+        return state
+
+
+STATES = pytest.StashKey[States]()
 SKIP_IF_PASSED = pytest.StashKey[str]()
 """Why a check could not be made. Skipping at once would hide the rest of the test."""
 
 
 def state_of(node: "pytest.Item | pytest.Collector") -> State:
-    """That of the project which a test belongs to."""
-    return node.config.stash[STATE]
+    """That of the project which a test belongs to.
+
+    Collection refuses an eval that is in none, but syrupy asks about unit tests too.
+    """
+    states = node.config.stash[STATES]
+    return states.of_file(node.path) or next(iter(states))

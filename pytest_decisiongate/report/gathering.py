@@ -86,7 +86,7 @@ def write_results(
     settings: Settings,
     gates: Sequence[Record] = (),
     exit_status: int | None = None,
-) -> None:
+) -> Record:
     document = {
         "scorecards": [each for _, each in sorted(results.scorecards.items())],
         "summaries": [each for _, each in sorted(results.summaries.items())],
@@ -100,7 +100,7 @@ def write_results(
         **software_record(),
     }
     lines = chain.from_iterable(each for _, each in sorted(results.decision_lines.items()))
-    write_reports(folder, document, lines)
+    return write_reports(folder, document, lines)
 
 
 def _add_stress(results: Results, suite: str, model: str, sheets: Mapping[str, Sheet]) -> None:

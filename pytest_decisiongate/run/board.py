@@ -6,6 +6,7 @@ It is a folder of small files under the store, which lasts as long as the run.
 import json
 import os
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,15 +38,22 @@ class Progress:
 class Board:
     def __init__(self, store: Path, run: str) -> None:
         self._folder = store / f"run-{run}"
+        self._folders = {self._folder: ""}
+        """Those of every project in the run, with its name."""
         self.is_halted = False
         """Whether this process is to ask nothing more, of any model."""
+
+    def join(self, stores: Mapping[Path, str]) -> None:
+        """Share locks, spending and progress among the projects of a run, named by their stores."""
+        self._folders = {store / self._folder.name: name for store, name in stores.items()}
 
     def lock(self, name: str) -> "BaseFileLock":
         """An operating-system lock, which dies with its process. Any thread may release it."""
         from filelock import FileLock
 
-        self._folder.mkdir(exist_ok=True)
-        return FileLock(self._folder / f"{digest(name, 16)}.lock", thread_local=False)
+        folder = next(iter(self._folders))
+        folder.mkdir(exist_ok=True)
+        return FileLock(folder / f"{digest(name, 16)}.lock", thread_local=False)
 
     def claim(self, name: str, owner: str) -> bool:
         """Whether the name is `owner`'s. It goes to the first in the whole run to ask."""
@@ -76,8 +84,10 @@ class Board:
         """The progress of each condition and model, added up over the processes."""
         totals: dict[str, Progress] = {}
         with suppress(OSError):
-            for path in sorted(self._folder.glob("*.progress")):
+            for path in self._files("*.progress"):
                 part = Progress(**json.loads(path.read_bytes()))
+                if len(self._folders) > 1:
+                    part.title = f"{self._folders[path.parent]}: {part.title}"
                 total = totals.setdefault(part.title, Progress(part.title, part.requests))
                 total.answered += part.answered
                 total.decisions += part.decisions
@@ -89,11 +99,15 @@ class Board:
         write_lines(self._folder / f"{os.getpid()}.spent", [repr(amount)])
 
     def spent(self) -> float:
-        """By all the processes."""
-        return sum(float(path.read_bytes()) for path in self._folder.glob("*.spent"))
+        """By all the processes, on all the projects."""
+        return sum(float(path.read_bytes()) for path in self._files("*.spent"))
 
     def remove(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        for folder in self._folders:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _files(self, pattern: str) -> list[Path]:
+        return sorted(path for folder in self._folders for path in folder.glob(pattern))
 
     def _stop_file(self, model: str) -> Path:
         return self._folder / f"{digest(model, 16)}.stopped"

@@ -13,6 +13,8 @@ from pytest_decisiongate.core.errors import DecisionGateError, suggest
 CONDITION_KINDS = ("cardinality", "hierarchy", "naming", "reorder", "oos_option", "retest")
 OUR_MARKERS = ("suite", "gate", "stress", "adapter", "latency", *CONDITION_KINDS)
 ADAPTER = "adapter"
+EVALS = "evals"
+"""The folder that `init` writes tests to."""
 LANDMARK = "fixtures/decisiongate.txt"
 """Marks a project that checks an adapter and has no suite yet."""
 _PYTEST_WORDS = (
@@ -31,12 +33,20 @@ class Project:
         """The nearest folder with a suite, at or above one of `starts` and in its repository."""
         for start in starts:
             for folder in (start, *start.parents):
-                # These two, unlike pathlib's, never raise for a path that cannot be looked at.
-                files = sorted(glob.glob("fixtures/*/suite.toml", root_dir=folder))  # noqa: PTH207
-                if files or os.path.exists(folder / LANDMARK):  # noqa: PTH110
-                    return cls(folder, tuple(Path(file).parent.name for file in files))
-                if os.path.exists(folder / ".git"):  # noqa: PTH110
+                if project := cls.at(folder):
+                    return project
+                if is_repository(folder):
                     break
+        return None
+
+    @classmethod
+    def at(cls, folder: Path) -> Self | None:
+        # These, unlike pathlib's, never raise for a path that cannot be looked at.
+        if not os.path.isdir(folder / "fixtures"):  # noqa: PTH112
+            return None
+        files = sorted(glob.glob("fixtures/*/suite.toml", root_dir=folder))  # noqa: PTH207
+        if files or os.path.exists(folder / LANDMARK):  # noqa: PTH110
+            return cls(folder, tuple(Path(file).parent.name for file in files))
         return None
 
     @property
@@ -51,6 +61,10 @@ class Project:
             )
         check_suite_name(name)
         return self.root / "fixtures" / name
+
+
+def is_repository(folder: Path) -> bool:
+    return os.path.exists(folder / ".git")  # noqa: PTH110
 
 
 def is_suite_name(name: str) -> bool:

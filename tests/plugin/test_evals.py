@@ -204,7 +204,3 @@ def test_evals_that_could_only_seem_to_run_are_refused(project):
     assert project.pytest("evals/test_edit.py", MINE).outcomes == {"failed": 4}
     project.write("evals/test_two.py", f"{header}pytestmark *= 2\n{edit}")
     assert "two suite markers" in project.pytest("evals/test_two.py").text
-    project.write("other/fixtures/demo/suite.toml", "")
-    project.write("other/test_other.py", EVAL.format(suite="demo"))
-    result = project.pytest("evals/test_demo.py", "other")
-    assert (result.status, "of each folder by themselves" in result.text) == (4, True)

@@ -196,13 +196,11 @@ def test_read_only_snapshots_keep_their_baseline_and_the_answers(paid, server, r
 
 
 @linux_only
-def test_a_read_only_report_folder_fails_the_run_and_keeps_the_answers(paid, server, read_only):
+def test_a_read_only_report_folder_stops_the_run_before_any_request(paid, server, read_only):
     read_only("report")
     result = paid.pytest("evals", "--model=jev", "--dg-report=report")
-    assert_told_once(result, "cannot write report/")
-    assert "Reports are in" not in result.text
-    assert paid.pytest("evals", "--model=jev", "--dg-answers=offline").status == 0
-    assert server.take_count() == 120
+    assert_told_once(result, "cannot write report/", status=4)
+    assert ("Reports are in" in result.text, server.take_count()) == (False, 0)
 
 
 def test_a_function_that_raises_hangs_or_returns_nonsense(project):
