@@ -47,7 +47,7 @@ def test_each_labels_measures_and_the_confusions_are_scikit_learns():
     card, predicted = scorecard_of(P, GOLD), P.argmax(axis=1)
     reported = scorecard_record(card, Settings())["questions"]["q"]["labels"]
     for n, expected in enumerate(
-        zip(*metrics.precision_recall_fscore_support(GOLD, predicted), strict=True)
+        zip(*metrics.precision_recall_fscore_support(GOLD, predicted, average=None), strict=True)
     ):
         label, names = card.label(f"Label{n}"), ("precision", "recall", "f1", "support")
         assert [getattr(label, name) for name in names] == pytest.approx(expected)

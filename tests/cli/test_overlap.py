@@ -9,7 +9,8 @@ LONG = "my parcel has been stuck at the depot in the north of town since last fr
 GATE = """
 def test_clean(scorecard):
     assert scorecard.exposed
-    assert scorecard.without(open("seen.txt").read().splitlines()).decisions == 38
+    with open("seen.txt") as seen:
+        assert scorecard.without(seen.read().splitlines()).decisions == 38
 """
 
 

@@ -90,9 +90,11 @@ def test_an_eval_with_no_suite_says_what_is_missing(project):
     project.write("evals/test_plain.py", "def test_gate(scorecard): pass")
     assert "pytestmark = pytest.mark.suite" in project.pytest("evals/test_plain.py").text
     (project.root / "fixtures/demo/suite.toml").unlink()
+    # With no suite the plugin is inert and registers no marker, which pytest warns of.
+    lenient = "-W default::pytest.PytestUnknownMarkWarning"
     assert (
         "found no fixtures/demo/suite.toml"
-        in project.pytest("evals/test_demo.py", PYTEST_ADDOPTS="").text
+        in project.pytest("evals/test_demo.py", PYTEST_ADDOPTS=lenient).text
     )
 
 
