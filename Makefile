@@ -3,10 +3,11 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 # Two workers on two cores: more threads for the arithmetic would only compete.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal -p no:benchmark
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal -p no:benchmark
+CORE_TESTS := -m "not full" --ignore tests/models
 LLAMA_SERVER ?= $(or $(shell command -v llama-server),.venv/llama/bin/llama-server)
 
-.PHONY: eval test test-full test-servers
+.PHONY: eval test test-full test-newest test-servers
 
 eval: .venv/core-installed
 	$(BIN)/python -m pytest evals --dg-report reports; status=$$?; \
@@ -17,10 +18,16 @@ test: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(PYTEST) -m "not full" --ignore tests/models
+	$(PYTEST) $(CORE_TESTS)
 
 test-full: .venv/models-installed
 	$(PYTEST) -m full -rs
+
+# The variable, unlike pytest's -W, also reaches the runs and commands that the tests start.
+test-newest: BIN := .venv/newest/bin
+test-newest:
+	.ci/install-newest $(CURDIR)/.venv/newest
+	PYTHONWARNINGS=error $(PYTEST) $(CORE_TESTS)
 
 test-servers: .venv/servers-installed $(LLAMA_SERVER)
 	LLAMA_SERVER=$(LLAMA_SERVER) $(BIN)/python -m pytest tests/servers

@@ -42,6 +42,7 @@ _INHERITED = (
     "OPENBLAS_CORETYPE",
     "LD_LIBRARY_PATH",
     "PYTHONPATH",
+    "PYTHONWARNINGS",
 )
 # Nothing listens here, so a request that is not for loopback fails without leaving the machine.
 NO_NETWORK = "http://127.0.0.1:9"
