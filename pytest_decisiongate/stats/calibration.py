@@ -15,40 +15,46 @@ from pytest_decisiongate.stats.resampling import (
     Ints,
     Resamples,
     codes,
-    unseen_share,
+    quantile_bins,
+    relative,
+    sums_by,
 )
 
 BINS = 10
 _SLICES = 40
 
 
-def equal_mass_bins(confidence: Floats) -> Ints:
+def equal_mass_bins(confidence: Floats, weights: Floats | None = None) -> Ints:
     """Each decision's bin. Equal confidences stay together, in the bin of their middle rank."""
-    _, tie, counts = np.unique(confidence, return_inverse=True, return_counts=True)
-    twice_middle_rank = 2 * counts.cumsum() - counts
-    return codes((BINS * twice_middle_rank // (2 * len(confidence)))[tie])
+    ties = codes(confidence)
+    masses = sums_by(ties, relative(weights, len(ties)))
+    bins = quantile_bins(2 * masses.cumsum() - masses, masses.sum(), BINS)
+    return codes(np.minimum(bins, BINS - 1))[ties]
 
 
-def ece(confidence: Floats, correct: Bools, clusters: Ints) -> Estimate:
+def ece(
+    confidence: Floats, correct: Bools, clusters: Ints, weights: Floats | None = None
+) -> Estimate:
     """ECE, with an interval for the true error that allows for the upward bias of noise."""
-    bins, resamples = equal_mass_bins(confidence), Resamples(clusters)
+    bins, resamples = equal_mass_bins(confidence, weights), Resamples(clusters, weights)
     resampled = resamples.by_group(bins, confidence - correct) / resamples.total()[:, None]
     gaps, replicates = resampled[0], resampled[1:]
     value = round(float(np.abs(gaps).sum()), 12)
-    if len(np.unique(clusters)) < 2:
+    if resamples.count < 2:
         return Estimate(value, 0.0, 1.0)
 
     # A bin that happens to be all right looks noiseless when resampled. It is given at least the
     # noise that it would have if its confidences were true.
-    noise = replicates - gaps
-    calibrated_variance = np.bincount(bins, confidence * (1 - confidence)) / len(bins) ** 2
+    noise, weights = replicates - gaps, resamples.weights
+    variances = weights**2 * confidence * (1 - confidence)
+    calibrated_variance = sums_by(bins, variances) / weights.sum() ** 2
     missing = np.sqrt(np.maximum(calibrated_variance - noise.var(axis=0), 0))
     noise = noise + missing * np.random.default_rng(SEED).standard_normal(noise.shape)
 
     # Noise raises ECE on average, so the upper end needs no correction for bias. It does need
     # room for misses that a small sample lacks, which resampling cannot produce.
     swing = np.abs(np.quantile(noise @ np.where(gaps < 0, -1, 1), [TAIL, 1 - TAIL])).max()
-    reach = math.hypot(swing, unseen_share(clusters))
+    reach = math.hypot(swing, resamples.unseen_share)
     return Estimate(value, min(_lowest_plausible(gaps, noise), value), min(value + reach, 1.0))
 
 
@@ -71,14 +77,17 @@ def _lowest_plausible(gaps: Floats, noise: Floats) -> float:
     return float(np.abs(shrunk(most)).sum())
 
 
-def ece_noise_floor(confidence: Floats) -> Estimate:
+def ece_noise_floor(confidence: Floats, weights: Floats | None = None) -> Estimate:
     """The ECE of a perfectly calibrated model with these confidences: its mean and 95% range."""
-    bins, generator = equal_mass_bins(confidence), np.random.default_rng(SEED)
+    bins, generator = equal_mass_bins(confidence, weights), np.random.default_rng(SEED)
+    # Each bin's unweighted gap is stretched to the variance that its weighted gap has.
+    weights, variances = relative(weights, len(bins)), confidence * (1 - confidence) + 1e-12
+    stretches = np.sqrt(sums_by(bins, weights**2 * variances) / sums_by(bins, variances))
     mean, draws = 0.0, np.zeros(REPLICATES)
-    for number in range(bins.max() + 1):
+    for number, stretch in enumerate(stretches):
         stated = np.sort(confidence[bins == number])
         chances = _chances_of_hits(stated)
-        gaps = np.abs(np.arange(len(chances)) - stated.sum()) / len(confidence)
+        gaps = stretch * np.abs(np.arange(len(chances)) - stated.sum()) / weights.sum()
         mean += float(chances @ gaps)
         draws += generator.choice(gaps, REPLICATES, p=chances)
     low, high = np.quantile(draws, [TAIL, 1 - TAIL])
@@ -99,9 +108,11 @@ def _chances_of_hits(rising: Floats) -> Floats:
     return np.asarray(chances / chances.sum())
 
 
-def murphy(confidence: Floats, correct: Bools, clusters: Ints) -> list[Estimate]:
+def murphy(
+    confidence: Floats, correct: Bools, clusters: Ints, weights: Floats | None = None
+) -> list[Estimate]:
     """Reliability, resolution and uncertainty: Murphy's split of (confidence - correct) squared."""
-    bins, resamples = equal_mass_bins(confidence), Resamples(clusters)
+    bins, resamples = equal_mass_bins(confidence, weights), Resamples(clusters, weights)
     sizes, hits, stated = (resamples.by_group(bins, each) for each in (None, correct, confidence))
     total = sizes.sum(axis=1)
     accuracy, filled = hits.sum(axis=1) / total, np.maximum(sizes, 1)
@@ -111,7 +122,7 @@ def murphy(confidence: Floats, correct: Bools, clusters: Ints) -> list[Estimate]
     values, replicates = parts[0], parts[1:]
     below, above = np.quantile(replicates - replicates.mean(axis=0), [TAIL, 1 - TAIL], axis=0)
     # Squared noise lifts the sample's figures, and a resample's by about as much again.
-    bias, unseen = np.maximum(replicates.mean(axis=0) - values, 0), unseen_share(clusters)
+    bias, unseen = np.maximum(replicates.mean(axis=0) - values, 0), resamples.unseen_share
     lows = values - bias - np.hypot(below, unseen * values)
     highs = values + np.hypot(above, unseen)
     tops = (1, 0.25, 0.25)

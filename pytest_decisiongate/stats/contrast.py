@@ -11,11 +11,9 @@ from pytest_decisiongate.stats.resampling import (
     Floats,
     Ints,
     Resamples,
-    codes,
     sums_by,
     swaps,
     units_of,
-    unseen_share,
 )
 
 _SWAPS = 10_000
@@ -27,18 +25,21 @@ class Contrast(NamedTuple):
     """Two-sided, for no difference."""
 
 
-def contrast(differences: Floats, clusters: Ints, *, largest: float = 1) -> Contrast:
+def contrast(
+    differences: Floats, clusters: Ints, *, largest: float = 1, weights: Floats | None = None
+) -> Contrast:
     """`largest` bounds one difference. The p-value swaps the sign of whole clusters at random."""
-    clusters = codes(clusters)
-    sums, sizes = sums_by(clusters, differences), sums_by(clusters)
-    resamples = Resamples(clusters)
+    resamples = Resamples(clusters, weights)
+    clusters = resamples.clusters
+    sums = resamples.sums(clusters, differences) / resamples.weights.max()
     means = resamples.total(differences) / resamples.total()
     value, (low, high) = float(means[0]), np.quantile(means[1:], [TAIL, 1 - TAIL])
     # Resampling cannot show a kind of difference that no cluster happened to have.
-    unseen = unseen_share(clusters)
-    if not (sums < 0).any() or np.ptp(sums / sizes) == 0:
+    unseen = resamples.unseen_share
+    flat = np.ptp(sums_by(clusters, differences) / sums_by(clusters)) == 0
+    if not (sums < 0).any() or flat:
         low = min(low, value - unseen * (value + largest))
-    if not (sums > 0).any() or np.ptp(sums / sizes) == 0:
+    if not (sums > 0).any() or flat:
         high = max(high, value + unseen * (largest - value))
     interval = Estimate(value, float(min(low, value)), float(max(high, value)))
     return Contrast(interval, _swap_test(sums[sums != 0]))

@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,6 @@ from pytest_decisiongate.stats.resampling import (
     codes,
     levels,
     recentred,
-    sums_by,
-    unseen_share,
 )
 
 PROBABILITY_FLOOR = 1e-6
@@ -27,18 +26,18 @@ _Z = NormalDist().inv_cdf(1 - TAIL)
 
 def rate(events: Bools, clusters: Ints, weights: Floats | None = None) -> Estimate:
     """A share, with Wilson's interval at the sample size that the clusters are worth."""
+    resamples = Resamples(clusters, weights)
     if events.all() or not events.any():
-        unseen = unseen_share(clusters)
+        unseen = resamples.unseen_share
         return Estimate(1.0, 1 - unseen, 1.0) if events.all() else Estimate(0.0, 0.0, unseen)
-    weights = np.ones(len(events)) if weights is None else weights
-    value = float(weights[events].sum() / weights.sum())
-    size, groups = float(weights.sum() ** 2 / (weights**2).sum()), len(np.unique(clusters))
+    weights, groups = resamples.weights, resamples.count
+    value = float((weights * events).sum() / weights.sum())
+    size = float(weights.sum() ** 2 / (weights**2).sum())
     if groups < len(events) or np.ptp(weights):
-        resamples = Resamples(clusters)
-        replicates = (resamples.total(weights * events) / resamples.total(weights))[1:]
+        replicates = (resamples.total(events) / resamples.total())[1:]
         # The bootstrap understates a variance by (groups - 1) / groups.
         variance = float(replicates.var()) * groups / max(groups - 1, 1)
-        size = min(size, value * (1 - value) / variance) if variance > 1e-15 else groups
+        size = min(size, value * (1 - value) / variance if variance > 1e-15 else groups)
     centre = value + _Z**2 / (2 * size)
     half = _Z * math.sqrt(value * (1 - value) / size + _Z**2 / (4 * size**2))
     scale = 1 + _Z**2 / size
@@ -49,34 +48,40 @@ def log_losses(gold_probability: Floats) -> Floats:
     return np.abs(np.log(np.clip(gold_probability, PROBABILITY_FLOOR, 1)))
 
 
-def ranked_probability_score(probabilities: Floats, gold: Floats) -> float:
-    """Of one answer over ordered levels, from 0 to 1."""
-    gaps = np.cumsum(probabilities - gold)[:-1]
-    return float(gaps @ gaps) / max(len(gaps), 1)
+def ranked_probability_score(probabilities: Floats, gold: Floats) -> Any:
+    """From 0 to 1, over ordered levels: a number for one answer, an array for rows of them."""
+    gaps = np.cumsum(probabilities - gold, axis=-1)[..., :-1]
+    return np.vecdot(gaps, gaps) / max(gaps.shape[-1], 1)
 
 
-def mean_loss(losses: Floats, correct: Bools, clusters: Ints, *, worst: float) -> Estimate:
+def mean_loss(
+    losses: Floats, correct: Bools, clusters: Ints, *, worst: float, weights: Floats | None = None
+) -> Estimate:
     """The mean of a loss between 0 and `worst`.
 
     A few misses carry most of a loss, so the interval is studentised: plain percentiles end too
     low whenever the sample happens to hold few of them.
     """
-    resamples = Resamples(clusters)
-    sums, sizes = sums_by(resamples.units, losses), sums_by(resamples.units)
+    resamples = Resamples(clusters, weights)
+    sums, sizes = resamples.sums(resamples.units, losses), resamples.sums(resamples.units)
     value = float(sums.sum() / sizes.sum())
     if len(sizes) < 2:
         return Estimate(value, 0.0, worst)
     residuals = sums - value * sizes
     terms = np.column_stack([residuals, sizes, residuals**2, residuals * sizes, sizes**2])
-    residual, size, squared, mixed, size_squared = (resamples.weights @ terms).T
+    residual, size, squared, mixed, size_squared = (resamples.draws @ terms).T
     shifts = residual / size
     errors = np.sqrt(np.maximum(squared - 2 * shifts * mixed + shifts**2 * size_squared, 0)) / size
     error = errors[0]
     # Of a few like clusters, a resample may have no spread at all, and would send an end to 0 or 1.
     pivots = shifts[1:] / np.maximum(errors[1:], max(error / 5, 1e-12))
     high, low = value - error * np.quantile(pivots, [TAIL, 1 - TAIL])
+    if not correct.all():
+        # The misses seen may all be light ones, so there is room for one to have been the heaviest.
+        heavier = resamples.weights.max() - resamples.weights.mean()
+        high += losses[~correct].mean() * heavier / sizes.sum()
     # With no hit, no miss or no spread in the sample, resampling cannot show what it lacks.
-    unseen, flat = unseen_share(clusters), error < 1e-12
+    unseen, flat = resamples.unseen_share, error < 1e-12
     if correct.all() or flat:
         high = max(high, value + unseen * (worst - value))
     if not correct.any() or flat:
@@ -85,14 +90,20 @@ def mean_loss(losses: Floats, correct: Bools, clusters: Ints, *, worst: float) -
 
 
 def macro_f1(
-    rows: Ints, labels: Ints, hit: Bools, clusters: Ints, *, classes: int | None = None
+    rows: Ints,
+    labels: Ints,
+    hit: Bools,
+    clusters: Ints,
+    *,
+    classes: int | None = None,
+    weights: Floats | None = None,
 ) -> Estimate:
     """The mean F1 of the labels that occur in gold or predictions.
 
     F1 is the share of hits among a label's mentions, so the arguments list each mention, as gold or
     as predicted, with its row. With `classes` the mean is over that many, absent ones as 0.
     """
-    resamples, scores, present = Resamples(clusters), [], []
+    resamples, scores, present = Resamples(clusters, weights), [], []
     for block in np.unique(blocks := labels // _LABELS_AT_ONCE):
         among = blocks == block
         groups = labels[among] % _LABELS_AT_ONCE
@@ -102,16 +113,18 @@ def macro_f1(
     means = np.sum(scores, axis=0) / (classes or np.maximum(np.sum(present, axis=0), 1))
     value, replicates = float(means[0]), means[1:]
     below, above = np.quantile(replicates - replicates.mean(), [TAIL, 1 - TAIL])
-    unseen = unseen_share(clusters)
+    unseen = resamples.unseen_share
     # Small classes pull a sample's macro-F1 down, and a resample's by about as much again.
     bias = max(value - replicates.mean(), 0)
     low, high = value - math.hypot(below, unseen), value + bias + (above if hit.any() else unseen)
-    if len(np.unique(clusters)) < 2:
+    if resamples.count < 2:
         low, high = 0, 1
     return bounded(value, low, high, 1.0)
 
 
-def aurc(confidence: Floats, correct: Bools, clusters: Ints) -> Estimate:
+def aurc(
+    confidence: Floats, correct: Bools, clusters: Ints, weights: Floats | None = None
+) -> Estimate:
     """The area under the risk-coverage curve, as steps with one point for each confidence."""
 
     def area(gained: Floats, wrong: Floats) -> Floats:
@@ -119,14 +132,14 @@ def aurc(confidence: Floats, correct: Bools, clusters: Ints) -> Estimate:
         risk = wrong.cumsum(axis=-1) / np.maximum(accepted, 1)
         return np.asarray((gained * risk).sum(axis=-1) / accepted[..., -1])
 
-    ranks = codes(-confidence)
-    value = float(area(sums_by(ranks), sums_by(ranks, ~correct)))
-    unseen = unseen_share(clusters)
-    if len(np.unique(clusters)) < 2:
+    ranks, resamples = codes(-confidence), Resamples(clusters, weights)
+    value = float(area(resamples.sums(ranks), resamples.sums(ranks, ~correct)))
+    unseen = resamples.unseen_share
+    if resamples.count < 2:
         return Estimate(value, 0.0, 1.0)
     if not correct.any():
         return Estimate(value, 1 - unseen, 1.0)
-    resamples, steps = Resamples(clusters), levels(confidence, correct)
+    steps = levels(ranks, correct, resamples.weights)
     resampled = area(resamples.by_group(steps), resamples.by_group(steps, ~correct))
     # One miss among the surest answers moves the area most, and resampling cannot produce a miss
     # that the sample lacks. The upper end makes room for a rate of them that could go unseen.

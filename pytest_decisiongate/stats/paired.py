@@ -8,6 +8,7 @@ largest standardised change in each swap (Westfall and Young's max-statistic).
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 from typing import NamedTuple, Self
 
@@ -21,6 +22,8 @@ from pytest_decisiongate.stats.resampling import (
     Floats,
     Ints,
     codes,
+    quantile_bins,
+    relative,
     sums_by,
     swaps,
     unit_weights,
@@ -47,42 +50,62 @@ class PairedLoss:
     """From rows of totals to the measure of each."""
 
     @classmethod
-    def mean(cls, losses: Sequence[Floats], clusters: Ints, count: int) -> Self:
+    def mean(
+        cls, losses: Sequence[Floats], clusters: Ints, count: int, weights: Floats | None = None
+    ) -> Self:
         """The mean of a loss that is never negative."""
-        return cls._binned(losses, np.zeros((2, len(clusters)), dtype=np.intp), clusters, count)
+        bins = np.zeros((2, len(clusters)), dtype=np.intp)
+        return cls._binned(losses, bins, clusters, count, relative(weights, len(clusters)))
 
     @classmethod
     def ece(
-        cls, confidence: Sequence[Floats], correct: Sequence[Floats], clusters: Ints, count: int
+        cls,
+        confidence: Sequence[Floats],
+        correct: Sequence[Floats],
+        clusters: Ints,
+        count: int,
+        weights: Floats | None = None,
     ) -> Self:
         """ECE, on bins from both runs' confidences so that a swap moves no decision's bin."""
-        bins = equal_mass_bins(np.concatenate(confidence)).reshape(2, -1)
+        weights = relative(weights, len(clusters))
+        bins = equal_mass_bins(np.concatenate(confidence), np.tile(weights, 2)).reshape(2, -1)
         gaps = [confidence[run] - correct[run] for run in (0, 1)]
-        return cls._binned(gaps, bins, clusters, count)
+        return cls._binned(gaps, bins, clusters, count, weights)
 
     @classmethod
     def false_acceptance(
-        cls, confidence: Sequence[Floats], out_of_scope: Bools, clusters: Ints, count: int
+        cls,
+        confidence: Sequence[Floats],
+        out_of_scope: Bools,
+        clusters: Ints,
+        count: int,
+        weights: Floats | None = None,
     ) -> Self:
         """False acceptance at each run's own cut, which every swap finds afresh.
 
         Confidences become ranks within their run, so a recalibration changes nothing.
         """
-        width = 2 * (_RANK_BINS + 1)
+        width, weights = 2 * (_RANK_BINS + 1), relative(weights, len(clusters))
         runs = []
         for run in confidence:
-            inside = np.sort(run[~out_of_scope])
-            twice_below = np.searchsorted(inside, run) + np.searchsorted(inside, run, side="right")
-            bins = _RANK_BINS - np.minimum(50 * twice_below // len(inside), _RANK_BINS)
-            columns = bins + out_of_scope * (_RANK_BINS + 1)
-            runs.append(sums_by(clusters * width + columns, None, count * width).reshape(count, -1))
+            ties = codes(run)
+            inside = sums_by(ties, weights * ~out_of_scope)
+            percentiles = quantile_bins(2 * inside.cumsum() - inside, inside.sum(), 100)[ties]
+            bins = _RANK_BINS - np.minimum(percentiles, _RANK_BINS)
+            cells = clusters * width + bins + out_of_scope * (_RANK_BINS + 1)
+            runs.append(sums_by(cells, weights, count * width).reshape(count, -1))
         return cls(runs[0], runs[1], lambda totals: accepted_outside(*np.hsplit(totals, 2)))
 
     @classmethod
-    def _binned(cls, values: Sequence[Floats], bins: Ints, clusters: Ints, count: int) -> Self:
-        """The sum over the bins of |their total|, divided by the number of decisions."""
-        width, sizes = int(bins.max()) + 1, sums_by(clusters, None, count)
-        sums = (sums_by(clusters * width + bins[run], values[run], count * width) for run in (0, 1))
+    def _binned(
+        cls, values: Sequence[Floats], bins: Ints, clusters: Ints, count: int, weights: Floats
+    ) -> Self:
+        """The sum over the bins of |their total|, divided by the weight of the decisions."""
+        width, sizes = int(bins.max()) + 1, sums_by(clusters, weights, count)
+        sums = (
+            sums_by(clusters * width + bins[run], weights * values[run], count * width)
+            for run in (0, 1)
+        )
         before, after = (np.column_stack([sizes, run.reshape(count, width)]) for run in sums)
         return cls(before, after, lambda t: np.abs(t[:, 1:]).sum(axis=1) / np.maximum(t[:, 0], 1))
 
@@ -138,38 +161,48 @@ def rises(losses: Sequence[PairedLoss]) -> list[Rise]:
 
 
 def accuracy_loss_bound(
-    before: Bools, after: Bools, clusters: Ints, *, scale: float = 1, level: float = 0.05
+    before: Bools,
+    after: Bools,
+    clusters: Ints,
+    *,
+    scale: float = 1,
+    level: float = 0.05,
+    weights: Floats | None = None,
 ) -> float:
     """The largest loss of accuracy that the data cannot rule out, one-sided at `level`.
 
     Bonett and Price's adjusted Wald bound, with sums by cluster. `scale` gives the bound that
     this many times the data would yield, if it looked the same.
     """
-    clusters = codes(clusters)
-    lost = np.bincount(clusters, before.astype(np.float64) - after)
-    sizes = np.bincount(clusters).astype(np.float64)
-    typical = sizes.mean()
-    weights = np.append(np.full(len(sizes), float(scale)), [_IMAGINED_CLUSTERS] * 2)
+    clusters, weights = codes(clusters), relative(weights, len(clusters))
+    lost = sums_by(clusters, weights * before - weights * after)
+    sizes = sums_by(clusters, weights)
+    # Losses that the sample lacks would cost the most among the heaviest rows.
+    typical = len(clusters) / len(sizes) * weights.max()
+    copies = np.append(np.full(len(sizes), float(scale)), [_IMAGINED_CLUSTERS] * 2)
     lost, sizes = np.append(lost, [typical, -typical]), np.append(sizes, [typical, typical])
-    total = weights @ sizes
-    loss = weights @ lost / total
-    error = math.sqrt(weights @ (lost - loss * sizes) ** 2) / total
+    total = copies @ sizes
+    loss = copies @ lost / total
+    error = math.sqrt(copies @ (lost - loss * sizes) ** 2) / total
     # The imagined clusters pull a loss toward 0, which must not make the bound more hopeful.
-    observed = before.mean() - after.mean()
+    observed = np.average(before, weights=weights) - np.average(after, weights=weights)
     return float(min(max(loss, observed) + NormalDist().inv_cdf(1 - level) * error, 1.0))
 
 
-def data_needed(before: Bools, after: Bools, clusters: Ints, *, limit: float) -> float:
+def data_needed(
+    before: Bools, after: Bools, clusters: Ints, *, limit: float, weights: Floats | None = None
+) -> float:
     """How many times this data would settle whether accuracy fell, by `limit` or at all."""
-    lost = np.bincount(codes(clusters), before.astype(np.float64) - after)
+    clusters, weights = codes(clusters), relative(weights, len(clusters))
+    lost = sums_by(clusters, weights * before - weights * after)
+    bound = partial(accuracy_loss_bound, clusters=clusters, weights=weights)
     nothing = np.zeros_like(before)
     scale = 1.0
     while scale < 1e6:
         scale *= 1.02
-        ruled_out = accuracy_loss_bound(before, after, clusters, scale=scale) <= limit
+        ruled_out = bound(before, after, scale=scale) <= limit
         # A swap test flags a loss of about three of its standard errors.
         flagged = scale * lost.sum() > 3 * math.sqrt(scale * (lost**2).sum())
-        could_pass = accuracy_loss_bound(nothing, nothing, clusters, scale=scale) <= limit
-        if ruled_out or (flagged and could_pass):
+        if ruled_out or (flagged and bound(nothing, nothing, scale=scale) <= limit):
             break
     return scale

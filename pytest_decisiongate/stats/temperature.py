@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
+from pytest_decisiongate.stats.resampling import Bools, Floats, Ints, relative
 
 LOWEST, HIGHEST = 0.05, 20.0
 _SMALLEST_ZERO = 1e-300
@@ -30,14 +30,16 @@ class Fit(NamedTuple):
 class Choices:
     """Answers with their gold options, prepared once for fits on several sets of their rows."""
 
-    def __init__(self, probabilities: Floats, gold: Ints, largest_zero: float) -> None:
+    def __init__(
+        self, probabilities: Floats, gold: Ints, largest_zero: float, weights: Floats | None = None
+    ) -> None:
         """`probabilities` has a row for each, padded with NaN. A 0 is under `largest_zero`."""
         self._gold, self._largest_zero = gold, largest_zero
-        self._zeros = probabilities == 0
+        self._zeros, self._weights = probabilities == 0, relative(weights, len(gold))
         known = probabilities > 0
         self._logs = np.log(probabilities, out=np.full(known.shape, _IMPOSSIBLE), where=known)
         self._gold_known = known[np.arange(len(gold)), gold]
-        self._among_known = _Likelihood(self._logs, gold, self._gold_known)
+        self._among_known = _Likelihood(self._logs, gold, self._gold_known, self._weights)
 
     def fit(self, rows: Bools) -> Fit:
         power = self._among_known.best_power(rows)
@@ -47,13 +49,15 @@ class Choices:
 
         known_mass = np.exp(power * self._logs[zeros > 0]).sum(axis=1)
         offsets = np.log(zeros[zeros > 0]) - np.log(known_mass)
-        on_a_zero = (rows & ~self._gold_known).sum()
+        on_a_zero = self._weights[rows & ~self._gold_known].sum()
+        weights = self._weights[zeros > 0]
         # Half an imagined case keeps a zero possible when gold never fell on one.
-        cases = on_a_zero + 0.5
+        cases = on_a_zero + weights.mean() / 2
 
         def surplus(log_zero: float) -> tuple[float, float]:
             chance = (1 + np.tanh((offsets + power * log_zero) / 2)) / 2
-            return float(chance.sum() - cases), float(power * (chance * (1 - chance)).sum())
+            expected = weights * chance
+            return float(expected.sum() - cases), float(power * (expected * (1 - chance)).sum())
 
         largest = math.log(self._largest_zero)
         log_zero = _root(surplus, math.log(_SMALLEST_ZERO), largest, start=largest - 1)
@@ -66,16 +70,16 @@ class Choices:
     @cached_property
     def _with_largest_zeros(self) -> "_Likelihood":
         logs = np.where(self._zeros, math.log(self._largest_zero), self._logs)
-        return _Likelihood(logs, self._gold, np.ones(len(logs), dtype=bool))
+        return _Likelihood(logs, self._gold, np.ones(len(logs), dtype=bool), self._weights)
 
 
 class _Likelihood:
     """The loss is convex in the power, which is 1 / temperature, so its slope has one root."""
 
-    def __init__(self, logs: Floats, gold: Ints, usable: Bools) -> None:
+    def __init__(self, logs: Floats, gold: Ints, usable: Bools, weights: Floats) -> None:
         self._gaps = logs - logs.max(axis=1, keepdims=True, initial=_IMPOSSIBLE)
         self._of_gold = self._gaps[np.arange(len(gold)), gold]
-        self._usable = usable
+        self._usable, self._weights = usable, weights
         self._uneven = ((self._gaps < 0) & (logs > _IMPOSSIBLE)).any(axis=1)
         self._slopes_at: dict[float, Floats] = {}
         # From the best power of all the rows, that of any large part is two or three steps away.
@@ -94,15 +98,16 @@ class _Likelihood:
         return _root(slope, 1 / HIGHEST, 1 / LOWEST, self._start)
 
     def _slopes(self, power: float) -> Floats:
-        """The first and second derivative of each row's loss."""
+        """The first and second derivative of each row's weighted loss."""
         if power not in self._slopes_at:
             parts = []
             for gaps in np.array_split(self._gaps, 1 + self._gaps.size // _CELLS_IN_CACHE):
-                weights = np.exp(power * gaps)
-                totals, weighted = weights.sum(axis=1), weights * gaps
+                odds = np.exp(power * gaps)
+                totals, weighted = odds.sum(axis=1), odds * gaps
                 parts.append((weighted.sum(axis=1) / totals, np.vecdot(weighted, gaps) / totals))
             means, squares = np.concatenate(parts, axis=1)
-            self._slopes_at[power] = np.stack([means - self._of_gold, squares - means**2])
+            slopes = np.stack([means - self._of_gold, squares - means**2])
+            self._slopes_at[power] = self._weights * slopes
         return self._slopes_at[power]
 
 

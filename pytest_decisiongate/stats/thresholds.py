@@ -41,9 +41,8 @@ class Rule:
         for fold in np.unique(folds):
             # The rest counts for the whole, or its cut would be stricter than the deployed one.
             rest = folds != fold
-            cut = self._lowest(
-                traffic.rows(rest), 1 / (rest.mean() or 1), traffic.sweep.most_trials
-            )
+            growth = 1 / (np.average(rest, weights=traffic.sampling_weights) or 1)
+            cut = self._lowest(traffic.rows(rest), growth, traffic.sweep.most_trials)
             if cut is not None:
                 accepted |= ~rest & (traffic.score >= cut)
         return accepted
@@ -100,9 +99,13 @@ class Rule:
                 )
         if self.false_acceptance is not None:
             # False acceptance only grows as the cut falls, so the cuts need no correction.
-            scores = np.sort(traffic.score[traffic.out_of_scope])
-            share = (len(scores) - np.searchsorted(scores, cuts)) / max(len(scores), 1)
-            outside = np.full(len(cuts), len(scores) / traffic.redundancy(traffic.out_of_scope))
+            rows = np.flatnonzero(traffic.out_of_scope)
+            rows = rows[np.argsort(traffic.score[rows])]
+            weights = traffic.sampling_weights[rows]
+            below = np.append(0, (weights / weights.max(initial=1)).cumsum())
+            total = below[-1]
+            share = (total - below[np.searchsorted(traffic.score[rows], cuts)]) / max(total, 1)
+            outside = np.full(len(cuts), total / traffic.redundancy(traffic.out_of_scope))
             if self.method == "empirical":
                 passes &= share <= self.false_acceptance + 1e-12
             else:

@@ -1,11 +1,11 @@
 """Decisions as a threshold sees them, and what each possible threshold would accept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
-from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
+from pytest_decisiongate.stats.resampling import Bools, Floats, Ints, relative
 
 _ROUNDING = 1e-9
 
@@ -20,22 +20,29 @@ class Traffic:
     clusters: Ints
     weights: Floats
     """At most 1, so that no decision counts as more evidence than it is."""
+    sampling_weights: Floats
+    """The weights before a declared share rescaled them, which are never 0."""
 
     @classmethod
     def at_share(
-        cls, score: Floats, wrong: Bools, out_of_scope: Bools, clusters: Ints, share: float | None
+        cls,
+        score: Floats,
+        wrong: Bools,
+        out_of_scope: Bools,
+        clusters: Ints,
+        share: float | None,
+        weights: Floats | None = None,
     ) -> "Traffic":
         """Traffic of which `share` is out of scope. None keeps the share that the sample has."""
-        weights = np.ones(len(score))
+        sampling = weights = relative(weights, len(score))
         if share is not None:
-            outside, inside = max(out_of_scope.sum(), 1), max((~out_of_scope).sum(), 1)
-            weights = np.where(out_of_scope, share / outside, (1 - share) / inside)
-            weights /= weights.max() or 1
-        return cls(score, wrong | out_of_scope, out_of_scope, clusters, weights)
+            outside, inside = (weights[kind].sum() or 1 for kind in (out_of_scope, ~out_of_scope))
+            weights = weights * np.where(out_of_scope, share / outside, (1 - share) / inside)
+        weights = weights / (weights.max(initial=0) or 1)
+        return cls(score, wrong | out_of_scope, out_of_scope, clusters, weights, sampling)
 
     def rows(self, keep: Bools) -> "Traffic":
-        columns = self.score, self.wrong, self.out_of_scope, self.clusters, self.weights
-        return Traffic(*(column[keep] for column in columns))  # type: ignore[arg-type]
+        return Traffic(*(getattr(self, column.name)[keep] for column in fields(self)))
 
     def redundancy(self, rows: Bools) -> float:
         """How many of these rows are worth one independent decision, were each cluster all alike.
@@ -44,7 +51,8 @@ class Traffic:
         clusters lie among many small ones, as a sample shows few of them, so the sizes are squared.
         """
         sizes = np.bincount(self.clusters[rows])[self.clusters[rows]]
-        return float(np.sqrt((sizes**2.0).mean())) if len(sizes) else 1.0
+        weights = self.sampling_weights[rows]
+        return float(np.sqrt(np.average(sizes**2.0, weights=weights))) if len(sizes) else 1.0
 
     def evidence(self, events: Bools, among: Bools) -> tuple[int, int]:
         """The events and trials among some rows, as the independent ones that they are worth."""
@@ -72,7 +80,9 @@ class Traffic:
             risk=wrong / accepted,
             errors=wrong / redundancy,
             trials=accepted / redundancy,
-            most_trials=min(len(np.unique(self.clusters[rows])), int(np.ceil(weights.sum()))),
+            most_trials=min(
+                int(np.count_nonzero(np.bincount(self.clusters[rows]))), int(np.ceil(weights.sum()))
+            ),
         )
 
 
