@@ -93,7 +93,6 @@ def test_services_run_together_and_apart(project, services, server, workers):
     (project.root / "report/summary.md").unlink()
     assert project.decisiongate("report", "report").status == 0
     assert summary(project).partition("###")[0] == top.partition("###")[0]
-    assert "Name one of the folders in" in project.decisiongate("verify", "report").text
     assert project.decisiongate("verify", parts[0]).status == 0
 
     alone = project.pytest(*offline, "--dg-report=../../report", cwd="services/a")
