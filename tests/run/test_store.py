@@ -118,10 +118,11 @@ def test_another_programs_database_is_refused_and_left_as_it_is(project, server,
     with closing(sqlite3.connect(path)) as db:
         db.executescript(script)
     before = path.read_bytes()
+    AnswerStore(project.root / "ours").close()
     for result in (
         project.pytest("evals", "-m", "gate", "--model=jev", "--dg-store=theirs"),
         project.decisiongate("merge", "theirs"),
-        project.decisiongate("merge", ".decisiongate", "--store", "theirs"),
+        project.decisiongate("merge", "ours", "--store", "theirs"),
     ):
         assert result.status != 0, result
         assert "theirs/answers.sqlite is another program's database" in result.text
