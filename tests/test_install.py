@@ -41,32 +41,68 @@ def shell(project, server, tmp_path):
     return shell
 
 
-def test_from_a_wheel(shell, project, server, tmp_path):
-    shell(f"pip wheel -q --no-deps -w {tmp_path} {CHECKOUT} && pip install -q {tmp_path}/*.whl")
-    assert not re.search("torch|xdist|pyarrow", shell("pip freeze"))
-    assert "recorded snapshots/test_tickets/" in shell(TWO_COMMANDS)
-    assert server.take_count() == 1090
-    assert "tfidf: cross-fitted" in shell("pytest evals --dg-limit=50", CI="")
-
-
-def test_from_a_git_url_and_then_in_the_documented_github_job(shell, project, server, tmp_path):
+@pytest.fixture
+def source(tmp_path):
+    """A checkout of the plugin, which a test may remove."""
     source = tmp_path / "source"
     shutil.copytree(CHECKOUT / "pytest_decisiongate", source / "pytest_decisiongate")
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(CHECKOUT / name, source)
+    return source
+
+
+@pytest.fixture
+def github_job(shell, project, server, tmp_path):
+    """Runs the documented job's commands in a new environment, on a project with a baseline."""
+
+    def run():
+        shutil.rmtree(project.root / ".decisiongate")
+        (job,) = yaml.safe_load(recipe("yaml")[0])["jobs"].values()
+        script = "\n".join(step["run"] for step in job["steps"] if "run" in step)
+        summary = tmp_path / "step-summary.md"
+        runner = {"environment": "runner", "CI": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+        assert "the answers are the baseline's" in shell(script, **runner)
+        assert summary.read_text("utf-8").startswith("## ✅ decisiongate")
+        assert (server.take_count(), len(project.scorecards("reports"))) == (1090, 1)
+
+    return run
+
+
+def recipe(language):
+    section = (CHECKOUT / "docs/gates.md").read_text("utf-8").partition("## GitHub Actions")[2]
+    return re.findall(f"```{language}\n(.*?)```", section, re.DOTALL)
+
+
+def test_from_a_path_and_then_in_the_documented_github_job(shell, server, source, github_job):
+    shell(f"pip install -q {source}")
+    assert not re.search("torch|xdist|pyarrow|pandas", shell("pip freeze"))
+    assert "recorded snapshots/test_tickets/" in shell(TWO_COMMANDS)
+    assert server.take_count() == 1090
+    assert "tfidf: cross-fitted" in shell("pytest evals --dg-limit=50", CI="")
+
+    shell(recipe("sh")[-1], CHECKOUT=str(source))
+    source.rename(source.with_name("out of the runner's reach"))
+    github_job()
+
+
+def test_an_editable_install_of_a_later_release_replaces_the_pin(shell, project, source):
+    project.write("vendor/pytest_decisiongate-0.0.1-py3-none-any.whl", "")
+    shell(f"pip install -q --no-deps -e {source}")
+    shell(recipe("sh")[-1], CHECKOUT=str(source))
+    shutil.rmtree(source)
+    install = "pip install -q --no-deps -r requirements-evals.txt && pip list"
+    assert "decisiongate" in shell(install, environment="runner")
+
+
+def test_from_a_git_url_and_then_in_the_documented_github_job(
+    shell, project, server, source, github_job
+):
     commit = "git -c user.name=t -c user.email=t@example.com commit -qm source"
     shell(f"(cd {source} && git init -q && git add . && {commit})")
     shell(f"pip install -q git+file://localhost{source}")
     shell(TWO_COMMANDS)
     assert (len(project.baselines()), server.take_count()) == (1, 1090)
 
-    section = (CHECKOUT / "docs/gates.md").read_text("utf-8").partition("## GitHub Actions")[2]
-    shell(re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1])
-    shutil.rmtree(project.root / ".decisiongate")
-    (job,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])["jobs"].values()
-    script = "\n".join(step["run"] for step in job["steps"] if "run" in step)
-    summary = tmp_path / "step-summary.md"
-    runner = {"environment": "runner", "CI": "true", "GITHUB_STEP_SUMMARY": str(summary)}
-    assert "the answers are the baseline's" in shell(script, **runner)
-    assert summary.read_text("utf-8").startswith("## ✅ decisiongate")
-    assert (server.take_count(), len(project.scorecards("reports"))) == (1090, 1)
+    shell(recipe("sh")[0])
+    assert re.search("@[0-9a-f]{40}$", (project.root / "requirements-evals.txt").read_text())
+    github_job()
