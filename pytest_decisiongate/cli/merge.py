@@ -9,8 +9,7 @@ from pytest_decisiongate.cli.shared import current_project
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import counted
-from pytest_decisiongate.run.foreign_store import refuse_foreign_store
-from pytest_decisiongate.run.store import FILE, FORMAT, AnswerStore
+from pytest_decisiongate.run.store import FILE, AnswerStore
 
 
 def add_merge(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -26,8 +25,6 @@ def _merge(options: Namespace) -> int:
             f"{shown(absent[0])} has no {FILE}. Name a folder that was a run's --dg-store."
         )
     target = options.store or current_project().default_store
-    for folder in (target, *options.stores):
-        refuse_foreign_store(folder / FILE, FORMAT)
     with closing(AnswerStore(target)) as ours:
         for folder in options.stores:
             with closing(AnswerStore(folder)) as theirs:

@@ -1,15 +1,15 @@
 """`decisiongate verify`: a suite against its manifest, or a report against its own decisions."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pytest_decisiongate.cli.freezing import verify_suites
-from pytest_decisiongate.cli.shared import say
+from pytest_decisiongate.cli.shared import say, say_error
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import counted
+from pytest_decisiongate.report.folder import DECISIONS, OVERVIEW, SCORECARDS
 from pytest_decisiongate.report.verify.folder import Verification, verify_folder
 
 _MISMATCHES_SHOWN = 20
@@ -38,14 +38,14 @@ def _verify(options: Namespace) -> int:
 
 
 def _is_report(folder: Path) -> bool:
-    return (folder / "scorecards.json").is_file() or (folder / "decisions.jsonl").is_file()
+    return any((folder / name).is_file() for name in (SCORECARDS, DECISIONS, OVERVIEW))
 
 
 def _verify_report(folder: Path) -> int:
     try:
         found = verify_folder(folder)
     except DecisionGateError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say_error(str(error))
         return 2
     for sentence in _mismatches(folder, found) if found.mismatches else _coverage(folder, found):
         say(sentence)

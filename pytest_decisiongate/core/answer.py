@@ -56,6 +56,10 @@ class Answer:
         version = reply.version and redact_recurring(reply.version)
         return cls(questions, distributions, unanswered, version, *usage, raw, *unseen)
 
+    def __bool__(self) -> bool:
+        """Whether every question was answered, rightly or not."""
+        return not self.unanswered
+
     @property
     def probabilities(self) -> dict[str, dict[str, float]]:
         """For each answered question, the probability of each label. A logged pick has none."""

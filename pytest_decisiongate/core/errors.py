@@ -3,11 +3,17 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from pytest_decisiongate.core.text import printable_lines
+
 _LISTED_CHOICES = 15
 
 
 class DecisionGateError(Exception):
     """A problem that the user can mend. The message says what, where and the remedy."""
+
+    def __str__(self) -> str:
+        """It may quote a label that a terminal or a CI system would act on."""
+        return printable_lines(super().__str__())
 
 
 class Outage(DecisionGateError):

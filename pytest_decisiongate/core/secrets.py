@@ -89,9 +89,9 @@ def environment_secrets() -> list[str]:
     return sorted(_known.copy(), key=len, reverse=True)
 
 
-def redact(text: str, secrets: list[str] | None = None) -> str:
+def redact(text: str) -> str:
     """Without the environment's secrets, and without any credential in a URL or a header."""
-    secrets = secrets or environment_secrets()
+    secrets = environment_secrets()
     for secret in secrets:
         text = without_secret(text, secret)
     if "..." in text:  # Some libraries shorten the value that they complain of.

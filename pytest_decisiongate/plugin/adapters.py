@@ -8,7 +8,7 @@ from pytest_decisiongate.conformance import CHECKS
 from pytest_decisiongate.conformance.adapter import Adapter, Fault
 from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import Outage, Unsupported
-from pytest_decisiongate.core.secrets import environment_secrets, redact
+from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.plugin.case import Case, in_ci
 from pytest_decisiongate.plugin.evaluation import Evaluation
 from pytest_decisiongate.plugin.handles import fail
@@ -60,7 +60,7 @@ class Conformance:
         return True
 
     def _note(self, status: str, text: str) -> str:
-        text = redact(text, environment_secrets())
+        text = redact(text)
         self._results.conformance[f"{self._model}\t{list(CHECKS).index(self._check):02d}"] = {
             "model": self._model,
             "check": self._check,

@@ -15,6 +15,7 @@ import pytest
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import dollars
+from pytest_decisiongate.core.tracebacks import users_traceback
 from pytest_decisiongate.plugin.outcomes import IS_GATE, PROJECT, Outcomes
 from pytest_decisiongate.plugin.progress import ProgressDisplay
 from pytest_decisiongate.plugin.state import State, States
@@ -64,7 +65,10 @@ class _Process:
     def _finish_evaluations(self) -> None:
         for state in self._states:
             if state.is_evaluating:
-                state.evaluation.finish()
+                try:
+                    state.evaluation.finish()
+                except Exception as error:  # xdist would drop a worker's results, and exit 0.
+                    state.results.stopped["the run"] = users_traceback(error)
 
 
 class Worker(_Process):

@@ -25,14 +25,13 @@ from pytest_decisiongate.run.calls import guarded
 from pytest_decisiongate.run.dispatcher import Dispatcher
 from pytest_decisiongate.run.escalation import Escalation, Stage
 from pytest_decisiongate.run.fits import Fits
-from pytest_decisiongate.run.foreign_store import refuse_foreign_store
 from pytest_decisiongate.run.model import Model, learns
 from pytest_decisiongate.run.project import Project
 from pytest_decisiongate.run.replay import Replay
 from pytest_decisiongate.run.responder import Responder
 from pytest_decisiongate.run.settings import Settings, read_settings
 from pytest_decisiongate.run.spec import ModelSpec, parse_spec, parse_specs
-from pytest_decisiongate.run.store import FILE, FORMAT, AnswerStore, Mode, Scope
+from pytest_decisiongate.run.store import AnswerStore, Mode, Scope
 from pytest_decisiongate.run.suite import Suite
 
 Source = Stage | Escalation
@@ -187,7 +186,6 @@ class Run:
 
     def _open_store(self) -> AnswerStore:
         if self._store is None:
-            refuse_foreign_store(self.options.store / FILE, FORMAT)
             self._store = AnswerStore(self.options.store, self._plan)
         return self._store
 

@@ -79,6 +79,9 @@ def prepare_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True)
     except FileExistsError:
+        if not folder.is_dir():
+            problem = "is a file, and an answer store is a folder. Name a folder."
+            raise DecisionGateError(f"{shown(folder)} {problem}") from None
         return
     (folder / ".gitignore").write_bytes(b"*\n")
 

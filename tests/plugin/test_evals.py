@@ -90,8 +90,9 @@ def test_own_gate(scorecard, baseline):
     )
     project.decisiongate("freeze")
     result = project.pytest("evals", MINE, "--dg-report=report", "--snapshot-update", "-v")
-    assert result.outcomes == {"passed": 4, "failed": 1}, result
+    assert result.outcomes == {"passed": 2, "failed": 3}, result
     assert "test_item[mine-b] FAILED" in result.text
+    assert "mine on mixed: missed 1 of 1 required row" in result.text
     assert "test_item[mine-a-b-c-" in result.text
     assert "question urgent" in result.text
     assert len(project.baselines()) == 2

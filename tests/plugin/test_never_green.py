@@ -175,6 +175,13 @@ def test_an_adapter_that_nothing_proves_fails_in_ci(project, workers):
     assert (result.status, "NOT PROVEN" in result.text) == (1, True)
 
 
+def test_a_fault_while_the_results_are_gathered_fails_the_run(project, workers):
+    breaks = "from pytest_decisiongate.run.session import Run\nRun.finish = lambda *_: 1 / 0\n"
+    project.write("conftest.py", breaks)
+    result = project.pytest("evals", "-k", "test_item", GOOD, *workers)
+    assert (result.status, "the run stopped: ZeroDivisionError" in result.text) == (1, True)
+
+
 def test_no_result_is_true_by_default(project):
     bare = {
         "scorecard": "scorecard",

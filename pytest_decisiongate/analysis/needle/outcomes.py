@@ -1,20 +1,12 @@
 """The needle test's decisions, as its tables and findings both count them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pytest_decisiongate.analysis.decisions import Decision
 from pytest_decisiongate.benchmarks.needle.items import NeedleItem
 from pytest_decisiongate.benchmarks.needle.settings import AXIS_OF_PART
-
-# Our own backends' word for it, and the words of the servers that they speak to.
-_TOO_LONG = re.compile(
-    r"too (long|large)|too many (\w+ )?tokens|max_tokens_exceeded|\bHTTP 413\b"
-    r"|context[ _](length|size|window)|maximum (\w+ )?length|token limit"
-    r"|(exceed\w*|over|more than|longer than)\b.{0,60}\btokens|\btokens\b.{0,60}\bexceed",
-    re.IGNORECASE,
-)
+from pytest_decisiongate.core.failure_kinds import blames_length
 
 
 class Outcome(NamedTuple):
@@ -26,9 +18,7 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, decision: Decision, item: NeedleItem) -> "Outcome":
-        reason = decision.answer.unanswered.get(decision.question, "").partition("\n")[0]
-        # An invalid or unreadable reply was given, whatever its words are.
-        refused = not reason.startswith(("invalid", "unreadable")) and _TOO_LONG.search(reason)
+        refused = blames_length(decision.answer.unanswered.get(decision.question, ""))
         predicted = decision.predicted if isinstance(decision.predicted, str) else None
         too_long = bool(refused or decision.truncated)
         return cls(item, decision.correct, predicted, decision.gold_probability, too_long)
