@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from pytest_decisiongate.analysis.baseline import Baseline
-from pytest_decisiongate.analysis.regression import judge
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.validation import read_distribution
 from pytest_decisiongate.report.records import scorecard_record
-from pytest_decisiongate.run.settings import Settings
 from pytest_decisiongate.run.store import decode, encode
+from pytest_decisiongate.scoring.baseline import Baseline
+from pytest_decisiongate.scoring.gate import judge
+from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.resampling import unit_weights
 
 from support.simulated import calibrated, scorecard_of

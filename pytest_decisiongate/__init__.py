@@ -5,7 +5,7 @@ public interface. Every submodule is private.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pytest_decisiongate.core.backend import Backend, Reply, Request
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
         Unsupported,
     )
     from pytest_decisiongate.core.policy import Policy
+    from pytest_decisiongate.scoring.gate import Verdict, compare
+    from pytest_decisiongate.scoring.score import score
+    from pytest_decisiongate.scoring.scorecard import Scorecard
 
 __all__ = [
     "Backend",
@@ -25,23 +28,32 @@ __all__ = [
     "PolicyMismatch",
     "Reply",
     "Request",
+    "Scorecard",
     "Unsupported",
+    "Verdict",
+    "compare",
+    "score",
 ]
 
 # pytest imports this package at every start, so the names load on first use.
 _HOMES = {
-    "Backend": "core.backend",
-    "DecisionGateError": "core.errors",
-    "Outage": "core.errors",
+    **dict.fromkeys(("Backend", "Reply", "Request"), "core.backend"),
+    **dict.fromkeys(
+        ("DecisionGateError", "Outage", "PolicyMismatch", "Unsupported"), "core.errors"
+    ),
+    **dict.fromkeys(("Verdict", "compare"), "scoring.gate"),
     "Policy": "core.policy",
-    "PolicyMismatch": "core.errors",
-    "Reply": "core.backend",
-    "Request": "core.backend",
-    "Unsupported": "core.errors",
+    "Scorecard": "scoring.scorecard",
+    "score": "scoring.score",
 }
 
+if not TYPE_CHECKING:  # A type checker would otherwise accept any misspelt name.
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,9 +14,9 @@ from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Request
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.data.tables import read_table
+from pytest_decisiongate.data.tables.rows import Table
 from pytest_decisiongate.run.spec import parse_spec
-from pytest_decisiongate.suites.tables import read_table
-from pytest_decisiongate.suites.tables.rows import Table
 
 KEYS = st.sampled_from(["o1", "o2", "q", "answers", "type", "noul", "probabilities", "key", "p"])
 LEAVES = st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=5) | KEYS

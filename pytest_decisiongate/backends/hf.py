@@ -14,9 +14,9 @@ from pytest_decisiongate.backends.local.trained import wording
 from pytest_decisiongate.backends.local.zero_shot import from_logits
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage, Unsupported
-from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.core.question import YES_OR_NO, Question
 from pytest_decisiongate.core.text import as_text, excerpt
-from pytest_decisiongate.suites.labels import YES_OR_NO, folded
+from pytest_decisiongate.data.labels import folded
 
 _NEVER = -1e9
 """The logit of the out-of-scope option, for which the classifier has no output."""

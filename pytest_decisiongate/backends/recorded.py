@@ -18,10 +18,10 @@ from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.secrets import redact_recurring, redacted_excerpt
 from pytest_decisiongate.core.text import counted, excerpt
-from pytest_decisiongate.suites.definition import Definition
-from pytest_decisiongate.suites.labels import tidy
-from pytest_decisiongate.suites.tables import read_table
-from pytest_decisiongate.suites.tables.rows import Row, Table
+from pytest_decisiongate.data.definition import Definition
+from pytest_decisiongate.data.labels import tidy
+from pytest_decisiongate.data.tables import read_table
+from pytest_decisiongate.data.tables.rows import Row, Table
 
 FORMAT = 1
 _MEMBERS = (

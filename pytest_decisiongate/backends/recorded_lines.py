@@ -7,11 +7,11 @@ from pytest_decisiongate.backends.wire import read_answer
 from pytest_decisiongate.core.distribution import Pick
 from pytest_decisiongate.core.errors import suggest
 from pytest_decisiongate.core.item import Item
-from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.core.question import YES_OR_NO, Question
 from pytest_decisiongate.core.text import excerpt
-from pytest_decisiongate.suites.definition import Definition, TableDefinition
-from pytest_decisiongate.suites.labels import YES_OR_NO, folded, listed, structured, tidy
-from pytest_decisiongate.suites.tables.rows import Row
+from pytest_decisiongate.data.definition import Definition, TableDefinition
+from pytest_decisiongate.data.labels import folded, listed, structured, tidy
+from pytest_decisiongate.data.tables.rows import Row
 
 
 class LineReader:

@@ -9,9 +9,9 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.text import as_text
-from pytest_decisiongate.suites.definition import BenchmarkDefinition
-from pytest_decisiongate.suites.frozen import Contents
-from pytest_decisiongate.suites.toml_file import Section, validated
+from pytest_decisiongate.data.definition import BenchmarkDefinition
+from pytest_decisiongate.data.frozen import Contents
+from pytest_decisiongate.data.toml_file import Section, validated
 
 
 @dataclass(frozen=True)

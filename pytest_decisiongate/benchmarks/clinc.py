@@ -12,7 +12,7 @@ from pytest_decisiongate.benchmarks.benchmark import Benchmark
 from pytest_decisiongate.benchmarks.download import Download, pins
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.suites.frozen import BASE, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
 _UPSTREAM = (
     "https://raw.githubusercontent.com/clinc/oos-eval/828f8093932c8fe6ca7936c3d2e52903b1c523de/data"

@@ -17,7 +17,7 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Label, Question
-from pytest_decisiongate.suites.frozen import BASE, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
 DOMAINS = (
     *("support_intent", "support_topic", "document_type", "review_sentiment", "agent_handoff"),

@@ -12,7 +12,7 @@ from pytest_decisiongate.benchmarks.benchmark import Benchmark, clustered
 from pytest_decisiongate.benchmarks.download import Download, pins
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.suites.frozen import BASE, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
 
 def _file(name: str, sha256: str) -> Download:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pytest_decisiongate.benchmarks import derailment, emotion, politeness, power, ziems
 from pytest_decisiongate.benchmarks.benchmark import Benchmark
 from pytest_decisiongate.benchmarks.download import pins
-from pytest_decisiongate.suites.frozen import BASE, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
 TASKS = (derailment.TASK, power.TASK, emotion.TASK, politeness.TASK)
 

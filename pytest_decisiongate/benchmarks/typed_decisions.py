@@ -20,7 +20,7 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.suites.frozen import BASE, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
 DATA = Download(
     path="typed_decisions/test-00000-of-00001.parquet",

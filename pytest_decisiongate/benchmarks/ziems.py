@@ -10,7 +10,7 @@ from pytest_decisiongate.benchmarks.benchmark import clustered
 from pytest_decisiongate.benchmarks.download import Download, pins
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.suites.frozen import BASE, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
 CITATION = "Ziems et al., Can Large Language Models Transform Computational Social Science?, 2024"
 TRUE_FIRST = {"True": "true", "False": "false"}

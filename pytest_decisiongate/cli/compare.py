@@ -6,24 +6,27 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_decisiongate.analysis.comparison.models import Comparison
-from pytest_decisiongate.analysis.comparison.summary import summary
-from pytest_decisiongate.analysis.comparison.verdict import objections
-from pytest_decisiongate.analysis.rows import Row
-from pytest_decisiongate.analysis.scoring import decisions_of
 from pytest_decisiongate.cli.shared import add_store_argument, say, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import damaged
-from pytest_decisiongate.report.lines import title
+from pytest_decisiongate.core.text import title
+from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.report.explanations import change_lines, headline
 from pytest_decisiongate.report.reading import REMEDY, read_decision_lines, read_scorecards
 from pytest_decisiongate.report.records import summary_record
 from pytest_decisiongate.report.summaries import summary_lines
 from pytest_decisiongate.run.dispatcher import NotStored
-from pytest_decisiongate.run.settings import Settings, read_settings
-from pytest_decisiongate.suites.frozen import BASE
+from pytest_decisiongate.run.scorecards import scorecard_of
+from pytest_decisiongate.scoring.decision_lines import Impossible, Line, variants_of
+from pytest_decisiongate.scoring.gate import judge_scorecards
+from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.settings import Settings, read_settings
+from pytest_decisiongate.studies.comparison.models import Comparison
+from pytest_decisiongate.studies.comparison.pair import check_margin
+from pytest_decisiongate.studies.comparison.summary import summary
 
-_Found = dict[str, dict[str, list[Row]]]
-"""Rows by model and suite."""
+_Found = dict[str, dict[str, Scorecard]]
+"""Scorecards by model and suite."""
 
 
 def add_compare(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -39,56 +42,41 @@ def add_compare(add_parser: Callable[..., ArgumentParser]) -> None:
 
 def _compare(options: Namespace) -> int:
     settings, contests = read_settings(Path.cwd()), _contests(options)
-    margin = settings.max_undetected if options.margin is None else options.margin
-    failed, samples = False, set(_samples(options))
+    if options.margin is not None:
+        check_margin(options.margin)
+        settings = settings.model_copy(update={"max_undetected": options.margin})
+    failed = False
     for found in contests:
         reference, *others = found
         suites = options.suite or sorted(found[reference])
         if not others or not suites or not set(suites) <= found[reference].keys():
             have = "; ".join(f"{name} has {', '.join(of) or 'none'}" for name, of in found.items())
             raise DecisionGateError(f"two models must have answered the same suite, and {have}.")
+        # Together, the candidates may cry wolf as often as one gate may.
+        level = settings.false_alarm_rate / len(others)
+        shared = settings.model_copy(update={"false_alarm_rate": level})
         for suite in suites:
-            rows = {name: of[suite] for name, of in found.items() if suite in of}
+            cards = {name: of[suite] for name, of in found.items() if suite in of}
             where = title(suite, options.condition)
-            for name, verdict, passed in _verdicts(
-                rows, others, where, margin, settings, sampled=suite in samples
-            ):
-                say(f"{name} against {reference} on {where}: {verdict}")
-                failed |= not passed
+            if len(cards) > 1:
+                tables = Comparison({name: card.table for name, card in cards.items()})
+                record = summary_record(summary(tables, settings.comparison_margin), where, None)
+                print(*summary_lines(record), sep="\n")
+            for name in others:
+                subject = f"{name} against {reference} on {where}"
+                failed |= not _passes(subject, cards[reference], cards.get(name), shared)
     return int(failed)
 
 
-def _samples(options: Namespace) -> Iterator[str]:
-    """The suites of which some report has only a sample."""
-    for folder in map(Path, options.sources):
-        if (folder / "scorecards.json").is_file():
-            for card in read_scorecards(folder).get("scorecards", ()):
-                if card.get("sampled_from") and card.get("condition") == options.condition:
-                    yield card["suite"]
-
-
-def _verdicts(
-    rows: dict[str, list[Row]],
-    names: list[str],
-    where: str,
-    margin: float,
-    settings: Settings,
-    *,
-    sampled: bool,
-) -> Iterator[tuple[str, str, bool]]:
-    """Prints the comparison first. The reference is the first of `rows`."""
-    yield from ((name, "it has no answers", False) for name in names if name not in rows)
-    reference, *others = rows
-    if others:
-        comparison = Comparison(rows)
-        record = summary_record(summary(comparison, settings.comparison_margin), where, None)
-        print(*summary_lines(record), sep="\n")
-        for name in others:
-            found = objections(comparison, name, reference, margin, settings, sampled=sampled)
-            problems = "; ".join(found)
-            loss = max(comparison.pair(name, reference).worst_loss, 0)
-            passed = f"passes, with a loss of accuracy of at most {loss:.3f}"
-            yield name, problems or passed, not problems
+def _passes(subject: str, old: Scorecard, new: Scorecard | None, settings: Settings) -> bool:
+    if new is None:
+        say(f"{subject}: it has no answers")
+        return False
+    verdict = judge_scorecards(old, new, settings)
+    say(f"{subject}: {'passes, ' if verdict else ''}{headline(verdict)}")
+    for line in change_lines(each for each in verdict.changes if each.regressed):
+        print(line)
+    return bool(verdict)
 
 
 def _contests(options: Namespace) -> list[_Found]:
@@ -120,7 +108,7 @@ def _contests(options: Namespace) -> list[_Found]:
     return [found]
 
 
-def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, list[Row]]]]:
+def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, Scorecard]]]:
     suites, absent = {}, []
     with stored_model(spec, options.store) as (run, model):
         for name in options.suite or run.project.suites:
@@ -130,7 +118,9 @@ def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, list
             if not suite.manifest.downloads:  # Edited rows must not pass for a suite never run.
                 run.items(name, options.condition)
             try:
-                suites[name] = list(map(Row.of, decisions_of(run, name, options.condition, model)))
+                suites[name] = scorecard_of(
+                    run, name, options.condition, model, with_calibration=False
+                )
             except DecisionGateError as error:
                 if options.suite:
                     raise
@@ -142,14 +132,18 @@ def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, list
     yield model.name, suites
 
 
-def _reported(folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str, list[Row]]]]:
-    lines = read_decision_lines(folder, read_scorecards(folder))
-    found: _Found = defaultdict(lambda: defaultdict(list))
-    path = folder / "decisions.jsonl"
-    for number, text in enumerate(lines, start=1):
-        try:
-            if text.strip() and (line := json.loads(text))["condition"] == options.condition:
-                found[line["model"]][line["suite"]].append(Row.from_line(line))
-        except (ValueError, KeyError, TypeError):
-            raise damaged(path, f"line {number} is no decision", REMEDY) from None
+def _reported(folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str, Scorecard]]]:
+    document, condition = read_scorecards(folder), options.condition
+    lines: dict[tuple[str, str], list[Line]] = defaultdict(list)
+    found: _Found = defaultdict(dict)
+    try:
+        for line in map(json.loads, read_decision_lines(folder, document)):
+            if line["condition"] == condition:
+                lines[line["suite"], line["model"]].append(line)
+        for card in (each for each in document["scorecards"] if each["condition"] == condition):
+            subject = Subject(card["suite"], condition, card["model"], card["sampled_from"])
+            variants = variants_of(lines[subject.suite, subject.model])
+            found[subject.model][subject.suite] = Scorecard(subject, variants)
+    except (ValueError, LookupError, TypeError, Impossible) as error:
+        raise damaged(folder, f"it is not as a report is written ({error})", REMEDY) from None
     yield from found.items()

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from pytest_decisiongate.backends.recorded import FORMAT
-from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
 from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
@@ -17,12 +16,13 @@ from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.failure_kinds import kind_to_replay
 from pytest_decisiongate.core.files import check_format, shown, write_lines
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.replacing import earlier_content, not_replaced
 from pytest_decisiongate.core.text import counted, to_json
+from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.report.notes import age
 from pytest_decisiongate.run.dispatcher import Dispatcher, NotStored
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
-from pytest_decisiongate.suites.frozen import BASE
 
 _Line = dict[str, Any]
 _SUBJECT = ("suite", "condition", "id", "request")

@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
 from pytest_decisiongate.cli.shared import current_project, say_error
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat
+from pytest_decisiongate.core.replacing import earlier_content, not_replaced
 from pytest_decisiongate.core.text import counted, printable
+from pytest_decisiongate.data.frozen import BASE, Contents
+from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.run.suite import Suite, frozen_files, write_frozen
-from pytest_decisiongate.suites.frozen import BASE, Contents
-from pytest_decisiongate.suites.manifest import Manifest
 
 
 def add_freeze(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -72,12 +72,14 @@ def _require_frozen_files(contents: Contents, folder: Path) -> None:
     for path in conditions:
         lines = earlier_content(path).splitlines()
         if not all(_has_members(line, "id", "cluster", "gold", "questions") for line in lines):
-            raise not_replaced(path, "exists and does not hold frozen items", "folder")
+            raise not_replaced(path, "exists and does not hold frozen items", "folder with -o")
         frozen_before |= bool(lines)
     # A team's own training file could have these members too, but would lie there alone.
     lines = earlier_content(training).splitlines()
     if not all(frozen_before and _has_members(line, "state", "gold") for line in lines):
-        raise not_replaced(training, "exists and does not hold frozen training rows", "folder")
+        raise not_replaced(
+            training, "exists and does not hold frozen training rows", "folder with -o"
+        )
 
 
 def _has_members(line: bytes, *members: str) -> bool:

@@ -17,8 +17,15 @@ from pytest_decisiongate.cli.shared import say
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.item import LazyItem
-from pytest_decisiongate.core.question import Question, QuestionType, members
+from pytest_decisiongate.core.question import YES_OR_NO, Question, QuestionType, members
 from pytest_decisiongate.core.text import counted, excerpt
+from pytest_decisiongate.data import own_rows
+from pytest_decisiongate.data.definition import DEFAULT_SEED, TableDefinition
+from pytest_decisiongate.data.frozen import Contents
+from pytest_decisiongate.data.labels import folded, structured, tidy
+from pytest_decisiongate.data.manifest import Manifest
+from pytest_decisiongate.data.tables.rows import Row
+from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.run.project import (
     EVALS,
     LANDMARK,
@@ -26,13 +33,6 @@ from pytest_decisiongate.run.project import (
     check_suite_name,
     is_suite_name,
 )
-from pytest_decisiongate.suites import own_rows
-from pytest_decisiongate.suites.definition import DEFAULT_SEED, TableDefinition
-from pytest_decisiongate.suites.frozen import Contents
-from pytest_decisiongate.suites.labels import YES_OR_NO, folded, structured, tidy
-from pytest_decisiongate.suites.manifest import Manifest
-from pytest_decisiongate.suites.tables.rows import Row
-from pytest_decisiongate.suites.toml_file import validated
 
 _INSTRUCTIONS = {
     "choice": "Which {} fits best?",

@@ -11,7 +11,7 @@ from pytest_decisiongate.backends import backend_names, find_factory
 from pytest_decisiongate.backends.local.model import install_command, missing
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.report.lines import wrapped
-from pytest_decisiongate.run.settings import read_settings
+from pytest_decisiongate.scoring.settings import read_settings
 
 
 def add_models(add_parser: Callable[..., ArgumentParser]) -> None:

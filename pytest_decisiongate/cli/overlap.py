@@ -7,22 +7,23 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_decisiongate.analysis.overlap import LEVELS, overlaps
-from pytest_decisiongate.analysis.scoring import score
-from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
 from pytest_decisiongate.cli.shared import add_store_argument, current_project, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
+from pytest_decisiongate.core.replacing import earlier_content, not_replaced
 from pytest_decisiongate.core.text import counted, excerpt
+from pytest_decisiongate.data.definition import TableDefinition
+from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.data.own_rows import state_of
+from pytest_decisiongate.data.tables import read_table
+from pytest_decisiongate.data.tables.rows import Table
+from pytest_decisiongate.run.scorecards import scorecard_of
 from pytest_decisiongate.run.suite import Suite
-from pytest_decisiongate.suites.definition import TableDefinition
-from pytest_decisiongate.suites.frozen import BASE
-from pytest_decisiongate.suites.own_rows import state_of
-from pytest_decisiongate.suites.tables import read_table
-from pytest_decisiongate.suites.tables.rows import Table
+from pytest_decisiongate.scoring.measures import MEASURES
+from pytest_decisiongate.studies.overlap import LEVELS, overlaps
 
 _SHOWN = 3
-_MEASURES = {"accuracy": "accuracy", "ece": "ECE", "brier": "Brier"}
+_MEASURES = ("accuracy", "ece", "brier")
 
 
 def add_overlap(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -99,9 +100,9 @@ def _text(state: Any) -> str:
 
 def _rescored(options: Namespace, ids: Sequence[str]) -> Iterator[str]:
     with stored_model(options.model, options.store) as (run, model):
-        whole = score(run, options.suite, BASE, model, vet=lambda _: None)
+        whole = scorecard_of(run, options.suite, BASE, model)
     clean = whole.without(ids)
     yield f"{excerpt(model.name, 19):<20}{'all items':<28}without them"
     yield f"{'  decisions':<20}{whole.decisions:<28,}{clean.decisions:,}"
-    for name, label in _MEASURES.items():
-        yield f"  {label:<18}{getattr(whole, name)!r:<28}{getattr(clean, name)!r}"
+    for name in _MEASURES:
+        yield f"  {MEASURES[name].short:<18}{getattr(whole, name)!r:<28}{getattr(clean, name)!r}"

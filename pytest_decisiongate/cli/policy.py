@@ -1,26 +1,18 @@
 """`decisiongate policy`: from stored answers to the file that production loads."""
 
-import json
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from pytest_decisiongate.analysis.policy import fit_policy
-from pytest_decisiongate.analysis.scorecard import Scorecard
-from pytest_decisiongate.analysis.scoring import score
-from pytest_decisiongate.cli.replacing import earlier_content, not_replaced
 from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
-from pytest_decisiongate.core.files import check_format, shown
+from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import FORMAT
-from pytest_decisiongate.report.explanations import too_many_unanswered
-from pytest_decisiongate.report.lines import title
+from pytest_decisiongate.core.replacing import require_policy_of
+from pytest_decisiongate.report.findings import sentence
 from pytest_decisiongate.report.notes import age
-
-_MEMBER_ON_A_LINE = re.compile(rb'^  "(\w+)": ("[^"\n]*"|[\d.]+),', re.MULTILINE)
+from pytest_decisiongate.run.scorecards import scorecard_of
+from pytest_decisiongate.scoring.policies import fit_policy
 
 
 def add_policy(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -48,16 +40,13 @@ def _write_policy(options: Namespace) -> int:
         if options.condition not in (conditions := run.suite(options.suite).manifest.conditions):
             known = suggest(options.condition, conditions)
             raise DecisionGateError(f"the suite has no condition {options.condition!r}. {known}")
-        _require_same_subject(options.output, options.suite, options.condition, model.name)
-
-        def require_evidence(scorecard: Scorecard) -> None:
-            if reason := too_many_unanswered(scorecard, run.settings):
-                raise DecisionGateError(reason)
-
-        scorecard = score(run, options.suite, options.condition, model, require_evidence)
-    arm = scorecard.scaled if options.scaled else scorecard
+        subject = options.suite, options.condition, model.name
+        require_policy_of(options.output, *subject, newest_format=FORMAT)
+        card = scorecard_of(run, options.suite, options.condition, model)
+    card = card.with_subject(max_unanswered=run.settings.max_unanswered)
+    variant = card.scaled if options.scaled else card
     thresholds = [
-        arm.threshold(
+        variant.threshold(
             run.settings.risk if options.risk is None else options.risk,
             run.settings.guarantee if options.guarantee is None else options.guarantee,
             question=question,
@@ -65,57 +54,22 @@ def _write_policy(options: Namespace) -> int:
             out_of_scope_share=options.out_of_scope_share,
             max_false_acceptance=options.max_false_acceptance,
         )
-        for question in scorecard._decisions.questions
+        for question in card.table.questions
     ]
-    reused = run.sources[options.suite, options.condition, model.name].provenance().get("reused")
-    by = f" by {' and '.join(scorecard.versions)}" if scorecard.versions else ""
+    reused = run.sources[subject].provenance().get("reused")
+    by = f" by {' and '.join(card.versions)}" if card.versions else ""
     when = f"up to {age(reused['oldest'])} ago" if reused else "in a recording"
-    lines = [f"{scorecard.model} on {scorecard.suite}, answered{by} {when}"]
+    lines = [f"{card.model} on {card.suite}, answered{by} {when}"]
     lines += [f"{each.question}: {each}." for each in thresholds]
-    lines += [f"Warning: {warning}." for warning in scorecard._arms.warnings()]
+    lines += [f"Warning: {sentence(warning)}." for warning in card.variants.warnings()]
     unscaled = [each.question for each in thresholds if each.temperature == 1]
     if options.scaled and unscaled:
         lines.append(f"Warning: too few rows can be set aside to scale {', '.join(unscaled)}.")
     for line in lines:
         say(line)
-    if all(each.value is None for each in thresholds):
+    if not any(thresholds):
         print(f"Nothing can be accepted, so {shown(options.output)} was not written.")
         return 1
-    fit_policy(arm, thresholds)._write(options.output)
+    fit_policy(variant, thresholds).save(options.output)
     print(f"Wrote {shown(options.output)}")
     return 0
-
-
-def _require_same_subject(path: Path, suite: str, condition: str, model: str) -> None:
-    """The model's version is no part of it, since an upgrade is the usual reason to fit again."""
-    if not (content := earlier_content(path)):
-        return
-    found = _top_level(content)
-    for number in found.get("format", ()):
-        if isinstance(number, int):
-            check_format(path, number, FORMAT)
-    # A baseline has a format, a suite, a condition and a model too.
-    if not found.keys() >= {"format", "suite", "condition", "model", "guarantee"}:
-        raise not_replaced(path, "exists and is not a policy, or is damaged past recognition")
-    ours = {"suite": suite, "condition": condition, "model": model}
-    theirs = {
-        name: next((str(each) for each in found[name] if each != own), own)
-        for name, own in ours.items()
-    }
-    if theirs != ours:
-        held = f"{theirs['model']} on {title(theirs['suite'], theirs['condition'])}"
-        raise not_replaced(
-            path, f"holds the policy of {held}, and not of {model} on {title(suite, condition)}"
-        )
-
-
-def _top_level(content: bytes) -> dict[str, list[Any]]:
-    """Each member's values. A policy that is cut short, or has a merge conflict, still has them."""
-    with suppress(ValueError, RecursionError, AttributeError):
-        return {name: [value] for name, value in json.loads(content).items()}
-    found: dict[str, list[Any]] = {}
-    for name, value in _MEMBER_ON_A_LINE.findall(content):
-        with suppress(ValueError):
-            parsed = json.loads(value)
-            found.setdefault(name.decode(), []).append(parsed)
-    return found

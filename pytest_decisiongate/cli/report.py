@@ -4,14 +4,15 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from pytest_decisiongate.analysis.scoring import decisions_of, score
 from pytest_decisiongate.cli.shared import add_store_argument, offline_run, say
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import damaged, shown
+from pytest_decisiongate.core.text import title
+from pytest_decisiongate.data.frozen import CALIBRATION
 from pytest_decisiongate.report.files import rewrite_pages, write_reports
 from pytest_decisiongate.report.folder import PAGE, check_replaceable
 from pytest_decisiongate.report.gathering import add_scorecard, add_summaries, write_results
-from pytest_decisiongate.report.lines import Record, title
+from pytest_decisiongate.report.lines import Record
 from pytest_decisiongate.report.overview import part_folders, write_overview
 from pytest_decisiongate.report.reading import (
     REMEDY,
@@ -22,11 +23,11 @@ from pytest_decisiongate.report.reading import (
 )
 from pytest_decisiongate.report.results import Results
 from pytest_decisiongate.run.dispatcher import NotStored
+from pytest_decisiongate.run.scorecards import provenance_of, scorecard_of
 from pytest_decisiongate.run.session import Run
-from pytest_decisiongate.run.settings import read_settings
 from pytest_decisiongate.run.spec import ModelSpec
 from pytest_decisiongate.run.suite import Suite
-from pytest_decisiongate.suites.frozen import CALIBRATION
+from pytest_decisiongate.scoring.settings import read_settings
 
 
 def add_report(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -90,13 +91,14 @@ def _build(options: Namespace) -> None:
         for spec in run.specs:
             for suite, condition in stored[spec.name]:
                 try:
-                    card = score(run, suite, condition, run.model(spec), lambda _: None)
+                    card = scorecard_of(run, suite, condition, run.model(spec), with_rules=True)
                 except NotStored as error:
                     say(f"Left out {spec.name} on {title(suite, condition)}: {error.what}.")
                 else:
-                    add_scorecard(results, card, run, with_rows=True, for_report=True)
+                    about = run.settings, provenance_of(run, card, whole=True)
+                    add_scorecard(results, card, *about, is_compared=True, for_report=True)
             _require_answers(results, spec, options.suite or ())
-    add_summaries(results, run.project)
+    add_summaries(results, run.settings)
     write_results(options.output, results, run.settings)
 
 
@@ -104,7 +106,7 @@ def _is_here(suite: Suite) -> bool:
     """A benchmark that is not in the cache would have to be downloaded to look for its answers."""
     if not suite.manifest_path.exists():
         return False
-    return not suite.manifest.downloads or bool(suite._cache and suite._cache.exists())
+    return not suite.manifest.downloads or bool(suite.cache and suite.cache.exists())
 
 
 def _stored(probe: Run, spec: ModelSpec, suites: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -112,7 +114,9 @@ def _stored(probe: Run, spec: ModelSpec, suites: Sequence[str]) -> Iterator[tupl
     for suite in dict.fromkeys(suites):
         for condition in probe.suite(suite).manifest.conditions:
             try:
-                if condition != CALIBRATION and decisions_of(probe, suite, condition, model):
+                if condition != CALIBRATION:
+                    items = probe.items(suite, condition)
+                    probe.source(suite, condition, model, items).wait_for(list(items.values()))
                     yield suite, condition
             except (NotStored, Unsupported):
                 continue

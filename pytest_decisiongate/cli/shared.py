@@ -12,13 +12,13 @@ from pathlib import Path
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.text import printable_lines
+from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.report.lines import wrapped
 from pytest_decisiongate.run.board import Board
 from pytest_decisiongate.run.dispatcher import NotStored
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.project import Project
 from pytest_decisiongate.run.session import Run, RunOptions
-from pytest_decisiongate.suites.frozen import BASE, CALIBRATION
 
 
 def current_project() -> Project:

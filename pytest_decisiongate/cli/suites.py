@@ -10,11 +10,11 @@ from pytest_decisiongate.benchmarks.benchmark import Benchmark
 from pytest_decisiongate.cli.freezing import size_of
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.data.definition import BenchmarkDefinition
+from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.report.lines import WIDTH
 from pytest_decisiongate.run.project import Project
 from pytest_decisiongate.run.suite import Suite
-from pytest_decisiongate.suites.definition import BenchmarkDefinition
-from pytest_decisiongate.suites.frozen import BASE
 
 _INDENT = 11
 _Facts = Iterator[tuple[str, str]]

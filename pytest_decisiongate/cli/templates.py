@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_decisiongate.benchmarks.benchmark import Benchmark
-from pytest_decisiongate.suites.definition import TableDefinition
+from pytest_decisiongate.data.definition import TableDefinition
 
 _OPTIONS_LISTED = 200
 _EVAL = '''"""Run with: pytest evals -m {name} --model=jev"""

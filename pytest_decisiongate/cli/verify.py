@@ -10,7 +10,7 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.report.folder import DECISIONS, OVERVIEW, SCORECARDS
-from pytest_decisiongate.report.verify.folder import Verification, verify_folder
+from pytest_decisiongate.report.verification import Verification, verify_folder
 
 _MISMATCHES_SHOWN = 20
 

@@ -10,6 +10,8 @@ from pytest_decisiongate.core.question import Label
 
 DECIMALS = 12
 """Values that differ only past this many decimals are ties, as 0.8 and 0.7999999999999998 are."""
+ROUNDED_TO_ZERO = 0.51
+"""A value of up to this many rounding steps was returned as 0."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Distribution:
 
     def _returned(self) -> Sequence[float]:
         """The values with a 0 wherever the model gave one, though it took part of a shortfall."""
-        least = 0.51 * self.step
+        least = ROUNDED_TO_ZERO * self.step
         return [value if value > least else 0.0 for value in self.values] if least else self.values
 
 

@@ -16,6 +16,10 @@ class DecisionGateError(Exception):
         return printable_lines(super().__str__())
 
 
+class BadInput(DecisionGateError, ValueError):
+    """An argument of the library cannot be what it was passed as."""
+
+
 class Outage(DecisionGateError):
     """The model cannot answer at all: a bad key, spent credit, a server that stays down."""
 

@@ -10,14 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Number
 from typing import Any
 
-from pytest_decisiongate.core.question import QuestionType
+from pytest_decisiongate.core.question import YES_OR_NO, QuestionType
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.core.validation import is_probability, noul_probabilities
 
-_SIDES = {
-    **dict.fromkeys(("yes", "y", "t", "1", "true"), "true"),
-    **dict.fromkeys(("no", "n", "f", "0", "false"), "false"),
-}
 _NUMBER = re.compile(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 _ONE_ROW = "Decide one row at a time, such as `probabilities[0]` or a DataFrame's `.iloc[0]`."
 
@@ -25,7 +21,11 @@ _ONE_ROW = "Decide one row at a time, such as `probabilities[0]` or a DataFrame'
 class AnswerReader:
     """For one question of a policy, whose labels are `options`."""
 
-    def __init__(self, question: str, kind: QuestionType, options: Sequence[str]) -> None:
+    def __init__(
+        self, question: str, kind: QuestionType, options: Sequence[str], *, by_position: bool
+    ) -> None:
+        """With `by_position`, numbers that come without labels are in the order of `options`."""
+        self._by_position = by_position
         self._question, self._kind, self._options = question, kind, options
 
     def by_option(self, given: Any, labels: Any) -> dict[str, Any]:
@@ -46,15 +46,18 @@ class AnswerReader:
             size = " by ".join(map(str, shape))
             raise self._wrong(f"a table ({_kind_of(given)}, {size})", _ONE_ROW)
         plain = _plain(given)
-        if self._kind == "noul" and labels is None:
+        is_binary = self._by_position and self._kind == "choice" and len(self._options) == 2
+        takes_one_number = labels is None and (is_binary or self._kind == "noul")
+        if takes_one_number:
             while isinstance(plain, list | tuple) and len(plain) == 1:  # A sigmoid's output.
                 plain = _plain(plain[0])
         if plain is None or (isinstance(plain, float) and plain != plain):
             return {}
         if _is_collection(plain) and not isinstance(plain, Set | Mapping):
             return self._from_row(list(map(_plain, plain)), labels, _kind_of(given))
-        if self._kind == "noul" and type(plain) in (int, float):
-            return noul_probabilities(plain) if is_probability(plain) else {}
+        if (takes_one_number or self._kind == "noul") and type(plain) in (int, float):
+            sides = noul_probabilities(plain) if is_probability(plain) else {}
+            return dict(zip(self._options, sides.values(), strict=False)) if is_binary else sides
         raise self._wrong(f"a single {_kind_of(plain)}", self._what_to_pass())
 
     def _own_keys(self, given: Any, labels: list[Any] | None) -> list[Any] | None:
@@ -76,6 +79,8 @@ class AnswerReader:
             raise self._wrong(f"a {kind} of mappings", self._what_to_pass())
         if any(map(_is_collection, row)):
             raise self._wrong(f"a table ({kind} of rows)", _ONE_ROW)
+        if labels is None and self._by_position:
+            labels = list(self._options)
         if labels is None:
             raise self._wrong(
                 f"a bare row ({kind}), which does not say whose probability each number is",
@@ -122,7 +127,7 @@ class AnswerReader:
                 elif isinstance(key, float) and key.is_integer():
                     key = int(key)
         name = str(key)
-        return _SIDES.get(name.lower(), name) if self._kind == "noul" else name
+        return YES_OR_NO.get(name.lower(), name) if self._kind == "noul" else name
 
     def _is_option(self, name: str) -> bool:
         return name in self._options or (self._kind == "score" and name.isdecimal())

@@ -4,17 +4,19 @@ This module and its imports use the standard library only.
 """
 
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, Self, SupportsFloat
+from typing import Any, Literal, Self, SupportsFloat, TypeVar
 
 from pytest_decisiongate.core.distribution import Distribution, Scaling
 from pytest_decisiongate.core.errors import PolicyMismatch, suggest
 from pytest_decisiongate.core.files import damaged, read_document, write_json
 from pytest_decisiongate.core.given_answer import AnswerReader
-from pytest_decisiongate.core.question import NOUL_KEYS, Label, Question, QuestionType
+from pytest_decisiongate.core.question import NOUL_KEYS, Question, QuestionType
+from pytest_decisiongate.core.replacing import require_policy_of
 from pytest_decisiongate.core.text import digest, excerpt
 from pytest_decisiongate.core.validation import (
     InvalidProbabilities,
@@ -22,15 +24,17 @@ from pytest_decisiongate.core.validation import (
     read_distribution,
 )
 
-FORMAT = 1
-_REFIT = "Fit it again with `decisiongate policy`."
+FORMAT = 2
+"""That of a policy from `score`. One that format 1 can hold is written as that."""
+_Flags = TypeVar("_Flags")
+_REFIT = "Fit it again, with `decisiongate policy` or Scorecard.policy()."
 
 
 @dataclass(frozen=True)
 class Ruling:
     """What to do with one decision. It is true only if it is accepted."""
 
-    label: Label | None
+    label: Any
     """The likeliest label, or a multi's labels. None if there are no valid probabilities."""
     confidence: float
     """The figure that is held against the threshold."""
@@ -74,6 +78,10 @@ class QuestionPolicy:
     out_of_scope_share: float | None
     """As it was declared. None stands for the suite's own share."""
     evidence: Evidence
+    by_position: bool = False
+    """Whether it was fitted on an array, so that a bare row has `labels` as its order."""
+    values: list[Any] | None = None
+    """Each label in the type that it was given, if not all are text."""
 
     def __post_init__(self) -> None:
         sound = (
@@ -86,6 +94,7 @@ class QuestionPolicy:
                 )
             )
             and isinstance(self.labels, list)
+            and (self.values is None or len(self.values) == len(self.labels))
         )
         if not sound:
             raise ValueError("a threshold, temperature or share is out of range")
@@ -94,8 +103,26 @@ class QuestionPolicy:
         label = distribution.predicted
         calibrated = distribution.scaled(Scaling(self.temperature, self.zero)).confidence
         confidence = calibrated if self.scaled else distribution.confidence
-        sure = self.threshold is not None and confidence >= self.threshold
-        return Ruling(label, confidence, sure and label != self.reject, calibrated)
+        accepted = accepts(self.threshold, confidence, label != self.reject)
+        given = dict(zip(self.labels, self.values or self.labels, strict=True))
+        typed = tuple(map(given.get, label)) if isinstance(label, tuple) else given[label]
+        return Ruling(typed, confidence, accepted, calibrated)
+
+
+def accepts(threshold: float | None, confidence: Any, has_label: _Flags) -> _Flags:
+    """The one rule for acting on an answer, for one decision or for arrays of them.
+
+    An unanswered decision has no label to act on, and nor has one that says "out of scope".
+    """
+    return has_label & (confidence >= (math.inf if threshold is None else threshold))  # type: ignore[no-any-return]
+
+
+def label_name(label: object) -> str:
+    """The text that a label of any type goes by."""
+    label = getattr(label, "item", lambda: label)()
+    if isinstance(label, bool):
+        return str(label).lower()
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 @dataclass(frozen=True)
@@ -113,11 +140,19 @@ class Promise:
 
 
 class Policy:
-    """Accepts or escalates decisions. `decisiongate policy` writes its file."""
+    """Accepts or escalates decisions. `Scorecard.policy` and `decisiongate policy` make one.
+
+    Examples
+    --------
+    >>> from pytest_decisiongate import score
+    >>> policy = score([1] * 90 + [0] * 10, [0.95] * 90 + [0.6] * 10).policy(risk=0.05)
+    >>> policy.decide("label", {0: 0.3, 1: 0.7}).accepted
+    False
+    """
 
     def __init__(self, promise: Promise, questions: Mapping[str, QuestionPolicy]) -> None:
-        self._promise = promise
-        self._questions = questions
+        self.promise = promise
+        self.questions = questions
 
     @classmethod
     def load(
@@ -146,9 +181,9 @@ class Policy:
             raise damaged(Path(path), f"{error} is missing", _REFIT) from None
         except (AttributeError, TypeError, ValueError) as error:
             raise damaged(Path(path), str(error), _REFIT) from None
-        policy._check_version(version)
+        policy.check_version(version)
         for name, wire in (questions or {}).items():
-            policy._check_wording(name, wire)
+            policy.check_wording(name, wire)
         return policy
 
     def decide(
@@ -162,15 +197,16 @@ class Policy:
         """Rule on one answer: a probability for each option, or for a noul the chance of yes.
 
         A mapping or a pandas Series names its options. A list or an array needs `labels` in the
-        same order, such as `model.classes_`.
+        same order, such as `model.classes_`, unless the policy was fitted on an array.
 
         Missing or invalid probabilities are escalated. Another question, other options or another
         `version` (the reply's `model`) raise `PolicyMismatch`. What is not one answer's
         probabilities raises `TypeError`, and `labels` that do not fit them `ValueError`.
         """
-        self._check_version(version)
+        self.check_version(version)
         part = self._question(question)
-        values = AnswerReader(question, part.type, part.labels).by_option(probabilities, labels)
+        reader = AnswerReader(question, part.type, part.labels, by_position=part.by_position)
+        values = reader.by_option(probabilities, labels)
         # `labels` come from the program, so an option that they lack is no fault of one reply.
         if not values or (labels is None and _is_incomplete(values, part)):
             return _ESCALATE
@@ -183,24 +219,33 @@ class Policy:
             return _ESCALATE
         return part.rule_on(distribution)
 
-    def _write(self, path: Path) -> None:
-        questions = {name: asdict(part) for name, part in self._questions.items()}
-        write_json(path, {"format": FORMAT, **asdict(self._promise), "questions": questions})
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON to `path`, over no file but a policy of the same model and suite."""
+        promise, file = self.promise, Path(path)
+        require_policy_of(
+            file, promise.suite, promise.condition, promise.model, newest_format=FORMAT
+        )
+        questions = {name: asdict(part) for name, part in self.questions.items()}
+        is_plain = not any(part.by_position or part.values for part in self.questions.values())
+        for part in questions.values() if is_plain else ():
+            del part["by_position"], part["values"]
+        document = {"format": 1 if is_plain else FORMAT, **asdict(promise), "questions": questions}
+        write_json(file, document)
 
     def _question(self, name: str) -> QuestionPolicy:
-        if name not in self._questions:
-            known = suggest(name, self._questions)
+        if name not in self.questions:
+            known = suggest(name, self.questions)
             raise PolicyMismatch(f"the policy was not fitted for a question {name!r}. {known}")
-        return self._questions[name]
+        return self.questions[name]
 
-    def _check_version(self, version: str | None) -> None:
-        if version is not None and version not in self._promise.versions:
-            fitted = " and ".join(self._promise.versions) or "a model that names no version"
+    def check_version(self, version: str | None) -> None:
+        if version is not None and version not in self.promise.versions:
+            fitted = " and ".join(self.promise.versions) or "a model that names no version"
             raise PolicyMismatch(
                 f"the policy was fitted for {fitted}, not for {excerpt(str(version))}. {_REFIT}"
             )
 
-    def _check_wording(self, name: str, wire: Mapping[str, Any]) -> None:
+    def check_wording(self, name: str, wire: Mapping[str, Any]) -> None:
         part = self._question(name)
         if question_digest(wire, ordered=part.ordered) != part.digest:
             raise PolicyMismatch(
@@ -253,4 +298,5 @@ def _options(
 
 def _from_members(kind: Any, members: Mapping[str, Any]) -> Any:
     """Later releases may add members, which are ignored."""
-    return kind(**{each.name: members[each.name] for each in fields(kind)})
+    names = (f.name for f in fields(kind) if f.default is MISSING or f.name in members)
+    return kind(**{name: members[name] for name in names})

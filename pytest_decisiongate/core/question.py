@@ -9,6 +9,10 @@ from pytest_decisiongate.core.text import to_json
 
 QuestionType = Literal["choice", "score", "noul", "multi"]
 NOUL_KEYS = ("false", "true")
+YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "t", "1", "true"), "true"),
+    **dict.fromkeys(("no", "n", "f", "0", "false"), "false"),
+}
 Label = str | tuple[str, ...]
 """One option's label, or for a multi the sorted labels that apply, which may be none."""
 

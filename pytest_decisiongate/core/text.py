@@ -55,6 +55,10 @@ def slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-.")
 
 
+def title(suite: str, condition: str) -> str:
+    return suite if condition == "base" else f"{suite} ({condition})"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -11,10 +11,14 @@ from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.secrets import redacted_excerpt
 
 # Half-precision softmax output misses 1 by up to this much without any decimal rounding.
-_ARITHMETIC_SLACK = 0.005
+ARITHMETIC_SLACK = 0.005
 # Gaps under this are single-precision noise, and are not counted as adjustments.
-_NOISE = 1e-6
-_TIE = 10**-DECIMALS
+NOISE = 1e-6
+TIE = 10**-DECIMALS
+HAIR = 1e-3
+"""A value this far under 0 or over 1 comes of rounding, or of smoothing that was added to it."""
+STEP_DECIMALS = range(2, 7)
+"""0.5 and 0.25 fit coarser steps by chance, so nothing coarser than two decimals is assumed."""
 
 
 class InvalidProbabilities(ValueError):
@@ -34,27 +38,27 @@ def read_distribution(returned: Any, question: Question) -> Distribution:
     total = math.fsum(values)
     # Any value may have been rounded down, but a zero cannot have been rounded up.
     roundable = len(values) if total < 1 else len(values) - zeros
-    if abs(total - 1) > max(roundable * step / 2, _ARITHMETIC_SLACK) + _NOISE:
+    if abs(total - 1) > max(roundable * step / 2, ARITHMETIC_SLACK) + NOISE:
         raise InvalidProbabilities(f"the probabilities sum to {total:.3f}")
 
-    if abs(total - 1) > _TIE:
+    if abs(total - 1) > TIE:
         hidden = min(max(1 - total, 0), zeros * step / 2)
         scale = (1 - hidden) / total
         values = [value * scale if value else hidden / zeros for value in values]
     top, labels = _top(values), question.labels
-    confidence, adjusted = round(values[top], DECIMALS), abs(total - 1) > _NOISE
+    confidence, adjusted = round(values[top], DECIMALS), abs(total - 1) > NOISE
     return Distribution(labels, array("d", values), labels[top], confidence, step, adjusted)
 
 
 def is_probability(value: Any) -> bool:
-    return isinstance(value, float | int) and type(value) is not bool and 0 <= value <= 1 + _NOISE
+    return isinstance(value, float | int) and type(value) is not bool and -HAIR <= value <= 1 + HAIR
 
 
 def are_probabilities(values: Collection[Any]) -> bool:
     if not values or not set(map(type, values)) <= {float, int}:
         return all(map(is_probability, values))
     # The same test, several times quicker. NaN can hide from min and max, but not from the sum.
-    return bool(min(values) >= 0 and max(values) <= 1 + _NOISE and sum(values) >= 0)
+    return bool(min(values) >= -HAIR and max(values) <= 1 + HAIR and not math.isnan(sum(values)))
 
 
 def noul_probabilities(yes: float) -> dict[str, float]:
@@ -63,7 +67,7 @@ def noul_probabilities(yes: float) -> dict[str, float]:
 
 def _independent(values: list[float], step: float, question: Question) -> Independent:
     labels = question.labels
-    chosen = [label for label, value in zip(labels, values, strict=True) if value >= 0.5 - _TIE]
+    chosen = [label for label, value in zip(labels, values, strict=True) if value >= 0.5 - TIE]
     if not chosen and question.if_none == "top":
         chosen = [labels[_top(values)]]
     answer = Independent(labels, array("d", values), tuple(sorted(chosen)), 0, step)
@@ -73,8 +77,8 @@ def _independent(values: list[float], step: float, question: Question) -> Indepe
 def _top(values: Sequence[float]) -> int:
     """Ties go to the earlier option."""
     first = values.index(highest := max(values))
-    if first and highest - max(values[:first]) < _TIE:
-        return next(n for n, value in enumerate(values) if highest - value < _TIE)
+    if first and highest - max(values[:first]) < TIE:
+        return next(n for n, value in enumerate(values) if highest - value < TIE)
     return first
 
 
@@ -91,15 +95,14 @@ def _values_in_order(returned: Any, keys: Sequence[str]) -> list[float]:
     if not are_probabilities(values):
         wrong = next(value for value in values if not is_probability(value))
         raise InvalidProbabilities(f"{_quoted(wrong)} is not a probability")
-    return values
+    return values if min(values) >= 0 else [max(value, 0) for value in values]
 
 
 def _rounding_step(values: Sequence[float]) -> float:
-    # 0.5 and 0.25 fit coarser steps by chance, so nothing coarser than two decimals is assumed.
     if not (_fits(values[0], 6) and _fits(values[-1], 6)):  # Most unrounded answers end here.
         return 0.0
     distinct = set(values)
-    for decimals in range(2, 7):
+    for decimals in STEP_DECIMALS:
         if all(_fits(value, decimals) for value in distinct):
             return 10.0**-decimals
     return 0.0

@@ -11,21 +11,19 @@ from syrupy.data import SnapshotCollection, SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 
-from pytest_decisiongate.analysis.baseline import Baseline
-from pytest_decisiongate.analysis.regression import Status, judge
-from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat, shown, write_lines
-from pytest_decisiongate.core.text import digest, slug
+from pytest_decisiongate.core.text import digest, slug, title
 from pytest_decisiongate.plugin.case import Case, in_ci
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.remote import GROUP_PREFIX
 from pytest_decisiongate.plugin.skips import EXPLAINED
 from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, State, state_of
-from pytest_decisiongate.report.explanations import change_lines, details, headline
-from pytest_decisiongate.report.lines import title
-from pytest_decisiongate.report.page_records import turned_record
+from pytest_decisiongate.report.explanations import change_lines, details, headline, notes_on
 from pytest_decisiongate.report.records import change_record
+from pytest_decisiongate.scoring.baseline import SHOWN, Baseline
+from pytest_decisiongate.scoring.gate import judge
+from pytest_decisiongate.scoring.scorecard import Scorecard
 
 
 class BaselineFile(SingleFileSnapshotExtension):
@@ -97,14 +95,12 @@ class BaselineGate:
 
     def _judge(self, scorecard: Scorecard, path: Path) -> None:
         verdict = judge(self._folder.read(path), scorecard, self._settings)
-        summary = headline(verdict, self._settings)
+        summary = headline(verdict)
         against = f"against {name}'s baseline, " if (name := self._option.dg_baseline) else ""
-        passed = verdict.status is Status.PASSED
-        self._tell(scorecard, "; ".join([against + summary, *verdict.pairing.notes]), good=passed)
-        change = change_record(scorecard, verdict, summary) | {"baseline": name}
-        if self._option.dg_report:
-            change |= turned_record(verdict)
-        self._state.results.changes[_subject(scorecard)] = change
+        passed = bool(verdict)
+        self._tell(scorecard, "; ".join([against + summary, *notes_on(verdict)]), good=passed)
+        change = change_record(scorecard, verdict, whole=bool(self._option.dg_report))
+        self._state.results.changes[_subject(scorecard)] = change | {"baseline": name}
         if not passed:
             lines = [
                 f"{_subject(scorecard)}: {summary}",
@@ -123,7 +119,8 @@ class BaselineGate:
             changes = ()
         snapshot = self._snapshot.use_extension(BaselineFile)
         name = path.relative_to(self._folder.path).as_posix().removesuffix(".json")
-        if snapshot(name=name) != Baseline.of(scorecard).text(scorecard).encode():
+        text = scorecard.as_baseline().text({each: getattr(scorecard, each) for each in SHOWN})
+        if snapshot(name=name) != text.encode():
             error = snapshot.executions[0].exception
             is_worded = isinstance(error, DecisionGateError)
             fail(str(error) if is_worded else f"cannot write {shown(path)}: {error}")
@@ -139,7 +136,7 @@ class BaselineGate:
                 f"{_name(scorecard, other)}.json. Record it with that model first."
             )
         # A kind of stress may have a dozen conditions, and is told once.
-        kind = scorecard._subject.kind
+        kind = scorecard.subject.kind
         command = self._command(kind if kind != scorecard.condition else None)
         message = f"there is no baseline yet. Record one, then commit snapshots/:\n  {command}"
         self._state.results.verdicts[f"{_subject(scorecard, kind)}: {message}"] = False
@@ -150,11 +147,11 @@ class BaselineGate:
 
     def _find_shared(self, scorecard: Scorecard, model: str) -> Path | None:
         """Format 1 named every `without` alike. Its file is this one's if it lacks these ids."""
-        left_out = scorecard._subject.left_out
+        left_out = scorecard.subject.left_out
         name = _name(scorecard, model, with_ids=False)
         if not left_out or not (path := self._folder.find(name, self._test.path.stem)):
             return None
-        stored = {each.id for each in self._folder.read(path).decisions}
+        stored = {id_ for id_, _ in self._folder.read(path).keys}
         return path if stored.isdisjoint(left_out) else None
 
     def _command(self, kind: str | None = None) -> str:
@@ -182,17 +179,17 @@ class BaselineGate:
 
 def _subject(scorecard: Scorecard, kind: str | None = None) -> str:
     asked = title(scorecard.suite, kind or scorecard.condition)
-    where = ", ".join((asked, *scorecard._subject.qualifiers))
-    if left_out := scorecard._subject.left_out:
-        where += f" ({len(left_out):,}, list {scorecard._subject.left_out_digest})"
+    where = ", ".join((asked, *scorecard.subject.qualifiers))
+    if left_out := scorecard.subject.left_out:
+        where += f" ({len(left_out):,}, list {scorecard.subject.left_out_digest})"
     return f"{scorecard.model} on {where}"
 
 
 def _name(scorecard: Scorecard, model: str, *, with_ids: bool = True) -> str:
     """Named by what it holds and not by the test, which `--dg-baseline` could not find."""
     name = f"{scorecard.suite}-{scorecard.condition}-{model}"
-    if part := " ".join(scorecard._subject.qualifiers):
+    if part := " ".join(scorecard.subject.qualifiers):
         name += f"+{slug(part)[:40]}-{digest(part, 6)}"
-    if with_ids and scorecard._subject.left_out:
-        name += f"-{scorecard._subject.left_out_digest}"
+    if with_ids and scorecard.subject.left_out:
+        name += f"-{scorecard.subject.left_out_digest}"
     return name

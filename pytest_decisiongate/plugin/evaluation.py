@@ -18,6 +18,7 @@ from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported, suggest
 from pytest_decisiongate.core.files import NewerFormat, shown
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.plugin.case import Case
 from pytest_decisiongate.plugin.handles import EvalItem, EvalModel, fail
 from pytest_decisiongate.plugin.options import check_options, run_options
@@ -28,12 +29,11 @@ from pytest_decisiongate.plugin.state import WORKERS_GRACE, State
 from pytest_decisiongate.plugin.stored import BaselineFolder, policies_named_in
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run, Source
-from pytest_decisiongate.suites.frozen import BASE
 
 if TYPE_CHECKING:
-    from pytest_decisiongate.analysis.scorecard import Scorecard
     from pytest_decisiongate.conformance.adapter import Adapter
     from pytest_decisiongate.plugin.judging import Judging
+    from pytest_decisiongate.scoring.scorecard import Scorecard
 
 _GRACE_SECONDS = 15.0
 
@@ -71,7 +71,7 @@ class Evaluation:
         gates = [(case, test) for case, test in evals if case.item_id is None]
         self._check_baselines([each for each in gates if "baseline" in each[1].fixturenames])
         for module in {test.path for _, test in gates if "policy" in test.fixturenames}:
-            promises = (each._promise for each in policies_named_in(module, self.run.project.root))
+            promises = (each.promise for each in policies_named_in(module, self.run.project.root))
             self._with_policy |= {(each.suite, each.condition, each.model) for each in promises}
 
     def item(self, case: Case) -> EvalItem:

@@ -15,14 +15,14 @@ from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, state_of
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
 
-    from pytest_decisiongate.analysis.comparison.models import Comparison
-    from pytest_decisiongate.analysis.scorecard import Scorecard
     from pytest_decisiongate.core.backend import Backend
     from pytest_decisiongate.plugin.adapters import Conformance
     from pytest_decisiongate.plugin.baselines import BaselineGate
     from pytest_decisiongate.plugin.handles import EvalItem, EvalModel
     from pytest_decisiongate.plugin.latency import Latency
     from pytest_decisiongate.plugin.policies import PolicyGate
+    from pytest_decisiongate.scoring.scorecard import Scorecard
+    from pytest_decisiongate.studies.comparison.models import Comparison
 
 _SCORECARD = pytest.StashKey["Scorecard"]()
 

@@ -4,20 +4,21 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_decisiongate.analysis.comparison.models import Comparison
-from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.rows import Row
-from pytest_decisiongate.analysis.scorecard import Scorecard
-from pytest_decisiongate.analysis.scoring import score
+from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.memory import no_collection
+from pytest_decisiongate.core.text import title
+from pytest_decisiongate.data.frozen import CALIBRATION
 from pytest_decisiongate.plugin.case import Case, cannot_judge
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.junit import add_properties
-from pytest_decisiongate.report.explanations import required_rows_missed, too_many_unanswered
+from pytest_decisiongate.report.explanations import required_rows_missed
 from pytest_decisiongate.report.gathering import add_scorecard
-from pytest_decisiongate.report.lines import title
 from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.suites.frozen import CALIBRATION
+from pytest_decisiongate.run.scorecards import provenance_of, scorecard_of
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.evidence import require_answers
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.studies.comparison.models import Comparison
 
 if TYPE_CHECKING:
     from pytest_decisiongate.plugin.evaluation import Evaluation
@@ -31,7 +32,9 @@ class Judging:
     def scorecard(self, suite: str, condition: str, model: Model) -> Scorecard:
         key = suite, condition, model.name
         if key not in self._scorecards:
-            self._scorecards[key] = score(self._run, suite, condition, model, self.require_evidence)
+            card = scorecard_of(self._run, suite, condition, model, with_rules=True)
+            limit = self._run.settings.max_unanswered
+            self._scorecards[key] = card.with_subject(max_unanswered=limit)
         return self._scorecards[key]
 
     def comparison(self, case: Case, test: pytest.Function) -> Comparison:
@@ -42,11 +45,13 @@ class Judging:
         for card in cards:
             add_properties(test, card, prefix=f"{card.model}.")
             self.require_evidence(card)
-        return Comparison({card.model: list(map(Row.of, card._decisions)) for card in cards})
+        return Comparison({card.model: card.table for card in cards})
 
     def require_evidence(self, scorecard: Scorecard) -> None:
-        if reason := too_many_unanswered(scorecard, self._run.settings):
-            fail(reason)
+        try:
+            require_answers(scorecard, self._run.settings.max_unanswered)
+        except DecisionGateError as error:
+            fail(str(error))
 
     def missed_required(self, scorecard: Scorecard) -> str | None:
         """What to say of the required rows that were missed, those outside a sample included."""
@@ -57,7 +62,7 @@ class Judging:
         source = self._run.sources[suite, condition, scorecard.model]
         with self._evaluation.outcomes(source.model, is_gate=True):
             decisions = Decisions.of(required, source.wait_for(required))
-        if not (missed := decisions.where(lambda each: each.is_miss)):
+        if not (missed := decisions[decisions.missed]):
             return None
         subject = f"{scorecard.model} on {title(suite, condition)}"
         message = f"{subject}: {required_rows_missed(missed, len(required))}"
@@ -70,12 +75,17 @@ class Judging:
         state = self._evaluation.state
         for (suite, condition, name), source in list(self._run.sources.items()):
             if self._is_complete(suite, condition, name):
+                card, whole = (
+                    self.scorecard(suite, condition, source.model),
+                    bool(state.config.option.dg_report),
+                )
                 add_scorecard(
                     state.results,
-                    self.scorecard(suite, condition, source.model),
-                    self._run,
-                    with_rows=self._evaluation.schedule.is_compared(suite, condition),
-                    for_report=bool(state.config.option.dg_report),
+                    card,
+                    self._run.settings,
+                    provenance_of(self._run, card, whole=whole),
+                    is_compared=self._evaluation.schedule.is_compared(suite, condition),
+                    for_report=whole,
                 )
 
     def _is_complete(self, suite: str, condition: str, model: str) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_decisiongate.analysis.scorecard import Scorecard
+    from pytest_decisiongate.scoring.scorecard import Scorecard
 
 _COUNTS = ("decisions", "unanswered", "out_of_scope")
 
@@ -19,12 +19,12 @@ def add_properties(test: pytest.Item, scorecard: "Scorecard", prefix: str = "") 
 
 def _properties(scorecard: "Scorecard") -> Iterator[tuple[str, object]]:
     """Built-in types only, which is all that xdist can send. An undefined measure has none."""
-    from pytest_decisiongate.analysis.estimates import ESTIMATES
-    from pytest_decisiongate.analysis.measure import Measure
+    from pytest_decisiongate.scoring.figures import Measure
+    from pytest_decisiongate.scoring.measures import MEASURES
 
     for name in ("suite", "condition", "model", *_COUNTS):
         yield name, getattr(scorecard, name)
-    for name in (*ESTIMATES, "flips", "hierarchical_accuracy"):
+    for name in MEASURES:
         if isinstance(measure := getattr(scorecard, name), Measure):
             yield name, float(measure)
             yield f"{name}.low", measure.low

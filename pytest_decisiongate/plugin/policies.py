@@ -4,8 +4,6 @@ import os
 
 import pytest
 
-from pytest_decisiongate.analysis.policy import check_policy
-from pytest_decisiongate.analysis.scorecard import Scorecard
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import Policy, Promise
@@ -14,6 +12,8 @@ from pytest_decisiongate.plugin.skips import EXPLAINED, NOTHING_TO_JUDGE
 from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, State
 from pytest_decisiongate.plugin.stored import DEFAULT_POLICY
 from pytest_decisiongate.report.explanations import policy_findings
+from pytest_decisiongate.scoring.policies import check_policy
+from pytest_decisiongate.scoring.scorecard import Scorecard
 
 
 class PolicyGate:
@@ -30,7 +30,7 @@ class PolicyGate:
         file = self._state.project.root / path
         try:
             policy = Policy.load(file)
-            if not self._is_for(policy._promise, scorecard, shown(file)):
+            if not self._is_for(policy.promise, scorecard, shown(file)):
                 return
             findings = check_policy(policy, scorecard, self._state.evaluation.run.settings)
         except DecisionGateError as error:
@@ -46,7 +46,7 @@ class PolicyGate:
             fail(f"{message}\nJudge it on more labelled rows, or raise max_undetected.")
 
     def _is_for(self, promise: Promise, scorecard: Scorecard, file: str) -> bool:
-        if promise.suite != scorecard.suite or scorecard._subject.qualifiers:
+        if promise.suite != scorecard.suite or scorecard.subject.qualifiers:
             fail(f"{file} can only be checked against the whole scorecard of {promise.suite}.")
         if (promise.model, promise.condition) == (scorecard.model, scorecard.condition):
             return True

@@ -3,7 +3,7 @@
 A run without xdist is a controller that does its own measuring.
 """
 
-import json
+import pickle
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -75,13 +75,13 @@ class Worker(_Process):
     def pytest_sessionfinish(self) -> None:
         self._finish_evaluations()
         output = self._states.config.workeroutput  # type: ignore[attr-defined]
-        output["decisiongate"] = json.dumps({each.key: vars(each.results) for each in self._states})
+        output["decisiongate"] = pickle.dumps({each.key: each.results for each in self._states})
 
 
-def take_results(states: States, sent: str) -> None:
+def take_results(states: States, sent: bytes) -> None:
     """Those of a worker."""
-    for key, members in json.loads(sent).items():
-        states.with_key(key).results.merge(Results(**members))
+    for key, results in pickle.loads(sent).items():
+        states.with_key(key).results.merge(results)
 
 
 class Controller(_Process):
@@ -137,8 +137,9 @@ class Controller(_Process):
         for state in states:
             if state.results.scorecards:
                 from pytest_decisiongate.report.gathering import add_summaries
+                from pytest_decisiongate.scoring.settings import read_settings
 
-                add_summaries(state.results, state.project)
+                add_summaries(state.results, read_settings(state.project.root))
         if spent := sum(amount for each in states for amount in each.results.spent.values()):
             self._closing_lines.append((f"New spend in this run: {dollars(spent)}", True))
         judged = [] if states.problem else states.evaluated
@@ -196,7 +197,7 @@ class Controller(_Process):
         from pytest_decisiongate.report.folder import PAGE
         from pytest_decisiongate.report.gathering import write_results
         from pytest_decisiongate.report.overview import part_folders, write_overview
-        from pytest_decisiongate.run.settings import read_settings
+        from pytest_decisiongate.scoring.settings import read_settings
 
         folder = config.invocation_params.dir / config.option.dg_report
         parts = part_folders(folder, map(states.name, failures))

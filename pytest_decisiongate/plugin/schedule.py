@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import pytest
 
 from pytest_decisiongate.core.tokens import tokens_of
+from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.plugin.case import Case
 from pytest_decisiongate.run.forecast import Forecast, Forecaster
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
-from pytest_decisiongate.suites.frozen import BASE
 
 
 class Schedule:

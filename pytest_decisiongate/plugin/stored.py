@@ -13,7 +13,7 @@ from pytest_decisiongate.core.files import read_bytes, shown
 from pytest_decisiongate.core.policy import Policy
 
 if TYPE_CHECKING:
-    from pytest_decisiongate.analysis.baseline import Baseline
+    from pytest_decisiongate.scoring.baseline import Baseline
 
 DEFAULT_POLICY = "policy.json"
 
@@ -26,7 +26,7 @@ class BaselineFolder:
         self._read: dict[Path, tuple[int, Baseline]] = {}
 
     def read(self, path: Path) -> "Baseline":
-        from pytest_decisiongate.analysis.baseline import Baseline
+        from pytest_decisiongate.scoring.baseline import Baseline
 
         written = path.stat().st_mtime_ns
         if path not in self._read or self._read[path][0] != written:

@@ -1,25 +1,180 @@
-"""Says once what holds for several models."""
+"""The sentence for each kind of finding.
 
-from collections.abc import Iterable, Iterator
+A template names the finding's facts. After the colon, `name` shortens a user's text, `quoted` also
+quotes it, and `#noun` counts that noun.
+"""
 
-from pytest_decisiongate.report.lines import Record
+from collections.abc import Iterable
+from string import Formatter
+from typing import TYPE_CHECKING, Any
+
+from pytest_decisiongate.core.text import counted, excerpt, shown_cut
+from pytest_decisiongate.scoring.figures import Finding
+
+if TYPE_CHECKING:
+    from pytest_decisiongate.scoring.threshold import Threshold
+
+_GAIN = "{gain:+.3f} [{gain.low:+.3f}, {gain.high:+.3f}]"
+_TOO_MANY_WRONG = (
+    "at any threshold that accepts {coverage:.0%} of the traffic, {risk:.1%} or more are wrong"
+)
+_WRONG_STATES = "after {updates} or more updates, {high:.0%} of its wrong final states are "
+_GUESSING = ", where guessing would give {low:.0%}"
+_ESCALATE = "below {cut:.12g}, about {share:.0%} of decisions"
+_HOLM = "with Holm's correction for {pairs:#pair} of models"
+_TEMPERATURE = "the temperature of {questions:quoted}"
+
+TEMPLATES = {
+    # Why there is no threshold
+    "no_confidence": "the predictions have no confidence",
+    "too_few_labels": "{labels:#label} {verb} too few",
+    "too_few_clusters": "{labels:#label} in {clusters:#cluster} are too few",
+    "more_labels_would_do": "{too_few}; about {more:,} more like them would do",
+    "too_few_answers": "too few decisions were answered",
+    "nothing_to_certify": "no row is left to certify",
+    "too_many_wrong": _TOO_MANY_WRONG + ", and more labels are unlikely to help",
+    "perhaps_too_many_wrong": _TOO_MANY_WRONG + ", and {too_few} to tell if more would help",
+    "out_of_scope_too_sure": "too few out-of-scope rows are less confident than the others",
+    "under_the_grid": "this method has no threshold under {lowest}",
+    "no_number_of_labels": "even {most:,} labels like these would not show it",
+    # Temperatures
+    "temperature_not_fitted": _TEMPERATURE + " stays 1: it has under {fewest} answers",
+    "temperature_lowest": _TEMPERATURE
+    + " is at its bound of {low:g}, as when every answer is right",
+    "temperature_highest": _TEMPERATURE
+    + " is at its bound of {high:g}, as when confidence says next to nothing",
+    # Advice
+    "neutral_names": "use neutral option names: {because}",
+    "fewer_options": "shorten the option list: {because}",
+    "compile_state": "compile the state in code before asking: {because}",
+    "compose": "compose the action in code: {because}",
+    "try_an_option": "try an out-of-scope option: the cut that keeps {kept:.0%} of in-scope "
+    "answers lets in {accepted:.0%} [{accepted.low:.0%}, {accepted.high:.0%}] of the out-of-scope "
+    "items. The oos_option condition tests one",
+    "add_an_option": "add an out-of-scope option: it lowers false acceptance from {before:.0%} to "
+    "{after:.0%}",
+    "train": "a trained classifier wins here: {best} is {lead:.3f} more accurate than {second}, "
+    "the best model that needs no labels",
+    "recalibrate": "recalibrate before you read its probabilities: a held-out temperature takes "
+    "ECE from {before:.3f} to {after:.3f}",
+    "likelihoods": "use key likelihoods (readout=likelihood): {unreadable:.0%} of its stated "
+    "probabilities were unreadable",
+    # Stress
+    "noise": "asked the same again, it changes {rate:.1f} answers in 100",
+    "flips": "under {condition} it changes {rate:.1f} answers in 100",
+    "flips_beyond_noise": "under {condition} it changes {rate:.1f} answers in 100, where noise "
+    "changes {noise:.1f}",
+    "constant": "under {condition} it gives {question:name} one answer {said:.0%} of the time, "
+    "where gold does {gold:.0%}, so few flips would prove nothing",
+    "flips_legend": "floor is the flips when nothing changes, and one class the share of the "
+    "commonest answer",
+    "add_retest": 'add "retest" to `stress` to tell these flips from noise',
+    "noise_not_measured": "noise is not measured against stored answers; use --dg-answers=fresh",
+    "hierarchy": f"two stages change accuracy by {_GAIN}",
+    "hierarchy_within_noise": f"two stages change accuracy by {_GAIN}, which is within noise",
+    "option_count": "accuracy{of} falls from {before:.3f} at {fewest} options to {after:.3f} at "
+    "{most}, more than guessing explains",
+    "position": "of {count} options it picks one in the {fifth} fifth {said:.0%} of the time, "
+    "where gold is {gold:.0%} of the time",
+    # Composition
+    "composed": "composing {question:name} by its rule changes accuracy by " + _GAIN,
+    "composed_within_noise": "composing {question:name} by its rule changes accuracy by "
+    f"{_GAIN}, which may be noise",
+    "constant_action": "asked directly, {question:name} is {label:quoted} in {count:,} of "
+    "{answers:,} answers, where gold has it in {gold:,}",
+    "best_constant": "the best constant {question:name}, {label:quoted}, scores {accuracy:.3f}",
+    "rule_disagrees": "on the gold answers to the other questions, the rule disagrees with the "
+    "gold {question:name} of {count:,} of {items:#item}, so the rule or the labels are wrong: "
+    "{ids:name}",
+    # The needle test
+    "drop": "in {heatmap} at {value:,} ({low:.2f}, from {high:.2f} at {start:,})",
+    "drops_with_length": "with length, accuracy first drops {places}",
+    "drops_with_depth": "with depth, accuracy first drops {places}",
+    "drops_with_options": "with the number of options, accuracy first drops {places}",
+    "drops_with_updates": "with the number of updates, accuracy first drops {places}",
+    "state_tracking": "it gets {low:.0%} of final states right, and {high:.0%} of event lookups "
+    "on the same logs",
+    "stale_summary_followed": "it picks the stale set {high:.0%} of the time when a summary "
+    "states it, and {low:.0%} when the summary is true",
+    "stale_summary_missed": "it catches {low:.0%} of stale summaries, while it accepts "
+    "{high:.0%} of true ones",
+    "earlier_state": f"{_WRONG_STATES}the set before the last update{_GUESSING}",
+    "skipped_update": f"{_WRONG_STATES}the set with an update skipped{_GUESSING}",
+    "another_user": f"{_WRONG_STATES}another user's set{_GUESSING}",
+    "too_long": "{count:,} of {requests:,} requests were too long. These tables count them as "
+    "neither right nor wrong; the scorecard counts a refusal as wrong and a cut input as answered",
+    "too_few_scenarios": "a finding needs at least 7 scenarios, and there are {scenarios}",
+    # Comparisons
+    "lead": "{first} is more accurate than {second}, by {gap:.3f} [{gap.low:.3f}, {gap.high:.3f}]",
+    "tie": "no significant difference between {best} and {other}, which does not make them "
+    "equal: {other} could be worse by up to {loss:.3f}",
+    "ties": "no significant difference between {best} and any of {others}, which does not make "
+    "them equal: they could be worse by up to {loss:.3f}",
+    "mcnemar": f"p is from McNemar's exact test, {_HOLM}",
+    "swap_test": f"p is from a swap test of whole clusters, {_HOLM}",
+    "cost_is_time": "cost here is measured time; give each model a price or an hourly_rate",
+    "cost_unknown": "none is chosen on cost, which is not known for {models}. Give it a price or "
+    "an hourly_rate, which is 0 if it is free",
+    "no_safe_choice": "no choice is safe yet: {best} leads, but may be up to {loss:.3f} less "
+    "accurate than another. More items would settle it",
+    "best_is_cheapest": "choose {best}: nothing is more accurate here, or takes less {what}",
+    "best_is_worth_it": "choose {best}: nothing cheaper is shown to be within {margin:g} of its "
+    "accuracy. The nearest is {nearest}, at {share:.0%} of its {what} and a loss of up to "
+    "{loss:.3f}",
+    "cheaper_will_do": "choose {chosen}: it takes {share:.0%} of the {what} of {best}, and loses "
+    "at most {loss:.3f} of accuracy",
+    "cascade": "{choice}. Escalate " + _ESCALATE,
+    "cascade_of_requests": "{choice}. Escalate whole requests (per=request) " + _ESCALATE,
+}
 
 
-def said_once(sentences: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Takes each model's name with a sentence about it, or no name with one about all.
+class _Wording(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, Finding):
+            return sentence(value)
+        if isinstance(value, list):
+            joint = {"name": ", ", "quoted": " and "}.get(format_spec, "; ")
+            return joint.join(self.format_field(each, format_spec) for each in value)
+        if format_spec in ("name", "quoted"):
+            return excerpt(value, 30) if format_spec == "name" else repr(excerpt(value, 30))
+        if format_spec.startswith("#"):
+            return counted(value, format_spec.removeprefix("#"))
+        return format(value, format_spec)
 
-    Sentences that differ in a figure stay apart, or a mild case would stand for a grave one.
-    """
-    holders: dict[tuple[bool, str], list[str]] = {}
-    for model, sentence in sentences:
-        holders.setdefault((bool(model), sentence), []).append(model)
-    for (is_named, sentence), models in holders.items():
-        yield f"{', '.join(dict.fromkeys(models))}: {sentence}" if is_named else sentence
+
+def sentence(finding: Finding) -> str:
+    return _Wording().format(TEMPLATES[finding.kind], **finding.facts)
 
 
-def finding_sentences(summary: Record) -> list[str]:
-    if summary["kind"] != "findings":
-        return list(summary["findings"].values())
-    # These are named by model and rule, and their sentences begin with the model.
-    found = [(name.rpartition(" ")[0], text) for name, text in summary["findings"].items()]
-    return list(said_once((model, text.removeprefix(f"{model}: ")) for model, text in found))
+def by_name(findings: Iterable[Finding]) -> dict[str, str]:
+    """Those that share a name share a sentence."""
+    named: dict[str, list[str]] = {}
+    for each in findings:
+        named.setdefault(each.name, []).append(sentence(each))
+    return {name: "; ".join(sentences) for name, sentences in named.items()}
+
+
+def threshold_statement(threshold: "Threshold") -> str:
+    limits = []
+    if threshold.risk:
+        limits.append(f"at most {_percent(threshold.risk)} of accepted decisions are wrong")
+    if limit := threshold.max_false_acceptance:
+        limits.append(f"at most {_percent(limit)} of out-of-scope ones are accepted")
+    promise, guarantee = " and ".join(limits), threshold.guarantee
+    if threshold.value is None:
+        verb = "can guarantee" if guarantee else "shows"
+        return f"no threshold {verb} that {promise}: {sentence(threshold.obstacle)}"
+    cut = f"act at a confidence of {shown_cut(threshold.value)} or more"
+    if threshold.temperature != 1:
+        cut += f" after a temperature of {threshold.temperature:.3g}"
+    held_out, in_sample = threshold.coverage, threshold.sample_coverage
+    share = f"about {held_out:.0%} of the traffic"
+    # A threshold that only just passed fails in some of the folds.
+    if held_out < 0.8 * in_sample:
+        share = f"{in_sample:.0%} of this sample ({held_out:.0%} held out)"
+    assurance = f"with {_percent(guarantee)} certainty" if guarantee else "in this sample"
+    return f"{cut}, which is {share}; {assurance}, {promise}"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"

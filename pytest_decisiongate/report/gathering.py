@@ -1,83 +1,86 @@
 """Each process adds its scorecards to the results, and the controller what follows from all."""
 
+import platform
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
 from itertools import chain
 from pathlib import Path
 
-from pytest_decisiongate.analysis import advice
-from pytest_decisiongate.analysis.comparison import summary as compared
-from pytest_decisiongate.analysis.comparison.models import Comparison
-from pytest_decisiongate.analysis.rows import Row
-from pytest_decisiongate.analysis.scorecard import Scorecard
-from pytest_decisiongate.analysis.stress import stress_summaries
-from pytest_decisiongate.analysis.stress.sheet import Sheet
-from pytest_decisiongate.analysis.suite_summaries import suite_summaries
-from pytest_decisiongate.analysis.summary import Summary
-from pytest_decisiongate.report.decision_lines import decision_lines
+from pytest_decisiongate.core.text import to_json
+from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.report.files import write_reports
+from pytest_decisiongate.report.findings import sentence
 from pytest_decisiongate.report.lines import Record
-from pytest_decisiongate.report.page_records import origin_record, page_record, software_record
 from pytest_decisiongate.report.records import scorecard_record, summary_record
 from pytest_decisiongate.report.results import Results
-from pytest_decisiongate.run.project import Project
-from pytest_decisiongate.run.session import Run
-from pytest_decisiongate.run.settings import Settings, read_settings
-from pytest_decisiongate.suites.frozen import BASE
+from pytest_decisiongate.scoring.decision_lines import lines_of
+from pytest_decisiongate.scoring.figures import Finding
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.stats.resampling import METHOD, REPLICATES, SEED
+from pytest_decisiongate.studies import advice, composition
+from pytest_decisiongate.studies.comparison import summary as compared
+from pytest_decisiongate.studies.comparison.models import Comparison
+from pytest_decisiongate.studies.stress import SUMMARIES, stress_summaries
+from pytest_decisiongate.studies.summary import Summary
 
 # Summaries are shown in the order of their keys, so that the decision comes last.
 _PLACES = {"findings": 1, "comparison": 2}
+_PACKAGES = (
+    *("pytest-decisiongate", "pytest", "numpy", "scipy", "scikit-learn"),
+    *("torch", "transformers", "sentence-transformers", "gliner2", "laya", "decider-ai"),
+)
 
 
 def add_scorecard(
-    results: Results, scorecard: Scorecard, run: Run, *, with_rows: bool, for_report: bool
+    results: Results,
+    card: Scorecard,
+    settings: Settings,
+    provenance: Record,
+    *,
+    is_compared: bool,
+    for_report: bool,
 ) -> None:
-    suite, condition, model = scorecard.suite, scorecard.condition, scorecard.model
-    source = run.sources[suite, condition, model]
-    name, basis = f"{suite}\t{condition}\t{model}", {"cost_basis": source.model.cost_basis}
-    record = scorecard_record(scorecard, run.settings, whole=for_report)
-    record |= source.provenance() | basis
-    results.scorecards[name] = record
-    for summary in filter(None, suite_summaries(scorecard)):
+    suite, condition, model = card.suite, card.condition, card.model
+    name = f"{suite}\t{condition}\t{model}"
+    results.scorecards[name] = scorecard_record(card, settings, whole=for_report) | provenance
+    for summary in filter(None, _summaries_of(card)):
         _add(results, summary, suite, model)
     if condition == BASE:
-        states = getattr(source.model.backend, "readout", None) == "stated"
-        _advise(
-            results, suite, model, advice.from_scorecard(scorecard, states_probabilities=states)
-        )
-    for other, sheet in scorecard._subject.sheets.items():
-        results.sheets[f"{suite}\t{other}\t{model}"] = sheet
-    if with_rows and name not in results.sheets and condition in (BASE, "oos_option"):
-        results.sheets[name] = Sheet(condition, (), False, list(map(Row.of, scorecard._decisions)))
+        _advise(results, suite, model, advice.from_scorecard(card))
+    if card.subject.kind in SUMMARIES or (is_compared and condition in (BASE, "oos_option")):
+        results.compared[name] = compact = card.compact()
+        for other, reference in compact.subject.references.items():
+            results.compared.setdefault(f"{suite}\t{other}\t{model}", reference)
     if for_report:
-        record |= page_record(scorecard, record["thresholds"])
-        record["origin"] = origin_record(run.suite(suite).manifest, condition, source.model)
-        results.decision_lines[name] = list(decision_lines(scorecard))
+        results.decision_lines[name] = list(map(to_json, lines_of(card)))
 
 
-def add_summaries(results: Results, project: Project) -> None:
-    sheets: dict[str, dict[str, dict[str, Sheet]]] = defaultdict(lambda: defaultdict(dict))
-    for name, (kind, references, repeat, rows) in sorted(results.sheets.items()):
-        suite, condition, model = name.split("\t")
-        sheets[suite][model][condition] = Sheet(kind, references, repeat, [Row(*r) for r in rows])
-    for suite, by_model in sheets.items():
+def add_summaries(results: Results, settings: Settings) -> None:
+    cards: dict[str, dict[str, dict[str, Scorecard]]] = defaultdict(lambda: defaultdict(dict))
+    for _, card in sorted(results.compared.items()):
+        cards[card.suite][card.model][card.condition] = card
+    for suite, by_model in cards.items():
         for model, of_model in by_model.items():
             _add_stress(results, suite, model, of_model)
         base = {
-            model: of_model[BASE].rows
+            model: of_model[BASE].table
             for model, of_model in by_model.items()
             if BASE in of_model and f"{suite}\t{BASE}\t{model}" in results.scorecards
         }
-        if len(base) > 1 and all(any(row.gold for row in rows) for rows in base.values()):
-            _add_comparison(results, suite, Comparison(base), read_settings(project.root))
+        if len(base) > 1 and all(table.labelled for table in base.values()):
+            _add_comparison(results, suite, Comparison(base), settings)
 
     findings: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, sentence in sorted(results.advice.items()):
+    for name, text in sorted(results.advice.items()):
         suite, model, rule = name.split("\t")
-        findings[suite][f"{model} {rule}".strip()] = f"{model}: {sentence}" if model else sentence
+        findings[suite][f"{model} {rule}".strip()] = f"{model}: {text}" if model else text
     for suite, found in findings.items():
-        _add(results, Summary("findings", [], found), suite, None)
+        record = summary_record(Summary("findings", []), suite, None) | {"findings": found}
+        results.summaries[f"{_PLACES['findings']}\t{suite}"] = record
 
 
 def write_results(
@@ -103,18 +106,32 @@ def write_results(
     return write_reports(folder, document, lines)
 
 
-def _add_stress(results: Results, suite: str, model: str, sheets: Mapping[str, Sheet]) -> None:
-    for summary in stress_summaries(sheets):
+def software_record() -> Record:
+    packages = {"python": platform.python_version()}
+    for name in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            packages[name] = version(name)
+    resampling = {"seed": SEED, "replicates": REPLICATES, "method": METHOD}
+    return {"packages": packages, "resampling": resampling}
+
+
+def _summaries_of(card: Scorecard) -> Iterator[Summary | None]:
+    """Those that only some suites have. Each gives None for a scorecard of another suite."""
+    yield composition.summary(card)
+    if card.subject.computed_gold:
+        from pytest_decisiongate.studies.needle import summary as needle
+
+        yield needle.summary(card)
+
+
+def _add_stress(results: Results, suite: str, model: str, cards: Mapping[str, Scorecard]) -> None:
+    for summary in stress_summaries(cards):
         _add(results, summary, suite, model)
-    if {BASE, "oos_option"} <= sheets.keys():
+    if {BASE, "oos_option"} <= cards.keys():
         # The option was tested, so "try one" gives way to what the test found.
         results.advice.pop(f"{suite}\t{model}\t{advice.OUT_OF_SCOPE}", None)
-        _advise(
-            results,
-            suite,
-            model,
-            advice.on_the_option(sheets[BASE].rows, sheets["oos_option"].rows),
-        )
+        found = advice.on_the_option(cards[BASE].table, cards["oos_option"].table)
+        _advise(results, suite, model, found)
 
 
 def _add_comparison(
@@ -133,6 +150,6 @@ def _add(results: Results, summary: Summary, suite: str, model: str | None) -> N
     _advise(results, suite, model or "", advice.from_summary(summary))
 
 
-def _advise(results: Results, suite: str, model: str, rules: Iterable[tuple[str, str]]) -> None:
-    for rule, sentence in rules:
-        results.advice.setdefault(f"{suite}\t{model}\t{rule}", sentence)
+def _advise(results: Results, suite: str, model: str, findings: Iterable[Finding]) -> None:
+    for each in findings:
+        results.advice.setdefault(f"{suite}\t{model}\t{each.name}", sentence(each))

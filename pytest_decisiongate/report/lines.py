@@ -40,10 +40,6 @@ def clipped(text: str, columns: int) -> str:
     return short
 
 
-def title(suite: str, condition: str) -> str:
-    return suite if condition == "base" else f"{suite} ({condition})"
-
-
 def _spread(text: str) -> str:
     if text.isascii():
         return text

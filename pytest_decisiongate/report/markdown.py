@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from pytest_decisiongate.core.text import counted, excerpt, shown_cut
-from pytest_decisiongate.report.findings import finding_sentences, said_once
-from pytest_decisiongate.report.lines import Record, title
+from pytest_decisiongate.core.text import counted, excerpt, shown_cut, title
+from pytest_decisiongate.report.lines import Record
 from pytest_decisiongate.report.markdown_text import escaped, table
+from pytest_decisiongate.report.merging import finding_sentences, said_once
 from pytest_decisiongate.report.notes import doubts
 from pytest_decisiongate.report.run_verdict import verdict
 from pytest_decisiongate.report.tables import figure_text, filled_columns

@@ -1,6 +1,5 @@
 """The sentences under a scorecard's table: what to deploy, where it fails and who answered."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,7 +31,7 @@ def notes(card: Record) -> Iterator[str]:
         for threshold in thresholds:
             yield from _threshold_notes(threshold, several=len(thresholds) > 1)
     yield from _uninformative(card)
-    yield from _temperature_notes(card["warnings"][:MOST_QUESTIONS])
+    yield from card["warnings"][:MOST_QUESTIONS]
     yield from _decode_notes(card)
     # Where code made the labels, none is suspect, and a summary says where the model fails.
     if not card["computed_gold"]:
@@ -78,18 +77,6 @@ def _exposure(card: Record) -> Iterator[str]:
 def _uninformative(card: Record) -> Iterator[str]:
     if (auroc := card["measures"]["confidence_auroc"]) and auroc["low"] <= 0.5:
         yield "its confidence is not shown to say anything of whether it is right"
-
-
-def _temperature_notes(warnings: Sequence[str]) -> Iterator[str]:
-    """Those that differ only in their question are said once."""
-    questions: dict[str, list[str]] = {}
-    for warning in warnings:
-        if match := re.fullmatch(r"the temperature of (.+) ((?:is at|stays) .+)", warning):
-            questions.setdefault(match[2], []).append(match[1])
-        else:
-            yield warning
-    for says, names in questions.items():
-        yield f"the temperature of {' and '.join(names)} {says}"
 
 
 def _decode_notes(card: Record) -> Iterator[str]:

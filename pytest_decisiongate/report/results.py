@@ -1,7 +1,10 @@
 """What a run has found. It imports nothing large, as every pytest process holds one."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pytest_decisiongate.scoring.scorecard import Scorecard
 
 
 @dataclass
@@ -13,8 +16,8 @@ class Results:
     """A mistake that kept the run from starting."""
     scorecards: dict[str, dict[str, Any]] = field(default_factory=dict)
     decision_lines: dict[str, list[str]] = field(default_factory=dict)
-    sheets: dict[str, Any] = field(default_factory=dict)
-    """The rows that comparisons and the summaries of stress need. Keyed like the two above."""
+    compared: dict[str, "Scorecard"] = field(default_factory=dict)
+    """Those that comparisons and the summaries of stress need. Keyed like the two above."""
     advice: dict[str, str] = field(default_factory=dict)
     """By suite, model and rule."""
     spent: dict[str, float] = field(default_factory=dict)

@@ -1,17 +1,11 @@
 """Summaries in the terminal."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from pytest_decisiongate.report.findings import finding_sentences, said_once
 from pytest_decisiongate.report.lines import MOST_MODELS, Record, wrapped
+from pytest_decisiongate.report.merging import finding_sentences, said_once
 from pytest_decisiongate.report.tables import table_lines
-
-_NO_LEAD = re.compile(
-    r"no significant difference between (?P<best>\S+) and (?P<other>\S+), which does not make "
-    r"them equal: (?P=other) could be worse by up to (?P<loss>\d\.\d+)"
-)
 
 
 def summaries_lines(records: Sequence[Record]) -> Iterator[str]:
@@ -37,15 +31,7 @@ def summary_lines(record: Record) -> Iterator[str]:
 
 def _shortened(record: Record) -> Record:
     tables = [each for each in record["tables"] if record["findings"] or not each["detail"]]
-    notes = record["notes"]
-    if len(ties := [m for m in map(_NO_LEAD.fullmatch, notes) if m]) >= MOST_MODELS:
-        others, worst = ", ".join(m["other"] for m in ties), max(m["loss"] for m in ties)
-        notes = [
-            f"no significant difference between {ties[0]['best']} and any of {others}, which does "
-            f"not make them equal: they could be worse by up to {worst}",
-            *(each for each in notes if not _NO_LEAD.fullmatch(each)),
-        ]
-    return record | {"tables": tables, "notes": notes}
+    return record | {"tables": tables}
 
 
 def _together(records: Sequence[Record]) -> Record:

@@ -6,18 +6,17 @@ from functools import reduce
 from itertools import groupby, zip_longest
 from operator import getitem
 
-from pytest_decisiongate.core.text import counted, dollars, shown_cut
-from pytest_decisiongate.report.findings import said_once
+from pytest_decisiongate.core.text import counted, dollars, shown_cut, title
 from pytest_decisiongate.report.lines import (
     MOST_MODELS,
     WIDTH,
     Record,
     clipped,
     padded,
-    title,
     width,
     wrapped,
 )
+from pytest_decisiongate.report.merging import said_once
 from pytest_decisiongate.report.notes import essential_notes, is_brief, notes, notes_under_stress
 from pytest_decisiongate.report.summaries import summaries_lines
 from pytest_decisiongate.report.tables import table_lines

@@ -7,10 +7,10 @@ from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.text import digest, to_json
+from pytest_decisiongate.data.frozen import BASE, unseen_in
 from pytest_decisiongate.run.bundling import bundled_example
 from pytest_decisiongate.run.calls import fitted_on
 from pytest_decisiongate.run.suite import Suite
-from pytest_decisiongate.suites.frozen import BASE, unseen_in
 
 FOLDS = 5
 Relabel = Mapping[str, Mapping[str, str]]

@@ -9,11 +9,11 @@ from pytest_decisiongate.core.backend import Backend, Reply, Request
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest, to_json
+from pytest_decisiongate.data.manifest import FrozenCondition
 from pytest_decisiongate.run.bundling import bundled, unbundled
 from pytest_decisiongate.run.calls import check_request, guarded, timed_replies
 from pytest_decisiongate.run.fits import Fits
 from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.suites.manifest import FrozenCondition
 
 
 class Responder:

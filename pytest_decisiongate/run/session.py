@@ -29,10 +29,10 @@ from pytest_decisiongate.run.model import Model, learns
 from pytest_decisiongate.run.project import Project
 from pytest_decisiongate.run.replay import Replay
 from pytest_decisiongate.run.responder import Responder
-from pytest_decisiongate.run.settings import Settings, read_settings
 from pytest_decisiongate.run.spec import ModelSpec, parse_spec, parse_specs
 from pytest_decisiongate.run.store import AnswerStore, Mode, Scope
 from pytest_decisiongate.run.suite import Suite
+from pytest_decisiongate.scoring.settings import Settings, read_settings
 
 Source = Stage | Escalation
 

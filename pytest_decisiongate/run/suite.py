@@ -12,12 +12,12 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes, shown, write_lines
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.text import digest
-from pytest_decisiongate.suites import frozen, own_rows
-from pytest_decisiongate.suites.definition import BenchmarkDefinition, Definition, read_definition
-from pytest_decisiongate.suites.frozen import Contents
-from pytest_decisiongate.suites.manifest import Manifest
-from pytest_decisiongate.suites.question_rule import QuestionRule
-from pytest_decisiongate.suites.stress import with_stress
+from pytest_decisiongate.data import frozen, own_rows
+from pytest_decisiongate.data.definition import BenchmarkDefinition, Definition, read_definition
+from pytest_decisiongate.data.frozen import Contents
+from pytest_decisiongate.data.manifest import Manifest
+from pytest_decisiongate.data.question_rule import QuestionRule
+from pytest_decisiongate.data.stress import with_stress
 
 _TRAINING = "training"
 
@@ -119,8 +119,8 @@ class Suite:
         contents, manifest = self.build()
         if changes := manifest.changes_since(stored):
             raise DecisionGateError(self.mismatch(changes))
-        if self._cache:
-            write_frozen(contents, self._cache)
+        if self.cache:
+            write_frozen(contents, self.cache)
         return contents
 
     def mismatch(self, changes: Sequence[str]) -> str:
@@ -130,7 +130,7 @@ class Suite:
         )
 
     @cached_property
-    def _cache(self) -> Path | None:
+    def cache(self) -> Path | None:
         """Where a benchmark is kept frozen. A team's own rows never leave its project."""
         if self.is_lazy or not isinstance(self.definition, BenchmarkDefinition):
             return None
@@ -138,7 +138,7 @@ class Suite:
         return cache_folder() / "frozen" / f"{self.name}-{recipe}"
 
     def _cached(self, name: str, sha256: str) -> list[bytes] | None:
-        if self._cache is None or not (path := self._cache / f"{name}.jsonl").exists():
+        if self.cache is None or not (path := self.cache / f"{name}.jsonl").exists():
             return None
         content = read_bytes(path)
         return content.splitlines() if hashlib.sha256(content).hexdigest() == sha256 else None

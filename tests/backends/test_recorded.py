@@ -6,7 +6,7 @@ from pytest_decisiongate.backends.recorded import Recorded
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.suites.definition import TableDefinition
+from pytest_decisiongate.data.definition import TableDefinition
 
 TEAM = {"team": Question.choice(None, dict.fromkeys(["billing", "type"]))}
 SEVERAL = TEAM | {

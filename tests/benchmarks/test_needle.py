@@ -17,10 +17,10 @@ from pytest_decisiongate.benchmarks.needle.items import VERSION
 from pytest_decisiongate.benchmarks.needle.settings import Settings
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.text import digest, to_json
+from pytest_decisiongate.data.definition import DEFAULT_SEED
+from pytest_decisiongate.data.frozen import item_lines
+from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.run.suite import Suite
-from pytest_decisiongate.suites.definition import DEFAULT_SEED
-from pytest_decisiongate.suites.frozen import item_lines
-from pytest_decisiongate.suites.manifest import Manifest
 
 from support.needle import items_of, question_of
 from support.needle_validator import Invalid, depth_of, solve, validate
@@ -167,7 +167,7 @@ def test_copying_and_freezing_render_nothing():
 def test_freezing_under_another_hash_seed_gives_the_same_bytes_and_states():
     script = (
         "from pytest_decisiongate.benchmarks import needle\n"
-        "from pytest_decisiongate.suites.manifest import Manifest\n"
+        "from pytest_decisiongate.data.manifest import Manifest\n"
         "contents = needle.build(5)\n"
         "print(Manifest.of(contents, 5).text(), [i.request.digest() for i in contents.base])"
     )

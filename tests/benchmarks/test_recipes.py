@@ -11,14 +11,14 @@ from functools import cache
 import numpy as np
 import pytest
 
-from pytest_decisiongate.analysis.arms import Arms
-from pytest_decisiongate.analysis.baseline import Baseline
-from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
 from pytest_decisiongate.benchmarks import find_benchmark
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
-from pytest_decisiongate.suites.definition import DEFAULT_SEED
+from pytest_decisiongate.data.definition import DEFAULT_SEED
+from pytest_decisiongate.scoring.baseline import Baseline
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.variants import Variants
 
 from support.project import CHECKOUT
 
@@ -196,7 +196,9 @@ def guessing(name):
         return Answer.read(Reply(returned), item.questions)
 
     items = items_of(name)
-    return Scorecard(Subject(name, "base", "model"), Arms(Decisions.of(items, map(answer, items))))
+    return Scorecard(
+        Subject(name, "base", "model"), Variants(Decisions.of(items, map(answer, items)))
+    )
 
 
 @pytest.mark.parametrize("name", SLOW_TO_FIT)

@@ -11,17 +11,17 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from pytest_decisiongate.analysis.arms import Arms
-from pytest_decisiongate.analysis.composition.summary import summary
-from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
 from pytest_decisiongate.benchmarks.rules import build, wording
 from pytest_decisiongate.benchmarks.rules.factors import families
 from pytest_decisiongate.benchmarks.rules.references import references
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
+from pytest_decisiongate.data.definition import DEFAULT_SEED
 from pytest_decisiongate.run.suite import Suite
-from pytest_decisiongate.suites.definition import DEFAULT_SEED
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.variants import Variants
+from pytest_decisiongate.studies.composition import summary
 
 from support import rules_readers
 from support.project import CHECKOUT
@@ -152,7 +152,7 @@ def test_a_constant_action_is_diagnosed_and_a_faithful_model_is_not(monkeypatch)
         (rules_readers.exact, []),
     ):
         answers = [answered(reader, item.state, item.questions) for item in items]
-        scorecard = Scorecard(subject, Arms(Decisions.of(items, answers)))
+        scorecard = Scorecard(subject, Variants(Decisions.of(items, answers)))
         assert (list(summary(scorecard).findings), scorecard.composed.accuracy) == (findings, 1)
 
 

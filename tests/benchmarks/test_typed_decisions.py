@@ -11,10 +11,6 @@ import pyarrow.parquet
 import pytest
 from scipy import stats
 
-from pytest_decisiongate.analysis.arms import Arms
-from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.measure import Undefined
-from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
 from pytest_decisiongate.benchmarks import typed_decisions
 from pytest_decisiongate.benchmarks.download import Download
 from pytest_decisiongate.core.answer import Answer
@@ -22,7 +18,11 @@ from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.suites.manifest import Manifest
+from pytest_decisiongate.data.manifest import Manifest
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.figures import Undefined
+from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.variants import Variants
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_rps_is_half_the_squared_energy_distance_for_each_step_between_levels():
             "choice": dict.fromkeys("0123", 0.25),
         }
         answers.append(Answer.read(Reply(returned), questions))
-    card = Scorecard(Subject("suite", "base", "model"), Arms(Decisions.of(items, answers)))
+    card = Scorecard(Subject("suite", "base", "model"), Variants(Decisions.of(items, answers)))
 
     def reference(targets):
         pairs = zip(answered, targets, strict=True)

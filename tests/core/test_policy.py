@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from pytest_decisiongate import DecisionGateError, Policy, PolicyMismatch
-from pytest_decisiongate.analysis.policy import check_policy, fit_policy
-from pytest_decisiongate.run.settings import Settings
+from pytest_decisiongate.scoring.policies import check_policy, fit_policy
+from pytest_decisiongate.scoring.settings import Settings
 
 from support.simulated import calibrated, scorecard_of, tempered, turned_wrong
 
@@ -21,7 +21,7 @@ SURE = dict.fromkeys(LABELS, 0) | {"label3": 1}
 @pytest.fixture
 def path(tmp_path):
     card = scorecard_of(P.round(2), GOLD, version="v1")
-    fit_policy(card, [card.threshold()])._write(tmp_path / "policy.json")
+    fit_policy(card, [card.threshold()]).save(tmp_path / "policy.json")
     return tmp_path / "policy.json"
 
 
@@ -32,10 +32,10 @@ def test_replaying_the_rows_accepts_exactly_those_that_were_certified(tmp_path, 
     card = scorecard_of(rows, np.tile(GOLD, 2))
     chosen = card.scaled if arm == "scaled" else card
     threshold = chosen.threshold()
-    fit_policy(chosen, [threshold])._write(tmp_path / "policy.json")
+    fit_policy(chosen, [threshold]).save(tmp_path / "policy.json")
     policy = Policy.load(tmp_path / "policy.json")
 
-    certifying = card._arms.for_certifying("q")[1] if arm == "scaled" else card._decisions
+    certifying = card.variants.for_certifying("q")[1] if arm == "scaled" else card.table
     # Servers send their keys in any order.
     answers = [
         dict(zip(LABELS[::-1], rows[int(d.item.id[1:]), ::-1], strict=True)) for d in certifying

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from pytest_decisiongate.core.text import shown_cut
-from pytest_decisiongate.report.page_records import page_record
 
 from support import needle_readers, reports
 from support.project import Project

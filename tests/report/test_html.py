@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
-from pytest_decisiongate.analysis.figures import reliability_bins, risk_curve
 from pytest_decisiongate.report.html import conditions, plots, wording
 from pytest_decisiongate.report.html.page import page
+from pytest_decisiongate.scoring.curves import reliability_bins, risk_curve
 
 from support import reports
 from support.project import Project
@@ -43,7 +43,7 @@ def gates(*outcomes):
 
 def test_the_bins_are_those_of_ece(scorecard):
     for arm in (scorecard, scorecard.scaled):
-        bins = reliability_bins(arm._decisions)
+        bins = reliability_bins(arm.table)
         assert sum(each.decisions for each in bins) == arm.decisions - arm.unanswered
         gaps = [abs(each.confidence - each.accuracy) for each in bins]
         assert np.average(gaps, weights=[b.decisions for b in bins]) == pytest.approx(arm.ece)
@@ -52,9 +52,9 @@ def test_the_bins_are_those_of_ece(scorecard):
 
 def test_each_point_is_what_its_threshold_accepts(scorecard):
     guaranteed = scorecard.threshold()
-    points = risk_curve(scorecard._decisions, guaranteed.value, 30)
+    points = risk_curve(scorecard.table, guaranteed.value, 30)
     assert 25 <= len(points) <= 31
-    assert points[0].accepted == len(scorecard._decisions.answered)
+    assert points[0].accepted == len(scorecard.table.answered)
     for each in points:
         at = scorecard.at(each.threshold)
         expected = at.coverage, at.realised_risk, at.false_acceptance

@@ -2,16 +2,16 @@ import time
 from functools import cache
 
 import pytest
-
-from pytest_decisiongate.analysis.comparison.models import Comparison
-from pytest_decisiongate.analysis.comparison.summary import summary
 from pytest_decisiongate.analysis.rows import Row
+
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.report.findings import finding_sentences
 from pytest_decisiongate.report.lines import width
+from pytest_decisiongate.report.merging import finding_sentences
 from pytest_decisiongate.report.records import summary_record
 from pytest_decisiongate.report.terminal import result_lines
 from pytest_decisiongate.report.verdicts import collapsed, verdict_lines
+from pytest_decisiongate.studies.comparison.models import Comparison
+from pytest_decisiongate.studies.comparison.summary import summary
 
 from support.documents import (
     HOSTILE,

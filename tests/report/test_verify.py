@@ -3,10 +3,10 @@ from functools import cache, reduce
 from operator import getitem
 
 import pytest
-
 from pytest_decisiongate.report.decision_lines import decision_lines
+
 from pytest_decisiongate.report.files import digest_of_lines
-from pytest_decisiongate.report.page_records import software_record
+from pytest_decisiongate.report.gathering import software_record
 
 from support.documents import QUESTIONS, decisions_of, document_of, record_of, scorecard_named
 
@@ -22,7 +22,7 @@ SCORECARDS = {
 @cache
 def texts_of(name):
     decisions, arms = SCORECARDS[name]()
-    scorecard = scorecard_named(name, decisions, **arms)
+    scorecard = scorecard_named(name, decisions, **variants)
     return json.dumps(document_of([record_of(scorecard)])), list(decision_lines(scorecard))
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.run.settings import read_settings
 from pytest_decisiongate.run.spec import parse_spec, parse_specs
+from pytest_decisiongate.scoring.settings import read_settings
 
 NAMED = {"local": {"backend": "systemone:kev", "base_url": "http://127.0.0.1:9"}, "bare": {}}
 

@@ -2,10 +2,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-
-from pytest_decisiongate.analysis.comparison.choice import candidates
-from pytest_decisiongate.analysis.comparison.models import Comparison
 from pytest_decisiongate.analysis.rows import Row
+from pytest_decisiongate.studies.comparison.choice import candidates
+
+from pytest_decisiongate.studies.comparison.models import Comparison
 
 ITEMS = 300
 _BLANK = Row(*[None] * len(Row._fields))._replace(question="q", gold="a", predicted="a")

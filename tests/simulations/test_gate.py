@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from pytest_decisiongate.analysis.baseline import Baseline
-from pytest_decisiongate.analysis.regression import Status, judge
-from pytest_decisiongate.run.settings import Settings
+from pytest_decisiongate.scoring.gate import judge
+from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.paired import accuracy_loss_bound
 
 from support.simulated import HARMFUL, HARMLESS, calibrated, scorecard_of, tempered
@@ -22,24 +21,24 @@ def trials(draws, candidate, copies=1):
             scorecard_of(run.repeat(copies, axis=0), gold.repeat(copies), clusters=clusters)
             for run in (before, candidate(before, gold, rng))
         )
-        yield judge(Baseline.of(old), new, Settings())
+        yield judge(old.as_baseline(), new, Settings())
 
 
 @pytest.mark.parametrize("name", HARMLESS)
 def test_false_alarms(simulation, name):
     verdicts = trials(simulation.draws(15), HARMLESS[name])
-    simulation.at_most(0.02, [each.status is not Status.PASSED for each in verdicts], "failed")
+    simulation.at_most(0.02, [each.status != "passed" for each in verdicts], "failed")
 
 
 def test_false_alarms_when_decisions_come_in_clusters(simulation):
     verdicts = trials(simulation.draws(15), HARMLESS["equally good"], copies=5)
-    simulation.at_most(0.02, [each.status is Status.REGRESSED for each in verdicts], "failed")
+    simulation.at_most(0.02, [each.status == "regressed" for each in verdicts], "failed")
 
 
 @pytest.mark.parametrize("name", HARMFUL)
 def test_detection(simulation, name):
     verdicts = trials(simulation.draws(6), HARMFUL[name])
-    simulation.at_most(0.05, [each.status is not Status.REGRESSED for each in verdicts], "missed")
+    simulation.at_most(0.05, [each.status != "regressed" for each in verdicts], "missed")
 
 
 @pytest.mark.parametrize(
@@ -49,9 +48,7 @@ def test_power_against_a_model_that_errs_independently(simulation, lead, most_mi
     verdicts = trials(
         simulation.draws(5), lambda _, gold, rng: calibrated(gold, OPTIONS, rng, lead)
     )
-    outcomes = [
-        (v.changes[0].before, v.changes[0].after, v.status is Status.PASSED) for v in verdicts
-    ]
+    outcomes = [(v.changes[0].before, v.changes[0].after, v.status == "passed") for v in verdicts]
     before, after, _ = np.mean(outcomes, axis=0)
     passed = [each for _, _, each in outcomes]
     simulation.at_most(most_missed, passed, f"accuracy {before:.3f} -> {after:.3f} passed")
@@ -88,8 +85,8 @@ def test_false_acceptance(simulation, candidate):
             after = before.copy()
             after[ITEMS:] = tempered(after[ITEMS:], 0.7)
         old, new = (scorecard_of(run, [*gold, *[-1] * 200]) for run in (before, after))
-        verdict = judge(Baseline.of(old), new, Settings())
-        flagged.append(verdict.status is not Status.PASSED)
+        verdict = judge(old.as_baseline(), new, Settings())
+        flagged.append(verdict.status != "passed")
         changes.append(verdict.changes[-1][2:4])
     what = "false acceptance {:.2f} -> {:.2f},".format(*np.mean(changes, axis=0))
     if candidate == "surer out of scope":

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from pytest_decisiongate.analysis.baseline import Baseline
-from pytest_decisiongate.analysis.regression import Status, judge
-from pytest_decisiongate.run.settings import Settings
+from pytest_decisiongate.scoring.gate import judge
+from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats import calibration, measures, ranking, resampling
 
 from support.simulated import calibrated, scorecard_of, turned_wrong
@@ -33,16 +32,16 @@ def verdicts(draws, candidate):
         gold = rng.integers(5, size=ITEMS)
         before = calibrated(gold, 5, rng)
         old, new = (scorecard_of(run, gold) for run in (before, candidate(before, gold, rng)))
-        yield judge(Baseline.of(old), new, Settings())
+        yield judge(old.as_baseline(), new, Settings())
 
 
 @pytest.mark.full
 def test_false_alarms(simulation):
     judged = verdicts(simulation.draws(5), lambda _, gold, rng: calibrated(gold, 5, rng))
-    simulation.at_most(0.02, [each.status is not Status.PASSED for each in judged], "failed")
+    simulation.at_most(0.02, [each.status != "passed" for each in judged], "failed")
 
 
 @pytest.mark.full
 def test_detection_of_a_loss_just_past_the_margin(simulation):
     judged = verdicts(simulation.draws(3), lambda p, gold, rng: turned_wrong(p, gold, 30, rng))
-    simulation.at_most(0.01, [each.status is not Status.REGRESSED for each in judged], "missed")
+    simulation.at_most(0.01, [each.status != "regressed" for each in judged], "missed")

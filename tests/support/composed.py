@@ -2,14 +2,14 @@
 
 from unittest.mock import patch
 
-from pytest_decisiongate.analysis.arms import Arms
-from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.suites.question_rule import QuestionRule
+from pytest_decisiongate.data.question_rule import QuestionRule
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.variants import Variants
 
 QUESTIONS = {
     "paid": Question.noul("Paid?"),
@@ -53,6 +53,6 @@ def decisions_of(replies, golds=None, per_cluster=1):
     return Decisions.of(items, answers)
 
 
-def scorecard_of(decisions, function=ship_if_paid_and_small, **arms):
+def scorecard_of(decisions, function=ship_if_paid_and_small, **variants):
     rules = [rule_of(function)]
-    return Scorecard(Subject("orders", "base", "m", rules=lambda: rules), Arms(decisions, **arms))
+    return Scorecard(Subject("orders", "base", "m", rules=rules), Variants(decisions, **variants))

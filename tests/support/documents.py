@@ -4,17 +4,16 @@ import json
 
 import numpy as np
 
-from pytest_decisiongate.analysis.arms import Arms
-from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.distribution import Pick
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.report.page_records import page_record
 from pytest_decisiongate.report.records import scorecard_record
-from pytest_decisiongate.run.settings import Settings
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.scoring.variants import Variants
 
 from support.simulated import calibrated
 
@@ -64,13 +63,13 @@ def decisions_of(questions, size=120, seed=0, *, picks=False, raw=False, version
     return Decisions.of(items, answers)
 
 
-def scorecard_named(suite, decisions, model="m", **arms):
-    return Scorecard(Subject(suite, "base", model), Arms(decisions, **arms))
+def scorecard_named(suite, decisions, model="m", **variants):
+    return Scorecard(Subject(suite, "base", model), Variants(decisions, **variants))
 
 
 def record_of(scorecard):
     record = scorecard_record(scorecard, Settings(risk=0.1)) | {"cost_basis": "its bills"}
-    return json.loads(json.dumps(record | page_record(scorecard, record["thresholds"])))
+    return json.loads(json.dumps(record))
 
 
 def document_of(cards, **members):

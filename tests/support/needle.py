@@ -5,7 +5,7 @@ from functools import cache
 
 from pytest_decisiongate.benchmarks import needle
 from pytest_decisiongate.benchmarks.needle.settings import Settings
-from pytest_decisiongate.suites.definition import DEFAULT_SEED
+from pytest_decisiongate.data.definition import DEFAULT_SEED
 
 from support import needle_readers
 from support.project import CHECKOUT

@@ -4,9 +4,8 @@ import csv
 import json
 
 from pytest_decisiongate.report.files import write_reports
-from pytest_decisiongate.report.page_records import page_record
 from pytest_decisiongate.report.records import scorecard_record
-from pytest_decisiongate.run.settings import Settings
+from pytest_decisiongate.scoring.settings import Settings
 
 from support.project import EVAL
 
@@ -55,7 +54,7 @@ def spec(function, name=None):
 
 def card_of(scorecard):
     record = scorecard_record(scorecard, Settings())
-    return record | page_record(scorecard, record["thresholds"])
+    return record
 
 
 def document_of(*cards, **members):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from pytest_decisiongate.analysis.arms import Arms
-from pytest_decisiongate.analysis.decisions import Decisions
-from pytest_decisiongate.analysis.scorecard import Scorecard, Subject
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.variants import Variants
 
 
 def softmax(logits):
@@ -65,7 +65,7 @@ HARMFUL = {
 
 
 def scorecard_of(
-    probabilities, gold, *, clusters=None, ids=None, version=None, sampled_from=None, **arms
+    probabilities, gold, *, clusters=None, ids=None, version=None, sampled_from=None, **variants
 ):
     """One choice question. A gold of -1 is out of scope."""
     probabilities = np.asarray(probabilities, dtype=float)
@@ -80,7 +80,8 @@ def scorecard_of(
         returned = {"q": dict(zip(labels, row, strict=True))}
         answers.append(Answer.read(Reply(returned, version=version), questions))
     return Scorecard(
-        Subject("suite", "base", "model", sampled_from), Arms(Decisions.of(items, answers), **arms)
+        Subject("suite", "base", "model", sampled_from),
+        Variants(Decisions.of(items, answers), **variants),
     )
 
 

@@ -7,7 +7,7 @@ from pytest_decisiongate.benchmarks.needle.items import Generator
 from pytest_decisiongate.benchmarks.needle.prose import read_prose
 from pytest_decisiongate.benchmarks.needle.settings import EXAMPLE, Settings
 from pytest_decisiongate.benchmarks.needle.tokens import read_tokenizer
-from pytest_decisiongate.suites.frozen import BASE, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
 
 def build(seed: int, settings: Settings | None = None, folder: Path = Path()) -> Contents:

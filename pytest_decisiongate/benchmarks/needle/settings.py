@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from pytest_decisiongate.core.errors import suggest
-from pytest_decisiongate.suites.toml_file import Section
+from pytest_decisiongate.data.toml_file import Section
 
 AXIS_OF_PART = {
     "records": "depth",

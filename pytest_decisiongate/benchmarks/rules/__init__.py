@@ -13,7 +13,7 @@ from pytest_decisiongate.benchmarks.rules import wording
 from pytest_decisiongate.benchmarks.rules.factors import Family, families
 from pytest_decisiongate.benchmarks.rules.references import references
 from pytest_decisiongate.core.item import Example, Item
-from pytest_decisiongate.suites.frozen import BASE, CALIBRATION, Condition, Contents
+from pytest_decisiongate.data.frozen import BASE, CALIBRATION, Condition, Contents
 
 _TEST_PER_CELL, _DEVELOPMENT_PER_CELL = 20, 6
 _ONE_CALIBRATES_IN = 3

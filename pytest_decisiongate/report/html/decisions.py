@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pytest_decisiongate.core.text import title
 from pytest_decisiongate.report.html.wording import label, number, visible
-from pytest_decisiongate.report.lines import Record, title
+from pytest_decisiongate.report.lines import Record
 
 MOST_ROWS = 4000
 _TURNS = {"now_wrong": "now wrong", "now_right": "now right"}

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pytest_decisiongate.core.text import counted, dollars, shown_cut
+from pytest_decisiongate.core.text import counted, dollars, shown_cut, title
 from pytest_decisiongate.report.html import opening, plots, wording
 from pytest_decisiongate.report.html.conditions import Condition, moved, questions_that_fit
 from pytest_decisiongate.report.html.decisions import decision_table
 from pytest_decisiongate.report.html.plots import Bars, Pen
 from pytest_decisiongate.report.html.summaries import Kind, filled_places, shade
-from pytest_decisiongate.report.lines import Record, title
+from pytest_decisiongate.report.lines import Record
 from pytest_decisiongate.report.run_verdict import verdict
 
 

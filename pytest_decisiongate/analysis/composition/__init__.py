@@ -1,1 +1,0 @@
-"""Answers that a rule composes from other questions, held against asking directly."""

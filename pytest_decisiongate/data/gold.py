@@ -1,0 +1,168 @@
+"""Turns a table's label columns into a question, and each row into its gold label."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from pytest_decisiongate.core.errors import DecisionGateError, suggest
+from pytest_decisiongate.core.question import YES_OR_NO, Label, Question
+from pytest_decisiongate.core.text import counted
+from pytest_decisiongate.core.validation import InvalidProbabilities, read_distribution
+from pytest_decisiongate.data.definition import QuestionDefinition
+from pytest_decisiongate.data.labels import folded, listed, look_up, structured, tidy
+from pytest_decisiongate.data.tables.rows import Row
+
+MAX_OPTIONS = 1000
+
+
+class GoldColumns:
+    def __init__(
+        self,
+        name: str,
+        definition: QuestionDefinition,
+        rows: Sequence[Row],
+        out_of_scope: str | None,
+    ) -> None:
+        self._name, self._definition = name, definition
+        self._column = definition.label_column(name)
+        self._meanings: dict[str, str | None] = {folded(out_of_scope): None} if out_of_scope else {}
+        self._remedy = ""
+        kind, instructions, options = definition.type, definition.instructions, definition.options
+        if kind == "noul":
+            sides = options or {}
+            self.question = Question.noul(instructions, sides.get("false"), sides.get("true"))
+            self._meanings |= YES_OR_NO
+            return
+
+        options = options or dict.fromkeys(self._found(rows))
+        self._check_options(options)
+        self._meanings |= {folded(label): label for label in options}
+        self._remedy = f"Correct it, or add it to the `options` of question {name!r} in suite.toml."
+        if kind == "multi":
+            self.question = Question.multi(instructions, options, definition.if_none or "empty")
+        else:
+            build = Question.choice if kind == "choice" else Question.score
+            self.question = build(instructions, options)
+
+    def groups(self) -> dict[str, list[str]]:
+        """The labels in each group that the suite file lists. Each must be in exactly one."""
+        where = f"the `groups` of question {self._name!r} in suite.toml"
+        labels = {folded(label): label for label in self.question.labels}
+        groups: dict[str, list[str]] = {}
+        for group, members in (self._definition.groups or {}).items():
+            for each in members:
+                if folded(each) not in labels:
+                    known = suggest(each, labels.values())
+                    raise DecisionGateError(f"{where} list {each!r}, which is no option. {known}")
+                groups.setdefault(group, []).append(labels[folded(each)])
+        counts = Counter(label for members in groups.values() for label in members)
+        if wrong := [label for label in labels.values() if counts[label] != 1]:
+            raise DecisionGateError(
+                f"{where} list {wrong[0]!r} {counted(counts[wrong[0]], 'time')}. Put each option "
+                "in exactly one group."
+            )
+        return groups
+
+    def is_labelled(self, row: Row) -> bool:
+        if self._column is None:
+            return not all(map(row.is_blank, self._definition.soft_columns))
+        if self.question.type != "multi" or not row.is_blank(self._column):
+            return not row.is_blank(self._column)
+        if self._definition.blank is None:
+            raise row.error(
+                self._column,
+                "an empty cell could mean that no label applies, or that the row is not labelled. "
+                f'Give question {self._name!r} in suite.toml blank = "none" or blank = "skip".',
+            )
+        return self._definition.blank == "none"
+
+    def gold(self, row: Row) -> Label | None:
+        """The row's label, or None if the row is out of scope."""
+        if self._column is None:
+            soft = self.soft(row) or {}
+            return max(soft, key=soft.__getitem__)
+        if self.question.type != "multi":
+            return look_up(row, self._column, self._meanings, self._remedy)
+        texts = listed(row, self._column, self._definition.separator)
+        labels = {look_up(row, self._column, self._meanings, self._remedy, text) for text in texts}
+        if None in labels and len(labels) > 1:
+            raise row.error(self._column, "a row cannot be out of scope and have a label too.")
+        return None if None in labels else tuple(sorted(filter(None, labels)))
+
+    def soft(self, row: Row) -> dict[str, float] | None:
+        """The probability of each label, if the row has them. A label that is left out has 0."""
+        columns = self._definition.soft_columns
+        if all(map(row.is_blank, columns)):
+            return None
+        shares = dict.fromkeys(self.question.labels, 0.0)
+        for column, text, share in self._soft_cells(row):
+            if (label := look_up(row, column, self._meanings, self._remedy, text)) is None:
+                raise row.error(column, "soft gold has no share for being out of scope.")
+            shares[label] += share
+        try:
+            returned = dict(zip(self.question.keys, shares.values(), strict=True))
+            values = read_distribution(returned, self.question).values
+        except InvalidProbabilities as error:
+            raise row.error(columns[0], f"{error}. Soft gold must sum to 1.") from None
+        return {label: round(value, 12) for label, value in zip(shares, values, strict=True)}
+
+    def _soft_cells(self, row: Row) -> Iterator[tuple[str, str, float]]:
+        """Each share's column, label and value."""
+        soft = self._definition.soft
+        if isinstance(soft, Mapping):
+            for label, column in soft.items():
+                yield column, label, 0.0 if row.is_blank(column) else row.probability(column)
+        elif soft and not row.is_blank(soft):
+            cell = structured(row, soft)
+            if isinstance(cell, dict):
+                yield from ((soft, str(k), row.probability(soft, v or 0)) for k, v in cell.items())
+            elif self._definition.type == "noul":
+                yield from (
+                    (soft, "true", p := row.probability(soft)),
+                    (soft, "false", round(1 - p, 15)),
+                )
+            else:
+                raise row.error(soft, 'expected an object such as {"billing": 0.7, "access": 0.3}.')
+
+    def _found(self, rows: Sequence[Row]) -> list[str]:
+        typed = Counter(tidy(text) for row in rows for text in self._typed(row))
+        spellings: dict[str, str] = {}
+        # The commonest spelling names the option; between equally common ones, the lower-case one.
+        for text in sorted(typed, key=lambda text: (-typed[text], text.swapcase())):
+            if text and folded(text) not in self._meanings:
+                spellings.setdefault(folded(text), text)
+        if self._definition.type != "score":
+            return [spellings[key] for key in sorted(spellings)]
+        if not all(re.fullmatch(r"-?\d{1,9}", text) for text in spellings):
+            raise DecisionGateError(
+                f"the levels of question {self._name!r} are not whole numbers, so their order is "
+                "unknown. List them in its `options` in suite.toml, lowest first."
+            )
+        return sorted(spellings.values(), key=int)
+
+    def _typed(self, row: Row) -> Iterator[str]:
+        if self._column and self._definition.type == "multi":
+            yield from listed(row, self._column, self._definition.separator)
+        elif self._column:
+            yield row.text(self._column)
+        yield from (label for _, label, _ in self._soft_cells(row))
+
+    def _check_options(self, options: Mapping[str, str | None]) -> None:
+        name = self._name
+        if not 2 <= len(options) <= MAX_OPTIONS:
+            raise DecisionGateError(
+                f"question {name!r} has {counted(len(options), 'option')}, and needs from 2 to "
+                f"{MAX_OPTIONS:,}, the limit. Check that {self._column or name!r} is the column of "
+                "labels, or list the `options` in suite.toml."
+            )
+        for key, count in Counter(map(folded, options)).items():
+            if key in self._meanings:
+                raise DecisionGateError(
+                    f"{key!r} is both `out_of_scope` and an option of question {name!r}. "
+                    "Remove one of the two from suite.toml."
+                )
+            if count > 1 or not key:
+                raise DecisionGateError(
+                    f"the options of question {name!r} must not be empty or differ only in case "
+                    f"or spaces. Rename {key!r} in suite.toml."
+                )

@@ -1,0 +1,70 @@
+"""Labels as people type them."""
+
+import ast
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from pytest_decisiongate.core.errors import suggest
+from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.data.tables.rows import Row
+
+_QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
+
+T = TypeVar("T")
+
+
+@lru_cache(maxsize=4096)
+def tidy(text: str) -> str:
+    """A label without what an editor or a spreadsheet adds: `1.0` is `1`, but `007` stays."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
+
+
+def folded(text: str) -> str:
+    """What is left of a label when spellings that mean the same are made equal."""
+    return tidy(text).casefold()
+
+
+def look_up(
+    row: Row, column: str, meanings: Mapping[str, T], remedy: str = "", text: str | None = None
+) -> T:
+    """The meaning of a cell, or of `text` in it, among `meanings` keyed by folded text."""
+    text = row.text(column) if text is None else text
+    if folded(text) not in meanings:
+        known = suggest(folded(text), filter(None, meanings))
+        raise row.error(column, f"{excerpt(text, 40)!r} is not known. {known} {remedy}".strip())
+    return meanings[folded(text)]
+
+
+def structured(row: Row, column: str) -> Any:
+    """The cell, or the list or object that its text spells as JSON or pandas would."""
+    cell = row.cells.get(column)
+    return _parsed(cell) if isinstance(cell, str) and cell.strip()[:1] in ("[", "{") else cell
+
+
+def _parsed(text: str) -> Any:
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(text.strip())
+    return text
+
+
+def listed(row: Row, column: str, separator: str | None) -> list[str]:
+    """The labels in a cell that holds any number of them."""
+    cell = row.cells.get(column)
+    if not isinstance(cell, list):
+        text = cell.strip() if isinstance(cell, str) else row.text(column)
+        # JSON, Python and numpy quote each label; numpy puts no commas between them.
+        if re.fullmatch(rf"[\[({{](?:[\s,]*+(?:{_QUOTED}))*+[\s,]*+[\])}}]", text):
+            cell = [_parsed(each) for each in re.findall(_QUOTED, text)]
+        else:
+            text = re.sub(r"(?s)^[\[{](.*)[\]}]$", r"\1", text)
+            cell = text.split(separator) if separator else re.split(r"[;|,\n]", text)
+    if any(isinstance(each, dict | list) or each is None for each in cell):
+        raise row.error(column, "expected a list of labels.")
+    return [label for each in cell if (label := tidy(str(each)))]

@@ -1,0 +1,165 @@
+"""Makes a suite from a team's own file of labelled rows."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.files import shown
+from pytest_decisiongate.core.item import Example, Item
+from pytest_decisiongate.core.question import YES_OR_NO, Label
+from pytest_decisiongate.core.text import counted, digest, excerpt, to_json
+from pytest_decisiongate.data.definition import TableDefinition
+from pytest_decisiongate.data.frozen import BASE, CALIBRATION, Condition, Contents
+from pytest_decisiongate.data.gold import GoldColumns
+from pytest_decisiongate.data.labels import folded, look_up, tidy
+from pytest_decisiongate.data.tables import read_table
+from pytest_decisiongate.data.tables.rows import Row, Table, row_list
+
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "eval"), "test"),
+    **dict.fromkeys(("calibration", "calib", "validation", "valid", "val", "dev"), CALIBRATION),
+}
+
+
+def read_rows(definition: TableDefinition, path: Path) -> list[Row]:
+    return read_table(Table(path, definition.columns, (), definition.encoding, definition.sheet))
+
+
+def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
+    """The suite's contents, in an order that does not depend on the order of the file."""
+    labels = {
+        name: GoldColumns(name, question, rows, definition.out_of_scope)
+        for name, question in definition.questions.items()
+    }
+    asked: dict[str, list[tuple[Row, Item]]] = {"test": [], CALIBRATION: []}
+    training: list[Example] = []
+    unlabelled: list[int] = []
+    for row in rows:
+        gold = {name: label.gold(row) for name, label in labels.items() if label.is_labelled(row)}
+        if not gold:
+            unlabelled.append(row.number)
+            continue
+        split = look_up(row, definition.split, _SPLITS) if definition.split else "test"
+        in_scope = {name: label for name, label in gold.items() if label is not None}
+        if split == "test" or (split == CALIBRATION and in_scope):
+            asked[split].append((row, _item(row, definition, labels, gold)))
+        elif in_scope:
+            training.append(Example(state_of(row, definition.state), in_scope))
+    items, calibration = (_identified(each, definition.id) for each in asked.values())
+    if not any(label is not None for item in items for label in item.gold.values()):
+        raise DecisionGateError(
+            f"{shown(rows[0].table.path)} has no rows to score: "
+            "each is unlabelled, out of scope or for training."
+        )
+
+    notes = list(rows[0].table.notes)
+    if unlabelled:
+        notes.append(
+            f"skipped {counted(len(unlabelled), 'row')} with no label: {row_list(unlabelled)}"
+        )
+    notes += _duplicates(asked["test"])
+    if definition.out_of_scope and not any(None in item.gold.values() for item in items):
+        notes.append(f"no row to score has the out-of-scope label {definition.out_of_scope!r}")
+    conditions = [Condition(BASE, BASE, items)]
+    scored_clusters = {item.cluster for item in items}
+    if apart := [item for item in calibration if item.cluster not in scored_clusters]:
+        conditions.append(Condition(CALIBRATION, CALIBRATION, apart))
+    if shared := len(calibration) - len(apart):
+        notes.append(f"left out {counted(shared, 'calibration row')} in the cluster of an item")
+    training.sort(key=lambda example: to_json([example.state, example.gold]))
+    groups = {name: labels[name].groups() for name, q in definition.questions.items() if q.groups}
+    return replace(Contents.without_leaks(conditions, training, notes), groups=groups)
+
+
+def _duplicates(tested: Sequence[tuple[Row, Item]]) -> Iterator[str]:
+    by_state: dict[str, list[tuple[Row, Item]]] = defaultdict(list)
+    for row, item in tested:
+        by_state[to_json(item.state)].append((row, item))
+    groups = [group for group in by_state.values() if len(group) > 1]
+    if repeats := sorted(row.number for group in groups for row, _ in group[1:]):
+        yield f"{counted(len(repeats), 'duplicate')} of an earlier state: {row_list(repeats)}"
+
+    def conflicts(group: Sequence[tuple[Row, Item]]) -> bool:
+        labelled = {pair for _, item in group for pair in item.gold.items()}
+        return len(labelled) > len(dict(labelled))
+
+    if conflicting := list(filter(conflicts, groups)):
+        rows = row_list([row.number for group in conflicting for row, _ in group])
+        yield f"{counted(len(conflicting), 'state')} with conflicting labels: {rows}"
+
+
+def _identified(asked: Sequence[tuple[Row, Item]], id_column: str | None) -> list[Item]:
+    """The items, each with an id of its own, in the order of the ids."""
+    if id_column:
+        _check_ids(asked, id_column)
+    items = [item for _, item in asked]
+    return sorted(items if id_column else _numbered(items), key=lambda item: item.id)
+
+
+def _item(
+    row: Row,
+    definition: TableDefinition,
+    labels: dict[str, GoldColumns],
+    gold: dict[str, Label | None],
+) -> Item:
+    state = state_of(row, definition.state)
+    from_state = digest(to_json(state), 12)
+    group = tidy(row.text(definition.cluster)) if definition.cluster else ""
+    flags = YES_OR_NO | {"": "false"}
+    return Item(
+        id=tidy(row.text(definition.id)) if definition.id else from_state,
+        state=state,
+        questions={name: labels[name].question for name in gold},
+        gold=gold,
+        cluster=group or from_state,
+        required=bool(definition.required and look_up(row, definition.required, flags) == "true"),
+        segments={column: folded(row.text(column)) for column in definition.segments},
+        soft={name: soft for name in gold if (soft := labels[name].soft(row))},
+    )
+
+
+def state_of(row: Row, columns: Sequence[str]) -> Any:
+    parts = {column: _state_part(row.cells[column]) for column in columns}
+    if all(part in ("", [], {}, None) for part in parts.values()):
+        raise row.error(columns[0], "the row has a label and no state. Fill it in or remove it.")
+    if len(columns) > 1:
+        return parts
+    # A bare number is no state on the wire.
+    (state,) = parts.values()
+    return state if isinstance(state, str | dict | list) else to_json(state)
+
+
+def _state_part(cell: Any) -> Any:
+    return re.sub(r"\r\n?", "\n", cell).strip() if isinstance(cell, str) else cell
+
+
+def _check_ids(tested: Sequence[tuple[Row, Item]], column: str) -> None:
+    first_rows: dict[str, int] = {}
+    for row, item in tested:
+        if not item.id:
+            raise row.error(column, "the id is empty. Give every row an id of its own.")
+        if (first := first_rows.setdefault(item.id, row.number)) != row.number:
+            raise row.error(
+                column,
+                f"the id {excerpt(item.id, 40)!r} is also in row {first}. "
+                "Give every row an id of its own, or remove `id` from suite.toml.",
+            )
+
+
+def _numbered(items: Sequence[Item]) -> list[Item]:
+    """Tell apart the rows that have the same state, and so the same id."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for item in sorted(
+        items, key=lambda i: to_json([i.gold, i.cluster, i.required, i.segments, i.soft])
+    ):
+        seen[item.id] += 1
+        numbered.append(
+            item if seen[item.id] == 1 else replace(item, id=f"{item.id}-{seen[item.id]}")
+        )
+    return numbered

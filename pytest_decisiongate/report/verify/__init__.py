@@ -1,1 +1,0 @@
-"""Holds a report's figures against its own decisions."""

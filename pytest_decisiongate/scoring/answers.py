@@ -1,0 +1,330 @@
+"""From the gold labels and the answers that `score` is given to the columns of `Decisions`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_decisiongate.core import validation
+from pytest_decisiongate.core.errors import BadInput
+from pytest_decisiongate.core.policy import label_name
+from pytest_decisiongate.core.question import Label, Question
+from pytest_decisiongate.scoring import probabilities as matrix
+from pytest_decisiongate.scoring.column import Column
+from pytest_decisiongate.scoring.decisions import GoldStatus
+from pytest_decisiongate.scoring.inputs import (
+    as_column,
+    as_floats,
+    is_collection,
+    is_missing,
+    plain,
+    plain_array,
+    quoted,
+)
+from pytest_decisiongate.stats.resampling import Bools, Floats
+
+_NAME_THEM = "Name the columns in their order, as in labels=model.classes_"
+
+
+@dataclass
+class Answers:
+    """The columns of `Decisions` that say what is right and what the model said."""
+
+    labels: dict[str, Any]
+    """Each as it was given, by its name."""
+    columns: dict[str, Any]
+    by_position: bool = False
+
+
+def from_probabilities(
+    gold: NDArray[Any], given: NDArray[Any], names: Any, labels: Any, out_of_scope: Any
+) -> Answers:
+    """`names` are the columns of a data frame."""
+    values, own = _matrix(given, names)
+    labels = None if labels is None else _listed(labels)
+    if values.ndim == 1 or (
+        values.shape[1] == 1 and gold.size == len(gold) and not _has_sets(gold)
+    ):
+        second = values.reshape(-1)
+        _check_range(second[:, None])
+        values, own = np.column_stack([(1 - second).round(15), second]), None
+    if own is not None and labels is not None and set(_named(own)) == set(_named(labels)):
+        values = values[:, [list(_named(own)).index(name) for name in _named(labels)]]
+    elif own is not None and labels is not None and not set(_named(own)).isdisjoint(_named(labels)):
+        raise BadInput("`labels` are not those that `probabilities` names. Leave `labels` out.")
+    numbers = [False, True] if gold.dtype == bool and gold.ndim == 1 else range(values.shape[1])
+    known = _named(labels or own or list(numbers))
+    if len(known) != values.shape[1]:
+        raise BadInput(
+            f"`probabilities` has {values.shape[1]:,} columns for {len(known):,} labels. "
+            f"{_NAME_THEM}."
+        )
+    if len(known) < 2:
+        raise BadInput("`probabilities` has one label. Pass a column for each of two or more.")
+    _check_range(values)
+    answered = np.asarray(~np.isnan(values).any(axis=1))
+    if not answered.any():
+        raise BadInput("every row of `probabilities` has a missing value, so nothing is answered.")
+    values = np.maximum(values if answered.all() else values[answered], 0, order="C")
+    if gold.ndim == 2 and _is_one_hot(gold, values):
+        gold = np.array(list(known.values()), dtype=object)[gold.argmax(axis=1)]
+    is_multi = _has_sets(gold)
+    form = _form(known, out_of_scope, multi=is_multi)
+    said, picks = (_multi if is_multi else _choice)(values, form, np.flatnonzero(answered))
+    columns: dict[str, Any] = {
+        name: _spread(column, answered, -(name == "confidence")) for name, column in said.items()
+    }
+    places = np.where(answered, answered.cumsum() - 1, -1)
+    columns["probabilities"] = Column[Any](values, places)  # type: ignore[arg-type]
+    picks = Column(picks.values, _spread(picks.codes, answered, -1))
+    golds = _labels("gold", gold, known, out_of_scope)
+    reason = "invalid: a probability is missing"
+    return Answers(known, columns | _outcomes(form, golds, picks, reason), own is None)
+
+
+def from_picks(
+    gold: NDArray[Any], picked: NDArray[Any], stated: Floats | None, labels: Any, out_of_scope: Any
+) -> Answers:
+    if _has_sets(gold) != _has_sets(picked):
+        raise BadInput(
+            "one of `gold` and `predicted` has several values a row, and the other has one. If "
+            "`predicted` holds probabilities, pass it as the second argument."
+        )
+    found = _listed(labels) if labels is not None else _labels_in(gold, picked, out_of_scope)
+    known = _named(found)
+    form = _form(known, out_of_scope, multi=_has_sets(gold))
+    picks = _labels("predicted", picked, known, out_of_scope)
+    confidence = np.full(len(gold), np.nan)
+    if stated is not None:
+        _check_confidence(stated, picks.present, form, are_all_known=labels is not None)
+        picks = Column(picks.values, np.where(np.isnan(stated), -1, picks.codes))
+        confidence = stated.clip(0, 1).round(15)
+    columns = _outcomes(form, _labels("gold", gold, known, out_of_scope), picks, "no answer")
+    columns |= {
+        "confidence": np.where(picks.present, confidence, -1.0),
+        "probabilities": Column.filled(None, len(gold)),
+        "step": np.zeros(len(gold)),
+        "adjusted": np.zeros(len(gold), dtype=bool),
+    }
+    return Answers(known, columns)
+
+
+_OUTSIDE = "(out of scope)"
+
+
+def _outcomes(
+    form: Question, gold: Column[Label], picks: Column[Label], why: str
+) -> dict[str, Any]:
+    shared = Column.of([*gold.values, None, *picks.values, None])
+    of_gold, of_picks = np.split(shared.codes, [len(gold.values) + 1])
+    outside = gold.equals(form.reject or _OUTSIDE)
+    if outside.all():
+        raise BadInput("every row of `gold` is `out_of_scope`, so there is nothing to score.")
+    return {
+        "form": Column.filled(form, len(outside)),
+        "gold_status": np.where(outside, GoldStatus.OUT_OF_SCOPE, 0).astype(np.int8),
+        "gold": Column(shared.values, np.where(outside, -1, of_gold[gold.codes])),
+        "pick": Column(shared.values, of_picks[picks.codes]),
+        "rejected": picks.equals(form.reject or _OUTSIDE),
+        "reason": Column([why], np.where(picks.present, -1, 0)),
+    }
+
+
+def _matrix(given: NDArray[Any], names: Any) -> tuple[Floats, list[Any] | None]:
+    """With the labels that the probabilities bring along."""
+    first = next((row for row in given if not is_missing(row)), None) if given.ndim == 1 else None
+    if isinstance(first, Mapping):
+        names = list(first)
+        for number, row in enumerate(given):
+            if not is_missing(row) and (not isinstance(row, Mapping) or row.keys() != first.keys()):
+                raise BadInput(
+                    f"row {number} of `probabilities` has other labels than the first. Give "
+                    "every row a probability for each label, or None if it has no answer."
+                )
+        rows = (None if is_missing(row) else [row[name] for name in names] for row in given)
+        given = np.fromiter(rows, dtype=object)
+    values = as_floats("probabilities", given)
+    if values.ndim > 2:
+        raise BadInput(f"`probabilities` has the shape {values.shape}. Pass a row a decision.")
+    return values, None if names is None else list(map(plain, names))
+
+
+def _choice(values: Floats, form: Question, rows: Any) -> tuple[dict[str, Any], Column[Label]]:
+    """Closes the gaps to 1, in place. `rows` numbers the values as they were given."""
+    said = {"confidence": np.zeros(len(values)), "step": np.zeros(len(values))}
+    adjusted, top = np.zeros(len(values), dtype=bool), np.zeros(len(values), dtype=np.intp)
+    for block in matrix.blocks(~adjusted, width=values.shape[1]):
+        part = slice(block[0], block[-1] + 1)
+        given = values[part]
+        closed, valid, said["step"][part], adjusted[part] = matrix.checked(given.copy())
+        if not valid.all():
+            raise BadInput(
+                f"row {rows[part][valid.argmin()]} of `probabilities` sums to "
+                f"{given[valid.argmin()].sum():.3f} and not 1. Pass a column for every label. If "
+                "a row can have several labels, pass `gold` as lists or as a 0/1 matrix."
+            )
+        top[part] = matrix.top(closed)
+        confidence, unsure = matrix.rounded(closed[np.arange(len(closed)), top[part]])
+        confidence[unsure] = [_exactly(row, form) for row in given[unsure]]
+        said["confidence"][part], values[part] = confidence, closed
+    return said | {"adjusted": adjusted}, Column[Label](form.labels, top)
+
+
+def _multi(values: Floats, form: Question, _: Any) -> tuple[dict[str, Any], Column[Label]]:
+    chosen = np.minimum(values, 1, out=values) >= 0.5 - validation.TIE
+    confidence, unsure = matrix.rounded(np.where(chosen, values, 1 - values).prod(axis=1))
+    confidence[unsure] = [_exactly(row, form) for row in values[unsure]]
+    said = {"confidence": confidence, "step": matrix.rounding_steps(values)}
+    return said | {"adjusted": np.zeros(len(values), dtype=bool)}, _sets(chosen, form.labels)
+
+
+def _exactly(row: Floats, form: Question) -> float:
+    by_key = dict(zip(form.keys, row.tolist(), strict=True))
+    return validation.read_distribution(by_key, form).confidence
+
+
+def _sets(marks: Bools, names: Sequence[str]) -> Column[Label]:
+    rows = Column.of(map(bytes, np.ascontiguousarray(marks)))
+    sets = [tuple(sorted(n for n, mark in zip(names, r, strict=True) if mark)) for r in rows.values]
+    return Column[Label](sets, rows.codes)
+
+
+def _labels(
+    argument: str, given: NDArray[Any], known: Mapping[str, Any], out_of_scope: Any
+) -> Column[Label]:
+    """By name. 1, 1.0 and "1" are one label, as a file or a frame's header may change its type."""
+    names = {value: name for name, value in known.items()} | {name: name for name in known}
+
+    def name_of(value: Any) -> str:
+        for spelling in (value, label_name(value), str(value)):
+            if spelling in names:
+                return names[spelling]
+        if out_of_scope is not None and label_name(value) == label_name(out_of_scope):
+            return _OUTSIDE
+        listed = ", ".join(map(quoted, list(known.values())[:8])) + ", ..." * (len(known) > 8)
+        raise BadInput(
+            f"`{argument}` has the label {quoted(value)}, which is not among the labels: "
+            f"{listed}. {_NAME_THEM}. If no label fits, pass out_of_scope={quoted(value)}."
+        )
+
+    if not _has_sets(given):
+        column = as_column(argument, given, complete=argument == "gold")
+        return Column[Label](list(map(name_of, column.values)), column.codes)
+    if (marks := _marks(argument, given, len(known))) is not None:
+        return _sets(marks, list(known))
+    for number, row in enumerate(given):
+        if not is_collection(row):
+            raise BadInput(f"row {number} of `{argument}` is no list. Pass [] for no labels.")
+    return Column[Label].of(tuple(sorted({name_of(plain(n)) for n in row})) for row in given)
+
+
+def _marks(argument: str, given: NDArray[Any], width: int | None) -> Bools | None:
+    """A 0/1 matrix. As lists, it has a cell for each label, and cannot be read as sets."""
+    if given.ndim == 2 and given.dtype.kind in "biuf":
+        if width not in (None, given.shape[1]) or not np.isin(given, (0, 1)).all():
+            raise BadInput(
+                f"`{argument}` is a matrix, so it needs a 0 or a 1 for each label in every row. "
+                "Pass that, or one label a row, or a list of labels a row."
+            )
+        return given.astype(bool)
+    rows = [plain(row) for row in given]
+    if not all(
+        isinstance(row, list | tuple) and len(row) == (width or len(rows[0])) for row in rows
+    ):
+        return None
+    is_binary = all(cell in (0, 1) for row in rows for cell in row)
+    has_repeats = any(len(set(row)) < len(row) for row in rows)
+    is_a_list_of_two = width == 2 and any(row != rows[0] for row in rows)
+    return np.array(rows, dtype=bool) if is_binary and (has_repeats or is_a_list_of_two) else None
+
+
+def _labels_in(gold: NDArray[Any], picked: NDArray[Any], out_of_scope: Any) -> list[Any]:
+    if not _has_sets(gold):
+        sides = [
+            as_column(n, v, complete=False).values
+            for n, v in (("gold", gold), ("predicted", picked))
+        ]
+        if any(isinstance(each, float) and not each.is_integer() for each in sides[1]):
+            raise BadInput(
+                "`predicted` holds fractions. Pass probabilities as the second argument."
+            )
+        found = [*sides[1], *sides[0]]
+    elif (marks := _marks("gold", gold, None)) is not None:
+        found = list(range(marks.shape[1]))
+    else:
+        found = [plain(each) for row in (*picked, *gold) if is_collection(row) for each in row]
+    distinct = {label_name(each): each for each in dict.fromkeys(reversed(found))}
+    distinct.pop("" if out_of_scope is None else label_name(out_of_scope), None)
+    return sorted(distinct.values(), key=lambda each: (isinstance(each, str), each))
+
+
+def _has_sets(given: NDArray[Any]) -> bool:
+    return given.size > len(given) or (
+        given.dtype == object and any(map(is_collection, given[:100].flat))
+    )
+
+
+def _is_one_hot(gold: NDArray[Any], values: Floats) -> bool:
+    """One label a row against probabilities that sum to 1 is a choice, as Keras spells it."""
+    if gold.dtype.kind not in "biuf" or gold.shape[1] != values.shape[1]:
+        return False
+    has_one = np.isin(gold, (0, 1)).all() and (gold.sum(axis=1) == 1).all()
+    return bool(has_one and matrix.checked(values.copy()).sums_to_one.all())
+
+
+def _form(known: Mapping[str, Any], out_of_scope: Any, *, multi: bool) -> Question:
+    if multi and out_of_scope is not None:
+        raise BadInput("`out_of_scope` is for one label a row. Give such rows no label instead.")
+    if multi:
+        return Question.multi(None, dict.fromkeys(known), "empty")
+    reject = None if out_of_scope is None else label_name(out_of_scope)
+    return replace(
+        Question.choice(None, dict.fromkeys(known)), reject=reject if reject in known else None
+    )
+
+
+def _listed(labels: Any) -> list[Any]:
+    return [plain(each) for each in plain_array("labels", labels).tolist()]
+
+
+def _named(labels: Sequence[Any]) -> dict[str, Any]:
+    named = {label_name(each): each for each in labels}
+    if len(named) < len(labels) or any(is_missing(n) or is_collection(n) for n in labels):
+        raise BadInput("`labels` must name each column once, with a text or a number.")
+    return named
+
+
+def _check_range(values: Floats) -> None:
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if not (low < -validation.HAIR or high > 1 + validation.HAIR):
+        return
+    remedy = "If they are logits, apply a softmax, or for one column or multi-label a sigmoid."
+    if high <= 0:
+        remedy = "If they are log probabilities, pass numpy.exp(probabilities)."
+    elif low >= 0 and np.allclose(np.nansum(values, axis=1), 100, atol=2):
+        remedy = "They look like percentages, so divide them by 100."
+    raise BadInput(f"`probabilities` runs from {low:.4g} to {high:.4g}, and not 0 to 1. {remedy}")
+
+
+def _check_confidence(
+    stated: Floats, picked: Bools, form: Question, *, are_all_known: bool
+) -> None:
+    if ((stated < -validation.HAIR) | (stated > 1 + validation.HAIR)).any():
+        raise BadInput("`confidence` must be from 0 to 1. Divide percentages by 100.")
+    size = len(form.labels)
+    too_low = picked & (stated < 1 / max(size, 1) - validation.ARITHMETIC_SLACK)
+    if form.type != "multi" and (are_all_known or size == 2) and too_low.any():
+        raise BadInput(
+            f"`confidence` is {stated[too_low.argmax()]:g} in row {too_low.argmax()}, which the "
+            f"likeliest of {size} labels cannot have. If it is the chance of the second label, "
+            "pass it as `probabilities`. If there are more labels, list them all in `labels`."
+        )
+
+
+def _spread(values: NDArray[Any], rows: Bools, missing: float) -> NDArray[Any]:
+    """From the answered rows to all."""
+    spread = np.full(len(rows), missing, dtype=values.dtype)
+    spread[rows] = values
+    return spread

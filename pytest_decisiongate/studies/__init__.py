@@ -1,0 +1,1 @@
+"""What looks across conditions and models: stress, composition, the needle test and comparisons."""

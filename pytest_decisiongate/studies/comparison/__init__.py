@@ -1,0 +1,1 @@
+"""Models side by side: paired tests, cascades, and which to pay for."""

@@ -1,0 +1,146 @@
+"""A comparison as tables, and the decision that follows from them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations
+from math import comb
+
+from pytest_decisiongate.scoring.figures import Finding, Measure
+from pytest_decisiongate.studies.comparison.cascade import Cascade, Unit, unit_of
+from pytest_decisiongate.studies.comparison.models import LEVEL, Candidate, Comparison
+from pytest_decisiongate.studies.comparison.pair import Pair
+from pytest_decisiongate.studies.summary import Cell, Summary, Table
+
+_UNITS = {"cost": ("$/million", 1e6), "seconds": ("ms each", 1e3)}
+_FEWEST_TASKS = 3
+# Past this many models, the tables hold each against the most accurate only.
+_MOST_FOR_ALL_PAIRS = 4
+_MOST_TIES_TOLD_APART = 2
+
+
+def summary(comparison: Comparison, margin: float, live: Collection[str] = ()) -> Summary:
+    """`margin` is the accuracy that a cheaper choice may lose. `live` names the cascades."""
+    names, best = comparison.models, comparison.models[0]
+    pairs = _pairs(comparison, names)
+    tables = list(_of_pairs(pairs, "all scheduled decisions, where unanswered is wrong"))
+    if comparison.answered_by_all.any() and not comparison.answered_by_all.all():
+        tables += _of_pairs(
+            _pairs(comparison.valid, names), "the decisions that every model answered"
+        )
+    of_best = pairs[: len(names) - 1]
+    findings = [
+        Finding.of("lead", f"lead over {p.second}", first=best, second=p.second, gap=p.difference)
+        for p in of_best
+        if p.adjusted_p_value <= LEVEL
+    ]
+    notes = list(_ties(comparison, [p.second for p in of_best if p.adjusted_p_value > LEVEL]))
+    test = "mcnemar" if pairs[0].is_independent else "swap_test"
+    notes.append(Finding.of(test, pairs=comb(len(names), 2)))
+
+    if unit := unit_of(comparison.tables.values()):
+        found = comparison.candidates(unit, live)
+        tables += [_of_costs(found, unit), *_of_cascades(comparison, found)]
+        findings.append(_decision(found, best, margin, unit))
+        notes += [Finding.of("cost_is_time")] if unit == "seconds" else []
+    else:
+        unpriced = [name for name, t in comparison.tables.items() if t.total("cost") is None]
+        notes.append(Finding.of("cost_unknown", models=", ".join(unpriced) or "any"))
+    return Summary("comparison", tables, findings, notes)
+
+
+def _pairs(comparison: Comparison, names: Sequence[str]) -> list[Pair]:
+    every = list(combinations(names, 2))
+    shown = every if len(names) <= _MOST_FOR_ALL_PAIRS else every[: len(names) - 1]
+    return [comparison.pair(*each) for each in shown]
+
+
+def _of_pairs(pairs: Sequence[Pair], title: str) -> Iterator[Table]:
+    yield Table(
+        f"accuracy on {title} ({pairs[0].decisions:,})",
+        ("A against B", "A - B", "right", "A alone", "B alone", "p"),
+        [
+            (
+                f"{p.first} / {p.second}",
+                p.difference,
+                f"{p.both_right + p.first_only:,} / {p.both_right + p.second_only:,}",
+                p.first_only,
+                p.second_only,
+                p.adjusted_p_value,
+            )
+            for p in pairs
+        ],
+    )
+    if sum(pairs[0].leads) >= _FEWEST_TASKS:
+        rows = [(f"{p.first} / {p.second}", *p.leads) for p in pairs]
+        yield Table("questions led on those", ("A against B", "by A", "by B", "tied"), rows)
+
+
+def _ties(comparison: Comparison, others: list[str]) -> Iterator[Finding]:
+    best = comparison.models[0]
+    losses = {name: comparison.pair(name, best).worst_loss for name in others}
+    if len(others) > _MOST_TIES_TOLD_APART:
+        yield Finding.of("ties", best=best, others=", ".join(others), loss=max(losses.values()))
+    else:
+        yield from (Finding.of("tie", best=best, other=n, loss=loss) for n, loss in losses.items())
+
+
+def _frontier(by_cost: Sequence[Candidate]) -> dict[str, Candidate]:
+    """Those that nothing as cheap is as accurate as."""
+    kept: dict[str, Candidate] = {}
+    for each in by_cost:
+        if all(each.accuracy > cheaper.accuracy for cheaper in kept.values()):
+            kept[each.name] = each
+    return kept
+
+
+def _of_costs(found: Sequence[Candidate], unit: Unit) -> Table:
+    (heading, scale), kept = _UNITS[unit], _frontier(found)
+    rows: list[Sequence[Cell]] = [
+        (name, accuracy, scale * cost, worst_loss, "yes" if name in kept else "no")
+        for name, accuracy, cost, worst_loss, cascade in found
+        if name in kept or cascade is None
+    ]
+    title = "cost, and the worst loss against any model, allowing for all that were tried"
+    return Table(title, ("model", "accuracy", heading, "worst loss", "frontier"), rows)
+
+
+def _of_cascades(comparison: Comparison, found: Sequence[Candidate]) -> Iterator[Table]:
+    rows: list[Sequence[Cell]] = []
+    for cheapest in (c.cascade for c in _frontier(found).values() if c.cascade is not None):
+        names = cheapest.first, cheapest.second
+        variants = {cheapest.name: cheapest}
+        variants["  most accurate"] = comparison.cascade(*names, goal="accurate", per="request")
+        if cheapest.has_several_questions:
+            variants["  per decision, at best"] = comparison.cascade(*names)
+        rows += [(name, *_cascade_cells(each)) for name, each in variants.items()]
+    if rows:
+        columns = ("cascade", "gain", "threshold", "escalated", "cost")
+        yield Table("cascades, held out; cost as a share of the second stage's", columns, rows)
+
+
+def _cascade_cells(cascade: Cascade) -> Iterator[Cell]:
+    yield cascade.gain
+    yield f"{cascade.threshold:.12g}" if cascade.threshold <= 1 else "all"
+    yield cascade.escalated
+    yield cascade.cost_fraction if isinstance(cascade.cost_fraction, Measure) else None
+
+
+def _decision(found: Sequence[Candidate], best: str, margin: float, unit: Unit) -> Finding:
+    top = next(each for each in found if each.name == best)
+    chosen = next((each for each in found if each.worst_loss <= margin), top)
+    about = {"best": best, "what": "cost" if unit == "cost" else "time"}
+    if chosen.worst_loss > margin:
+        return Finding.of("no_safe_choice", "choice", best=best, loss=top.worst_loss)
+    if chosen is top:
+        if not (cheaper := [each for each in found if each.cost < top.cost]):
+            return Finding.of("best_is_cheapest", "choice", **about)
+        name, _, cost, loss, _ = min(cheaper, key=lambda each: each.worst_loss)
+        figures = {"margin": margin, "share": cost / top.cost, "loss": loss}
+        return Finding.of("best_is_worth_it", "choice", nearest=name, **about, **figures)
+    figures = {"share": chosen.cost / top.cost if top.cost else 1.0, "loss": chosen.worst_loss}
+    choice = Finding.of("cheaper_will_do", "choice", chosen=chosen.name, **about, **figures)
+    if (cascade := chosen.cascade) is None:
+        return choice
+    kind = "cascade_of_requests" if cascade.has_several_questions else "cascade"
+    return Finding.of(
+        kind, "cascade", choice=choice, cut=cascade.threshold, share=cascade.escalated
+    )

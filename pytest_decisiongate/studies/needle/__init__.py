@@ -1,0 +1,1 @@
+"""Where a model breaks on long input."""

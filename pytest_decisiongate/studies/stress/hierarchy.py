@@ -1,0 +1,49 @@
+"""Two stages against the flat question.
+
+A decision is right in two stages if its group is right, and so is its option within the right
+group. After a wrong group no second stage could be right, so that stage need not be asked.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.data.stress.hierarchy import GROUP, WITHIN
+from pytest_decisiongate.scoring.decisions import Amount, Decisions
+from pytest_decisiongate.scoring.figures import Finding, share
+from pytest_decisiongate.scoring.measures import right_in_two_stages
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.studies.summary import FINDING_LEVEL, Cell, Summary, Table, difference
+
+_COLUMNS = ("asked as", "accuracy", "tokens each", "ms each", "$ a million")
+_UNITS: dict[Amount, float] = {"input_tokens": 1, "seconds": 1e3, "cost": 1e6}
+
+
+def summary(kind: str, cards: Mapping[str, Scorecard]) -> Summary | None:
+    if WITHIN not in cards:
+        return None
+    # Under --dg-limit, the samples of the conditions need not be the same.
+    first, flat = cards[GROUP].table.joined(cards[BASE].table)
+    if not first:
+        return None
+    second, _ = cards[WITHIN].table.joined(first)
+    both = right_in_two_stages(first, second)
+    lines = [
+        ("flat", flat.correct, [flat]),
+        ("two stages", both, [first, second]),
+        ("  group", first.correct, [first]),
+        ("  within it", second.correct, [second]),
+    ]
+    rows = [
+        [name, share(right, of[0].clusters), *_usage(of, len(first))] for name, right, of in lines
+    ]
+    gain, p_value = difference(both, flat.correct, first.clusters)
+    table = Table("the group first, against all options at once", _COLUMNS, rows)
+    if p_value <= FINDING_LEVEL:
+        return Summary(kind, [table], [Finding.of("hierarchy", gain=gain)])
+    return Summary(kind, [table], notes=[Finding.of("hierarchy_within_noise", gain=gain)])
+
+
+def _usage(stages: Sequence[Decisions], decisions: int) -> Iterator[Cell]:
+    for amount, unit in _UNITS.items():
+        totals = [each.total(amount) for each in stages]
+        yield None if None in totals else unit * sum(filter(None, totals)) / decisions

@@ -1,0 +1,165 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.scoring.baseline import Baseline
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.gate import judge
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.scoring.variants import Variants
+
+from support.simulated import calibrated, jittered, scorecard_of, tempered, turned_wrong
+
+GOLD = np.arange(600) % 10
+P = calibrated(GOLD, 10, np.random.default_rng(0))
+IDS = [f"i{n:05d}" for n in range(600)]
+
+
+def verdict(before, after, **settings):
+    return judge(before.as_baseline(), after, Settings(**settings))
+
+
+def regressed(result):
+    return {(each.measure, each.question) for each in result.changes if each.regressed}
+
+
+def test_an_improvement_passes():
+    assert verdict(scorecard_of(tempered(P, 3), GOLD), scorecard_of(P, GOLD)).status == "passed"
+
+
+def test_a_sure_but_tiny_change_passes_until_the_margin_is_lowered():
+    sure = np.tile([0.99, 0.01], (600, 1))
+    before, after = (scorecard_of(p, [0] * 600) for p in (sure, sure + np.array([-0.004, 0.004])))
+    assert verdict(before, after).status == "passed"
+    assert regressed(verdict(before, after, margins={"ece": 0.001})) == {("ece", None)}
+
+
+def test_six_items_that_all_turn_wrong_are_inconclusive():
+    result = verdict(
+        scorecard_of([[0.9, 0.1]] * 6, [0] * 6), scorecard_of([[0.1, 0.9]] * 6, [0] * 6)
+    )
+    assert result.status == "inconclusive"
+    assert 25 <= result.items_needed <= 35
+
+
+def test_as_many_items_as_an_inconclusive_gate_asks_for_settle_it():
+    def of_size(size):
+        return verdict(*(scorecard_of([[p, 1 - p]] * size, [0] * size) for p in (0.9, 0.92)))
+
+    small = of_size(10)
+    assert small.status == "inconclusive"
+    assert of_size(small.items_needed).status == "passed"
+    assert of_size(small.items_needed - 3).status == "inconclusive"
+
+
+def test_unchanged_answers_pass_however_few():
+    result = verdict(*(scorecard_of([[p, 1 - p]] * 3, [0] * 3) for p in (0.9, 0.90001)))
+    assert (result.status, result.unchanged) == ("passed", True)
+
+
+def test_many_decisions_in_few_clusters_are_little_evidence():
+    after = jittered(P, np.random.default_rng(1))
+    result = verdict(*(scorecard_of(p, GOLD, clusters=GOLD) for p in (P, after)))
+    assert result.status == "inconclusive"
+
+
+def test_a_rise_in_unanswered_decisions_fails_below_the_limit():
+    after = P.copy()
+    after[np.flatnonzero(P.argmax(axis=1) != GOLD)[:20]] = np.nan
+    assert regressed(verdict(scorecard_of(P, GOLD), scorecard_of(after, GOLD))) == {
+        ("unanswered", None)
+    }
+
+
+def test_calibration_that_has_become_undefined_fails():
+    assert verdict(scorecard_of(P, GOLD), scorecard_of(P * np.nan, GOLD)).status is Status.UNDEFINED
+
+
+def test_rounding_small_probabilities_to_zero_is_no_regression():
+    p = np.tile([0.997, 0.003], (600, 1))
+    gold = [1] * 30 + [0] * 570
+    before, after = scorecard_of(p, gold), scorecard_of(p.round(2), gold)
+    assert after.log_loss > before.log_loss + 0.3
+    assert verdict(before, after).status == "passed"
+
+
+def test_one_questions_fall_is_not_hidden_by_anothers_rise():
+    def two_questions(first, second):
+        parts = {"a": scorecard_of(first, GOLD), "b": scorecard_of(second, GOLD)}
+        decisions = [
+            replace(
+                each,
+                question=name,
+                item=replace(
+                    each.item, gold={name: each.gold}, questions={name: each.item.questions["q"]}
+                ),
+            )
+            for name, card in parts.items()
+            for each in card.table
+        ]
+        return Scorecard(parts["a"].subject, Variants(Decisions(decisions)))
+
+    worse = turned_wrong(P, GOLD, 40, np.random.default_rng(0))
+    found = regressed(verdict(two_questions(P, worse), two_questions(worse, P)))
+    assert ("accuracy", "a") in found
+    assert {question for _, question in found} == {"a"}
+
+
+def test_added_removed_and_relabelled_decisions_leave_the_pairing():
+    gold = GOLD.copy()
+    gold[100:105] = (gold[100:105] + 1) % 10
+    before = scorecard_of(P[:590], GOLD[:590], version="1")
+    result = verdict(before, scorecard_of(P[20:], gold[20:], ids=IDS[20:], version="2"))
+    assert (result.status, len(result.pairing.pairs)) == ("passed", 565)
+    assert result.pairing.notes == [
+        "not compared: 10 decisions added, 20 decisions removed, 5 decisions relabelled",
+        "the answering version changed from 1 to 2",
+    ]
+
+
+@pytest.mark.parametrize(("size", "status"), [(480, "passed"), (479, Status.UNPAIRED)])
+def test_under_80_percent_shared_fails_either_way(size, status):
+    whole, part = scorecard_of(P, GOLD), scorecard_of(P[:size], GOLD[:size])
+    assert verdict(whole, part).status is verdict(part, whole).status is status
+
+
+def test_a_sample_is_compared_with_its_own_part_of_the_baseline():
+    result = verdict(scorecard_of(P, GOLD), scorecard_of(P[:50], GOLD[:50], sampled_from=600))
+    assert (result.status, result.pairing.notes) == ("passed", [])
+
+
+def test_a_baseline_survives_its_file_and_holds_no_text(tmp_path):
+    card = scorecard_of([[0.9, 0.1], [np.nan] * 2, [0.3, 0.7]], [0, 1, -1])
+    text = card.as_baseline().text(card)
+    (tmp_path / "b.json").write_bytes(text.replace("\n", "\r\n").encode())
+    assert Baseline.read(tmp_path / "b.json") == card.as_baseline()
+    assert "label" not in text
+    assert "state" not in text
+    assert [json.loads(line.rstrip(","))[0] for line in text.splitlines()[-5:-2]] == IDS[:3]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 1', '"format": 2', "has format 2.*Upgrade"),
+        ('  "suite"', '<<<<<<< HEAD\n  "suite"', "merge-conflict markers"),
+        ("1, 0.9,", "1, NaN,", "damaged: decisions.0"),
+        ("0.02,", "null,", "damaged: a decision"),
+    ],
+)
+def test_a_damaged_baseline_is_refused(tmp_path, old, new, message):
+    card = scorecard_of([[0.9, 0.1]], [0])
+    (tmp_path / "b.json").write_text(card.as_baseline().text(card).replace(old, new))
+    with pytest.raises(DecisionGateError, match=message):
+        Baseline.read(tmp_path / "b.json")
+
+
+def test_out_of_scope_items_that_go_unanswered_are_a_regression():
+    gold, after = [*GOLD[:570], *[-1] * 30], P.copy()
+    after[570:] = np.nan
+    result = verdict(scorecard_of(P, gold), scorecard_of(after, gold))
+    assert regressed(result) == {("unanswered", None)}

@@ -1,0 +1,70 @@
+"""What the needle test's analysis makes of given answers."""
+
+from collections import defaultdict
+from random import Random
+
+import pytest
+from pytest_decisiongate.studies.needle.outcomes import Outcome
+
+from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.backend import Reply
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.studies.needle.findings import findings
+
+from support.needle import items_of, question_of
+
+
+@pytest.mark.parametrize(
+    ("reason", "too_long"),
+    [
+        ("too long: 9,000 tokens, and the model has 512 positions", True),
+        ("refused: HTTP 400: max_tokens_exceeded", True),
+        ("refused: HTTP 413: no message", True),
+        ("refused: HTTP 400: This model's maximum context length is 4096 tokens", True),
+        ("refused: HTTP 400: the request exceeds the available context size", True),
+        ("refused: the model declined this question", False),
+        ("refused: HTTP 400: too many options", False),
+        ("unreadable: 'This log is too long for me'", False),
+    ],
+)
+def test_only_a_refusal_for_length_is_set_apart(reason, too_long):
+    item = items_of("default")[0]
+    answer = Answer.read(Reply.refusal(item.request, reason), item.questions)
+    (decision,) = Decisions.of([item], [answer])
+    assert Outcome.of(decision, item).too_long is too_long
+
+
+def outcomes_of(pick):
+    picks = ((item, pick(item)) for item in items_of("default"))
+    return [Outcome(i, p == i.gold[i.cell.part], p, None, False) for i, p in picks]
+
+
+@pytest.mark.parametrize("name", ["earlier_state", "skipped_update", "another_user"])
+def test_a_leaning_to_one_class_of_error_is_found(name):
+    def pick(item):
+        kinds = {kind.replace(" ", "_"): label for label, kind in item.classes.items()}
+        return kinds.get(name, item.gold[item.cell.part])
+
+    found = findings(outcomes_of(pick))
+    assert found.keys() & {"earlier_state", "skipped_update", "another_user"} == {name}
+    assert "100% of its wrong final states" in found[name]
+
+
+def test_guessing_among_more_options_is_no_finding():
+    assert findings(outcomes_of(lambda item: question_of(item).labels[0])) == {}
+
+
+@pytest.mark.full
+def test_errors_that_follow_no_factor_seldom_give_a_finding():
+    random, alarms = Random(0), 0
+    for _ in range(500):
+        skill = defaultdict(lambda: random.uniform(0.4, 1))
+
+        def pick(item, skill=skill):
+            gold = item.gold[item.cell.part]
+            wrong = [label for label in question_of(item).labels if label != gold]
+            return gold if random.random() < skill[item.cluster] else random.choice(wrong)
+
+        alarms += bool(findings(outcomes_of(pick)))
+    print(f"{alarms} of 500 runs had a finding")
+    assert alarms <= 10
