@@ -32,6 +32,11 @@ def headline(verdict: Verdict) -> str:
                 f"only {verdict.differences.shared:.1%} of the decisions are shared with the "
                 f"baseline, and the gate needs {settings.min_shared:.0%}"
             )
+        case "rows_differ":
+            return (
+                "inconclusive: rows are paired by their numbers, and their gold labels differ. "
+                "Score both models on rows in one order, or pass `ids` to score()"
+            )
         case "no_calibration":
             return (
                 "calibration has become undefined, as no decision was answered in both runs or "

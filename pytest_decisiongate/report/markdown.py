@@ -27,10 +27,10 @@ _MEASURES = {
     "unanswered_share": "Unanswered",
 }
 _LEGEND = (
-    "In brackets: 95% intervals. In parentheses: the change from the baseline, on the decisions "
-    "that both have. ECE is the mean gap between confidence and accuracy, and Brier the squared "
-    "error of the probabilities; lower is better. The rest is in `index.html`."
+    "In brackets: 95% intervals. {}ECE is the mean gap between confidence and accuracy, and Brier "
+    "the squared error of the probabilities; lower is better. The rest is in `index.html`."
 )
+_OF_CHANGES = "In parentheses: the change from the baseline, on the decisions that both have. "
 _LONGEST_TEXT = 400
 _FOR_THE_VERDICT_AND_THE_END = 3_000
 
@@ -65,7 +65,8 @@ def summary_markdown(document: Record) -> str:
     if left_out:
         parts = ", ".join(f"{counted(count, 'line')} of {what}" for what, count in left_out.items())
         lines += ["", f"**Left out to fit a comment:** {parts}."]
-    return "\n".join([*lines, "", _LEGEND] if cards else lines)
+    legend = _LEGEND.format(_OF_CHANGES if document["changes"] else "")
+    return "\n".join([*lines, "", legend] if cards else lines)
 
 
 def _verdicts(document: Record) -> Iterator[_Block]:

@@ -108,8 +108,9 @@ def _failure_notes(card: Record) -> Iterator[str]:
         yield f"commonest mistakes: {', '.join(mistakes)}"
     for each in card["suspects"][:_LISTED]:
         gold, state = named(each["question"], each["gold"]), excerpt(each["state"], 60)
+        state = state and f', "{state}"'
         yield (
-            f'check the label {gold} of {excerpt(each["id"], 30)}, "{state}": '
+            f"check the label {gold} of {excerpt(each['id'], 30)}{state}: "
             f"the model says {_short(each['predicted'])} at {each['confidence']:.2f}"
         )
 
@@ -119,7 +120,8 @@ def _short(label: Any) -> str:
 
 
 def _provenance_notes(card: Record) -> Iterator[str]:
-    if reason := card["raw"]["unavailable"]:
+    basis = card.get("cost_basis")  # A scorecard that is shown outside a run has no provenance.
+    if basis and (reason := card["raw"]["unavailable"]):
         yield reason
     if card["versions"]:
         yield _versions(card)
@@ -128,7 +130,7 @@ def _provenance_notes(card: Record) -> Iterator[str]:
     if repeats := card.get("training_rows_left_out"):
         yield f"left out {counted(repeats, 'training row')} with the text of an item"
     if cost := card["usage"]["cost"]:
-        yield f"its answers cost {dollars(cost)}, from {card['cost_basis']}"
+        yield f"its answers cost {dollars(cost)}" + (f", from {basis}" if basis else "")
     if (escalated := card.get("escalated")) is not None:
         yield f"escalated {escalated:.1%} of the decisions"
     if adjusted := card["adjusted_sums"]:

@@ -15,6 +15,12 @@ class Verdict(NamedTuple):
     detail: str
 
 
+def is_alone(document: Record) -> bool:
+    """Whether `Scorecard.report` wrote it, so that there was no run to judge."""
+    cards = document["scorecards"]
+    return len(cards) == 1 and "cost_basis" not in cards[0] and document.get("exit_status") is None
+
+
 def verdict(document: Record) -> Verdict:
     """Green needs a gate, every gate passed, and nothing else amiss in the run."""
     gates = Counter(each["outcome"] for each in document["gates"])
@@ -37,6 +43,10 @@ def verdict(document: Record) -> Verdict:
         headline = f"{counted(len(recorded), 'baseline')} recorded, and not judged"
         more = "; and more" if len(recorded) > 1 else ""
         return Verdict("open", headline, f"For {excerpt(recorded[0], 400)}{more}. {tally}")
+    if not gates and is_alone(document):
+        (card,) = document["scorecards"]
+        headline = f"{card['model']} on {card['suite']}"
+        return Verdict("open", headline, f"Measured on {counted(card['decisions'], 'decision')}.")
     if not gates["passed"]:
         return Verdict("open", "No verdict", f"No gate judged these figures. {tally}")
     if gates["skipped"]:

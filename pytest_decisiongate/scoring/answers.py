@@ -1,8 +1,9 @@
 """From the gold labels and the answers that `score` is given to the columns of `Decisions`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from pytest_decisiongate.core import validation
 from pytest_decisiongate.core.errors import BadInput
 from pytest_decisiongate.core.policy import label_name
 from pytest_decisiongate.core.question import Label, Question
+from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.scoring import probabilities as matrix
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import GoldStatus
@@ -26,6 +28,15 @@ from pytest_decisiongate.scoring.inputs import (
 from pytest_decisiongate.stats.resampling import Bools, Floats
 
 _NAME_THEM = "Name the columns in their order, as in labels=model.classes_"
+OUTSIDE = "(out of scope)"
+"""The name of that label where it is no option."""
+
+
+class Given(NamedTuple):
+    """An argument's values, with the names of its columns if it has any."""
+
+    values: NDArray[Any]
+    header: list[Any] | None
 
 
 @dataclass
@@ -38,38 +49,36 @@ class Answers:
     by_position: bool = False
 
 
-def from_probabilities(
-    gold: NDArray[Any], given: NDArray[Any], names: Any, labels: Any, out_of_scope: Any
-) -> Answers:
-    """`names` are the columns of a data frame."""
-    values, own = _matrix(given, names)
+def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: Any) -> Answers:
+    values, own = _matrix(given)
     labels = None if labels is None else _listed(labels)
-    if values.ndim == 1 or (
-        values.shape[1] == 1 and gold.size == len(gold) and not _has_sets(gold)
-    ):
-        second = values.reshape(-1)
-        _check_range(second[:, None])
-        values, own = np.column_stack([(1 - second).round(15), second]), None
-    if own is not None and labels is not None and set(_named(own)) == set(_named(labels)):
-        values = values[:, [list(_named(own)).index(name) for name in _named(labels)]]
-    elif own is not None and labels is not None and not set(_named(own)).isdisjoint(_named(labels)):
-        raise BadInput("`labels` are not those that `probabilities` names. Leave `labels` out.")
-    numbers = [False, True] if gold.dtype == bool and gold.ndim == 1 else range(values.shape[1])
-    known = _named(labels or own or list(numbers))
+    if values.size == len(values):
+        if own and labels and isinstance(own[0], str) and own[0] == labels[0]:
+            raise BadInput(
+                f"`probabilities` is the chance of {quoted(own[0])}, and a single column is that "
+                "of the second label. Put that label second in `labels`."
+            )
+        _check_range(second := values.reshape(-1, 1))
+        values, own = np.hstack([(1 - second).round(15), second]), None
+    numbers = list(range(values.shape[1]))
+    known = _named(labels or _like(right.values, own or _marked(right) or numbers))
     if len(known) != values.shape[1]:
         raise BadInput(
-            f"`probabilities` has {values.shape[1]:,} columns for {len(known):,} labels. "
-            f"{_NAME_THEM}."
+            f"`probabilities` has {values.shape[1]:,} columns for {len(known):,} labels. Pass a "
+            f"column for each label. {_NAME_THEM}."
         )
-    if len(known) < 2:
-        raise BadInput("`probabilities` has one label. Pass a column for each of two or more.")
+    values = _in_order("probabilities", values, own, known)
+    gold = _in_order("gold", right.values, _marked(right), known)
     _check_range(values)
     answered = np.asarray(~np.isnan(values).any(axis=1))
     if not answered.any():
-        raise BadInput("every row of `probabilities` has a missing value, so nothing is answered.")
-    values = np.maximum(values if answered.all() else values[answered], 0, order="C")
-    if gold.ndim == 2 and _is_one_hot(gold, values):
-        gold = np.array(list(known.values()), dtype=object)[gold.argmax(axis=1)]
+        raise BadInput(
+            "every row of `probabilities` has a missing value. Pass the model's answers."
+        )
+    values = values if answered.all() else values[answered]
+    np.maximum(values, 0, out=values)
+    if _has_sets(gold):
+        gold = _singly(gold, values, known, out_of_scope)
     is_multi = _has_sets(gold)
     form = _form(known, out_of_scope, multi=is_multi)
     said, picks = (_multi if is_multi else _choice)(values, form, np.flatnonzero(answered))
@@ -81,19 +90,23 @@ def from_probabilities(
     picks = Column(picks.values, _spread(picks.codes, answered, -1))
     golds = _labels("gold", gold, known, out_of_scope)
     reason = "invalid: a probability is missing"
-    return Answers(known, columns | _outcomes(form, golds, picks, reason), own is None)
+    columns |= _outcomes(form, golds, picks, reason, out_of_scope)
+    return Answers(known, columns, by_position=known.keys().isdisjoint(_named(own or ())))
 
 
 def from_picks(
-    gold: NDArray[Any], picked: NDArray[Any], stated: Floats | None, labels: Any, out_of_scope: Any
+    right: Given, given: Given, stated: Floats | None, labels: Any, out_of_scope: Any
 ) -> Answers:
+    gold, picked = right.values, given.values
     if _has_sets(gold) != _has_sets(picked):
         raise BadInput(
             "one of `gold` and `predicted` has several values a row, and the other has one. If "
             "`predicted` holds probabilities, pass it as the second argument."
         )
-    found = _listed(labels) if labels is not None else _labels_in(gold, picked, out_of_scope)
-    known = _named(found)
+    found = _marked(right) or _marked(given) if labels is None else _listed(labels)
+    known = _named(found or _labels_in(gold, picked, out_of_scope))
+    gold = _in_order("gold", gold, _marked(right), known)
+    picked = _in_order("predicted", picked, _marked(given), known)
     form = _form(known, out_of_scope, multi=_has_sets(gold))
     picks = _labels("predicted", picked, known, out_of_scope)
     confidence = np.full(len(gold), np.nan)
@@ -101,39 +114,45 @@ def from_picks(
         _check_confidence(stated, picks.present, form, are_all_known=labels is not None)
         picks = Column(picks.values, np.where(np.isnan(stated), -1, picks.codes))
         confidence = stated.clip(0, 1).round(15)
-    columns = _outcomes(form, _labels("gold", gold, known, out_of_scope), picks, "no answer")
+    if not picks.present.any():
+        raise BadInput("every row lacks `predicted` or `confidence`. Pass the model's answers.")
+    golds = _labels("gold", gold, known, out_of_scope)
+    columns = _outcomes(form, golds, picks, "no answer", out_of_scope)
     columns |= {
         "confidence": np.where(picks.present, confidence, -1.0),
-        "probabilities": Column.filled(None, len(gold)),
+        "probabilities": Column[Any](matrix.padded([]), np.full(len(gold), -1)),  # type: ignore[arg-type]
         "step": np.zeros(len(gold)),
         "adjusted": np.zeros(len(gold), dtype=bool),
     }
     return Answers(known, columns)
 
 
-_OUTSIDE = "(out of scope)"
-
-
 def _outcomes(
-    form: Question, gold: Column[Label], picks: Column[Label], why: str
+    form: Question, gold: Column[Label], picks: Column[Label], why: str, out_of_scope: Any
 ) -> dict[str, Any]:
     shared = Column.of([*gold.values, None, *picks.values, None])
     of_gold, of_picks = np.split(shared.codes, [len(gold.values) + 1])
-    outside = gold.equals(form.reject or _OUTSIDE)
+    outside = gold.equals(form.reject or OUTSIDE)
     if outside.all():
-        raise BadInput("every row of `gold` is `out_of_scope`, so there is nothing to score.")
+        raise BadInput("every row of `gold` is `out_of_scope`. Add rows that have a label.")
+    if out_of_scope is not None and not form.reject and OUTSIDE not in shared.values:
+        raise BadInput(
+            f"`out_of_scope` is {quoted(out_of_scope)}, which no row and no column has. Spell it "
+            "as `gold` does, or leave it out."
+        )
     return {
         "form": Column.filled(form, len(outside)),
         "gold_status": np.where(outside, GoldStatus.OUT_OF_SCOPE, 0).astype(np.int8),
         "gold": Column(shared.values, np.where(outside, -1, of_gold[gold.codes])),
         "pick": Column(shared.values, of_picks[picks.codes]),
-        "rejected": picks.equals(form.reject or _OUTSIDE),
+        "rejected": picks.equals(form.reject or OUTSIDE),
         "reason": Column([why], np.where(picks.present, -1, 0)),
     }
 
 
-def _matrix(given: NDArray[Any], names: Any) -> tuple[Floats, list[Any] | None]:
-    """With the labels that the probabilities bring along."""
+def _matrix(argument: Given) -> tuple[Floats, list[Any] | None]:
+    """A copy, with the labels that the probabilities bring along."""
+    given, names = argument
     first = next((row for row in given if not is_missing(row)), None) if given.ndim == 1 else None
     if isinstance(first, Mapping):
         names = list(first)
@@ -146,9 +165,53 @@ def _matrix(given: NDArray[Any], names: Any) -> tuple[Floats, list[Any] | None]:
         rows = (None if is_missing(row) else [row[name] for name in names] for row in given)
         given = np.fromiter(rows, dtype=object)
     values = as_floats("probabilities", given)
-    if values.ndim > 2:
+    if given.dtype.kind in "biu" or all(isinstance(plain(each), int) for each in given.flat):
+        raise BadInput(
+            "`probabilities` holds whole numbers, as `predict` returns. Pass labels as "
+            "`predicted=`, or pass what `predict_proba` returns."
+        )
+    if values.ndim > 2 or not values.size:
         raise BadInput(f"`probabilities` has the shape {values.shape}. Pass a row a decision.")
     return values, None if names is None else list(map(plain, names))
+
+
+def _marked(given: Given) -> list[Any] | None:
+    """The labels in the header of a 0/1 matrix."""
+    is_matrix = given.header and len(given.header) > 1 and _are_marks(given.values)
+    return given.header if is_matrix else None
+
+
+def _in_order(
+    argument: str, values: NDArray[Any], header: list[Any] | None, known: Mapping[str, Any]
+) -> NDArray[Any]:
+    """Columns that are named after the labels go by name, and any others by position."""
+    own, names = list(_named(header or ())), list(known)
+    if not own or own == names:
+        return values
+    if set(own) == set(names):
+        return np.ascontiguousarray(values[:, list(map(own.index, names))])
+    fits = np.array([[folded(name) in folded(column) for column in own] for name in names])
+    is_shuffled = fits.any(axis=1).all() and not fits.diagonal().all()  # As p_b, p_a for a, b.
+    if is_shuffled or not known.keys().isdisjoint(own):
+        raise BadInput(
+            f"`{argument}` has the columns {_some(own)}, and the labels are {_some(names)}. Name "
+            "each column after its label, and leave out any other."
+        )
+    return values
+
+
+def _like(gold: NDArray[Any], labels: list[Any]) -> list[Any]:
+    """In the type of the gold labels, where a header or a default has another."""
+    kind, names = type(plain(gold.flat[0])) if gold.size else None, list(map(label_name, labels))
+    if _has_sets(gold) or kind not in (bool, int, float, str):
+        return labels
+    if kind is bool:
+        is_binary = set(names) in ({"0", "1"}, {"false", "true"})
+        return [name in ("1", "true") for name in names] if is_binary else labels
+    with suppress(ValueError):
+        if list(map(label_name, typed := list(map(kind, names)))) == names:
+            return typed
+    return labels
 
 
 def _choice(values: Floats, form: Question, rows: Any) -> tuple[dict[str, Any], Column[Label]]:
@@ -202,8 +265,10 @@ def _labels(
             if spelling in names:
                 return names[spelling]
         if out_of_scope is not None and label_name(value) == label_name(out_of_scope):
-            return _OUTSIDE
-        listed = ", ".join(map(quoted, list(known.values())[:8])) + ", ..." * (len(known) > 8)
+            return OUTSIDE
+        if isinstance(value, float) and 0 < value < 1:
+            raise BadInput(f"`{argument}` holds fractions. Pass the right labels first.")
+        listed = _some(list(known.values()))
         raise BadInput(
             f"`{argument}` has the label {quoted(value)}, which is not among the labels: "
             f"{listed}. {_NAME_THEM}. If no label fits, pass out_of_scope={quoted(value)}."
@@ -215,18 +280,27 @@ def _labels(
     if (marks := _marks(argument, given, len(known))) is not None:
         return _sets(marks, list(known))
     for number, row in enumerate(given):
-        if not is_collection(row):
+        if not (is_collection(row) or (argument == "predicted" and is_missing(row))):
             raise BadInput(f"row {number} of `{argument}` is no list. Pass [] for no labels.")
-    return Column[Label].of(tuple(sorted({name_of(plain(n)) for n in row})) for row in given)
+    return Column[Label].of(
+        tuple(sorted({name_of(plain(n)) for n in row})) if is_collection(row) else None
+        for row in given
+    )
+
+
+def _are_marks(given: NDArray[Any]) -> bool:
+    if given.dtype.kind in "biuf":
+        return bool(np.isin(given, (0, 1)).all())
+    return all(isinstance(cell, int | float) and cell in (0, 1) for cell in map(plain, given.flat))
 
 
 def _marks(argument: str, given: NDArray[Any], width: int | None) -> Bools | None:
     """A 0/1 matrix. As lists, it has a cell for each label, and cannot be read as sets."""
-    if given.ndim == 2 and given.dtype.kind in "biuf":
-        if width not in (None, given.shape[1]) or not np.isin(given, (0, 1)).all():
+    if given.ndim > 1 and not any(isinstance(cell, str) for cell in given[0].flat):
+        if given.ndim > 2 or width not in (None, given.shape[1]) or not _are_marks(given):
             raise BadInput(
                 f"`{argument}` is a matrix, so it needs a 0 or a 1 for each label in every row. "
-                "Pass that, or one label a row, or a list of labels a row."
+                "Pass that, or one label a row, or a list of labels a row. Probabilities go second."
             )
         return given.astype(bool)
     rows = [plain(row) for row in given]
@@ -250,14 +324,34 @@ def _labels_in(gold: NDArray[Any], picked: NDArray[Any], out_of_scope: Any) -> l
             raise BadInput(
                 "`predicted` holds fractions. Pass probabilities as the second argument."
             )
-        found = [*sides[1], *sides[0]]
+        found = [*sides[0], *sides[1]]
+        _check_spelling(*sides)
     elif (marks := _marks("gold", gold, None)) is not None:
         found = list(range(marks.shape[1]))
     else:
-        found = [plain(each) for row in (*picked, *gold) if is_collection(row) for each in row]
-    distinct = {label_name(each): each for each in dict.fromkeys(reversed(found))}
+        if _marks("predicted", picked, None) is not None:
+            raise BadInput(f"`predicted` is a matrix and `gold` is not. {_NAME_THEM}.")
+        found = [plain(each) for row in (*gold, *picked) if is_collection(row) for each in row]
+    distinct = {label_name(each): each for each in reversed(dict.fromkeys(found))}
     distinct.pop("" if out_of_scope is None else label_name(out_of_scope), None)
-    return sorted(distinct.values(), key=lambda each: (isinstance(each, str), each))
+    labels = _like(gold, list(distinct.values()))
+    return sorted(labels, key=lambda n: (0, n) if isinstance(n, int | float) else (1, str(n)))
+
+
+def _check_spelling(gold: Sequence[Any], picked: Sequence[Any]) -> None:
+    """A right answer that is spelt or encoded otherwise would count as wrong."""
+    right, said = (set(map(label_name, side)) for side in (gold, picked))
+    near = {*map(folded, right)} & {*map(folded, said - right)}
+    if near or (picked and right.isdisjoint(said) and {*gold}.isdisjoint(picked)):
+        shown = ([n for n in side if not near or folded(str(n)) in near] for side in (gold, picked))
+        raise BadInput(
+            "`gold` has {} where `predicted` has {}. Spell the labels alike in both. If they "
+            "are different labels, list them all in `labels`.".format(*map(_some, shown))
+        )
+
+
+def _some(labels: Sequence[Any]) -> str:
+    return ", ".join(map(quoted, labels[:8])) + ", ..." * (len(labels) > 8)
 
 
 def _has_sets(given: NDArray[Any]) -> bool:
@@ -266,17 +360,19 @@ def _has_sets(given: NDArray[Any]) -> bool:
     )
 
 
-def _is_one_hot(gold: NDArray[Any], values: Floats) -> bool:
-    """One label a row against probabilities that sum to 1 is a choice, as Keras spells it."""
-    if gold.dtype.kind not in "biuf" or gold.shape[1] != values.shape[1]:
-        return False
-    has_one = np.isin(gold, (0, 1)).all() and (gold.sum(axis=1) == 1).all()
-    return bool(has_one and matrix.checked(values.copy()).sums_to_one.all())
+def _singly(
+    gold: NDArray[Any], values: Floats, known: Mapping[str, Any], out_of_scope: Any
+) -> NDArray[Any]:
+    """One label in every row, against probabilities that sum to 1, is a choice: one-hot gold."""
+    sets = _labels("gold", gold, known, out_of_scope)
+    if {*map(len, sets.values)} != {1} or not matrix.checked(values.copy()).sums_to_one.all():
+        return gold
+    return np.array([known.get(each[0], out_of_scope) for each in sets.values], object)[sets.codes]
 
 
 def _form(known: Mapping[str, Any], out_of_scope: Any, *, multi: bool) -> Question:
     if multi and out_of_scope is not None:
-        raise BadInput("`out_of_scope` is for one label a row. Give such rows no label instead.")
+        raise BadInput("`out_of_scope` is for one label a row. Give such rows [] instead.")
     if multi:
         return Question.multi(None, dict.fromkeys(known), "empty")
     reject = None if out_of_scope is None else label_name(out_of_scope)

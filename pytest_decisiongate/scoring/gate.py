@@ -20,7 +20,9 @@ from pytest_decisiongate.stats.measures import PROBABILITY_FLOOR
 from pytest_decisiongate.stats.resampling import MOST_UNITS, units_of
 
 Status = Literal["passed", "regressed", "inconclusive"]
-Doubt = Literal["too_few_items", "too_little_shared", "no_calibration", "too_many_unanswered"]
+Doubt = Literal[
+    "too_few_items", "too_little_shared", "no_calibration", "too_many_unanswered", "rows_differ"
+]
 
 # Past this many questions only the pooled measures are tested, to bound the memory.
 _MOST_QUESTIONS = 32
@@ -61,8 +63,8 @@ class Verdict:
     ----------
     status : {"passed", "regressed", "inconclusive"}
     doubt : str or None
-        Why it is inconclusive: "too_few_items", "too_little_shared", "no_calibration" or
-        "too_many_unanswered".
+        Why it is inconclusive: "too_few_items", "too_little_shared", "no_calibration",
+        "too_many_unanswered", or for scorecards without ids "rows_differ".
     changes : list of Change
         Each tested measure, `before` and `after`, with its `p_value` and whether it `regressed`.
     unchanged : bool
@@ -154,6 +156,9 @@ def judge_scorecards(old: Scorecard, new: Scorecard, settings: Settings) -> Verd
     if old.subject.sampled_from and not new.subject.sampled_from:
         new = new.with_subject(sampled_from=old.subject.sampled_from)
     verdict = judge(old.as_baseline(), new, settings)
+    # Where one label is common, rows in another order still share most of their gold labels.
+    if verdict.differences.relabelled and any(c.table.id.dtype != object for c in (old, new)):
+        return Verdict("inconclusive", verdict.differences, settings, "rows_differ")
     if verdict and any(unanswered_beyond(c.table, settings.max_unanswered) for c in (old, new)):
         return replace(verdict, status="inconclusive", doubt="too_many_unanswered")
     return verdict

@@ -1,6 +1,7 @@
 """Reads the arguments of `score`: lists, arrays, tensors, Series and data frames."""
 
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -57,16 +58,30 @@ def plain_array(name: str, given: Any) -> NDArray[Any]:
         given = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
     elif hasattr(given, "toarray"):
         given = given.toarray()
+    elif isinstance(given, np.ma.MaskedArray):
+        given = given.tolist()
+    elif type(getattr(given, "dtype", None)).__name__ == "Struct":  # polars would drop the names.
+        given = given.to_list()
     elif hasattr(given, "to_numpy"):
         given = given.to_numpy()
     if hasattr(given, "__array__") and np.ndim(given):
-        return np.asarray(given)
+        values = np.asarray(given)
+        # Nanoseconds would turn into plain numbers.
+        return values.astype("datetime64[us]") if values.dtype.kind == "M" else values
     if isinstance(given, str | bytes | Mapping | Set) or not np.iterable(given):
         raise BadInput(
-            f"`{name}` is a {type(given).__name__}. Pass a list, an array or a Series with one "
-            "entry for each row."
+            f"`{name}` is a {type(given).__name__}. Pass its values in order, as a list, an array "
+            "or a Series."
         )
     return np.fromiter(given, dtype=object)
+
+
+def header(given: Any) -> list[Any] | None:
+    """The names of a data frame's columns. pandas numbers those that were given none."""
+    names = getattr(given, "columns", None)
+    if names is None or (hasattr(names, "step") and list(names) == list(range(len(names)))):
+        return None
+    return list(map(plain, names))
 
 
 def one_a_row(name: str, values: NDArray[Any]) -> NDArray[Any]:
@@ -83,13 +98,16 @@ def as_floats(name: str, values: NDArray[Any]) -> Floats:
         if values.dtype != object:
             return values.astype(np.float64, order="C")
         width = next((len(row) for row in values if is_collection(row)), None)
-        missing = np.nan if width is None else [np.nan] * width
+        missing: Any = np.nan if width is None else [np.nan] * width
         rows = [missing if is_missing(row) else plain(row) for row in values]
-        return np.array(rows, dtype=np.float64)
+        with suppress(TypeError):  # It takes None for NaN, but not pandas's NA.
+            return np.array(rows, dtype=np.float64)
+        return np.array([[None if is_missing(n) else n for n in row] for row in rows], np.float64)
     except (TypeError, ValueError):
+        picks = " Pass predicted labels as `predicted=`." * (name == "probabilities")
         raise BadInput(
             f"`{name}` must hold numbers only, and as many in every row. Leave out any column "
-            "of ids, labels or text."
+            f"of ids, labels or text.{picks}"
         ) from None
 
 

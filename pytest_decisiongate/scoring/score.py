@@ -12,7 +12,16 @@ from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.scoring import answers
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.inputs import Inputs, is_missing, one_a_row, plain, quoted
+from pytest_decisiongate.scoring.inputs import (
+    Inputs,
+    header,
+    is_collection,
+    is_missing,
+    one_a_row,
+    plain,
+    plain_array,
+    quoted,
+)
 from pytest_decisiongate.scoring.policies import ArrayInput
 from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
 from pytest_decisiongate.scoring.variants import Variants
@@ -51,7 +60,8 @@ def score(
         A 2-D array such as `predict_proba` returns, a DataFrame whose columns are the labels, a
         list of dicts, or for two labels the chance of the second. A row with NaN is unanswered.
     labels : array-like of shape (k,), optional
-        The label of each column, such as `model.classes_`. Default: 0, 1, ...
+        The label of each column, such as `model.classes_`. Default: the names that a DataFrame
+        or the dicts have, or else 0, 1, ...
     predicted, confidence : array-like of shape (n,), optional
         In place of `probabilities`: each row's predicted label, and its probability if known.
     ids : array-like of shape (n,), optional
@@ -93,22 +103,24 @@ def score(
         predicted is None and confidence is not None
     ):
         raise BadInput("pass either `probabilities`, or `predicted` with or without `confidence`.")
+    if is_collection(out_of_scope := plain(out_of_scope)):
+        raise BadInput("`out_of_scope` is one label. Give it as `gold` to the rows that none fits.")
     inputs = Inputs()
-    right = inputs.array("gold", gold)
+    right = answers.Given(inputs.array("gold", gold), header(gold))
     if probabilities is not None:
-        names = getattr(probabilities, "columns", None)
         values = inputs.array("probabilities", _side_by_side(probabilities))
-        right = _in_the_order_of(names, getattr(gold, "columns", None), right)
-        said = answers.from_probabilities(right, values, names, labels, out_of_scope)
+        is_series = values.ndim == 1 and values.dtype.kind == "f"
+        names = [getattr(probabilities, "name", "")] if is_series else header(probabilities)
+        given = answers.Given(values, names)
+        said = answers.from_probabilities(right, given, labels, out_of_scope)
     else:
-        picked = inputs.array("predicted", predicted)
+        given = answers.Given(inputs.array("predicted", predicted), header(predicted))
         stated = None if confidence is None else inputs.numbers("confidence", confidence)
-        said = answers.from_picks(right, picked, stated, labels, out_of_scope)
+        said = answers.from_picks(right, given, stated, labels, out_of_scope)
 
-    rows = len(right)
+    rows = len(right.values)
     given_ids = None if ids is None else _ids(inputs, ids)
     groups = given_ids if clusters is None else inputs.column("clusters", clusters)
-    states = [] if texts is None else one_a_row("texts", inputs.array("texts", texts)).tolist()
     table = Decisions.build(
         id=np.arange(rows) if given_ids is None else np.fromiter(given_ids.tolist(), object),
         question=Column.filled(str(question), rows),
@@ -120,9 +132,7 @@ def score(
             )
             for column, cells in _segment_columns(segments).items()
         },
-        state=Column.of_objects(
-            [None if is_missing(each) else each for each in states] or [None] * rows
-        ),
+        state=Column.filled(None, rows) if texts is None else _texts(inputs, texts),
         **said.columns,
     )
     order = np.argsort(_fingerprints(table) if given_ids is None else _ranked(given_ids, str).codes)
@@ -130,23 +140,29 @@ def score(
     if groups is None:
         numbers: Any = range(_FIRST_CLUSTER, _FIRST_CLUSTER + rows)
         table = replace(table, cluster=Column(numbers, np.arange(rows)))
-    as_given = ArrayInput(said.labels, said.by_position, inputs.frame_library, order)
+    names_given = said.labels | {answers.OUTSIDE: out_of_scope}
+    as_given = ArrayInput(names_given, said.by_position, inputs.frame_library, order)
     suite = "predictions" if question == "label" else str(question)
     return Scorecard(Subject(suite, "base", str(name), array_input=as_given), Variants(table))
 
 
 def _side_by_side(given: Any) -> Any:
     """For several labels a row, scikit-learn returns a list with a two-column array for each."""
-    if isinstance(given, list) and given and all(np.shape(each)[1:] == (2,) for each in given[:1]):
-        return np.column_stack([np.asarray(each)[:, -1] for each in given])
-    return given
+    if not (isinstance(given, list | tuple) and given and getattr(given[0], "ndim", 0) == 2):
+        return given
+    tables = [plain_array("probabilities", each) for each in given]
+    if len(tables) < 2 or {each.shape for each in tables} != {(len(tables[0]), 2)}:
+        raise BadInput(
+            "`probabilities` is a list of tables, so each must be one label's, with a column for "
+            "no and one for yes. Join batches with numpy.concatenate. If a label was never or "
+            "always set in training, pass a matrix with the chance of each label."
+        )
+    return np.column_stack([each[:, 1] for each in tables])
 
 
-def _in_the_order_of(names: Any, own: Any, gold: Any) -> Any:
-    """Two data frames may have the same labels as columns, in another order."""
-    if names is None or own is None or sorted(map(str, own)) != sorted(map(str, names)):
-        return gold
-    return gold[:, [list(map(str, own)).index(str(name)) for name in names]]
+def _texts(inputs: Inputs, texts: Any) -> Column[str]:
+    cells = one_a_row("texts", inputs.array("texts", texts)).tolist()
+    return Column.of_objects([None if is_missing(each) else str(each) for each in cells])
 
 
 def _ids(inputs: Inputs, ids: Any) -> Column[Any]:
@@ -193,7 +209,7 @@ def _fingerprints(table: Decisions) -> Ints:
     """They put rows with no id in an order that does not depend on the one they came in."""
     labels = (c.map(lambda each: crc32(repr(each).encode()), 0) for c in (table.gold, table.pick))
     figures = (table.confidence, table.gold_probability, table.brier, table.weight)
-    numbers = (np.nan_to_num(each).round(9).view(np.int64) for each in figures if each is not None)
+    numbers = (np.nan_to_num(each).round(12).view(np.int64) for each in figures if each is not None)
     groups = (each.codes for each in (table.cluster, *table.segments.values()))
     mixed = np.zeros(len(table), dtype=np.uint64)
     for column in (*labels, *numbers, *groups):

@@ -18,7 +18,7 @@ from pytest_decisiongate.report.html.decisions import decision_table
 from pytest_decisiongate.report.html.plots import Bars, Pen
 from pytest_decisiongate.report.html.summaries import Kind, filled_places, shade
 from pytest_decisiongate.report.lines import Record
-from pytest_decisiongate.report.run_verdict import verdict
+from pytest_decisiongate.report.run_verdict import is_alone, verdict
 
 
 class Suite(NamedTuple):
@@ -48,6 +48,7 @@ def page(document: Record) -> str:
         document=document,
         pens=pens,
         verdict=verdict(document),
+        is_alone=is_alone(document),
         findings=opening.findings(document["summaries"], models),
         deployable=opening.deployable(document["scorecards"]),
         suites=[_suite(name, document, pens) for name in _by(document["scorecards"], "suite")],
