@@ -9,7 +9,6 @@ from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.validation import read_distribution
 from pytest_decisiongate.report.records import scorecard_record
 from pytest_decisiongate.run.store import decode, encode
-from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.gate import judge
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.resampling import unit_weights
@@ -65,5 +64,5 @@ def test_every_figure_of_a_scorecard(benchmark, items):
 
 @pytest.mark.parametrize("items", [800, 20_000])
 def test_the_regression_gate(benchmark, items):
-    before = Baseline.of(afresh(items))
+    before = afresh(items).as_baseline()
     benchmark.pedantic(judge, setup=lambda: ((before, afresh(items, 1), Settings()), {}), rounds=3)

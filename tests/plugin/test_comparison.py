@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 
@@ -61,6 +62,19 @@ def test_live_is_offline(comparison, scorecard):
     assert scorecard.accuracy == pytest.approx(point.accuracy)
     assert scorecard.cost_per_thousand == pytest.approx(point.cost_fraction * 1000 * 100 * 10 / 1e6)
 """
+# Both are always right. Their Brier scores differ by less than the margin.
+TIMID = """
+def stating(top):
+    def decide(state, questions):
+        n, keys = int(state.split()[-1]), list(questions["team"]["criteria"])
+        pick = keys[n % 4]
+        return {"team": {key: top if key == pick else (1 - top) / 3 for key in keys}}
+
+    return decide
+
+sure, timid = stating(0.99), stating(0.95)
+"""
+CHANGE = r"(?i)(accuracy|ece|brier|log loss) (\S+ -> \S+ \S+ \[.*?\], p = [\d.]+)"
 BOTH = ("--model=small", "--model=large")
 
 
@@ -98,7 +112,7 @@ def test_a_run_ends_with_a_decision_that_the_command_repeats_offline(project):
     for sources, status in ((["small", "large"], 0), (["large", "small"], 1), (["report"], 1)):
         compared = project.decisiongate("compare", *sources)
         assert (compared.status, table in compared.output) == (status, True), compared
-    assert "small against large on demo: accuracy is worse by" in compared.text
+    assert re.search(r"small against large on demo: accuracy[\w, ]* regressed", compared.text, re.I)
     assert "never asks a model" in project.decisiongate("compare", "small", "tfidf").text
     same = project.decisiongate("compare", "report", "report")
     assert (same.status, same.text.count(": passes")) == (0, 2)
@@ -110,6 +124,22 @@ def test_a_run_ends_with_a_decision_that_the_command_repeats_offline(project):
         1,
         True,
     )
+
+
+def test_the_command_and_a_baseline_agree_on_a_model_that_is_only_miscalibrated(project):
+    project.add_suite(size=60)
+    project.write("models.py", TIMID)
+    project.write("evals/test_demo.py", EVAL.format(suite="demo"))
+    sure, timid = (f"python:models:{name},name=m" for name in ("sure", "timid"))
+    gate = ("evals", "-m", "gate")
+    recorded = project.pytest(*gate, f"--model={sure}", "--snapshot-update", "--dg-report=old")
+    assert recorded.status == 0, recorded
+    checked = project.pytest(*gate, f"--model={timid}", "--dg-report=new")
+    compared = project.decisiongate("compare", "old", "new")
+    assert (checked.status, compared.status) == (1, 1)
+    changes = [re.findall(CHANGE, each.text) for each in (checked, compared)]
+    assert set(changes[0]) == set(changes[1])
+    assert [name.lower() for name, _ in changes[1]] == ["ece", "log loss"]
 
 
 def test_a_comparison_that_cannot_be_made_fails_in_ci(project):

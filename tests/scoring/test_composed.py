@@ -21,8 +21,8 @@ CHANCES = st.floats(0.01, 0.99)
 
 def composed(reply, *arguments, gold=None, **variants):
     card = scorecard_of(decisions_of([reply], gold and [gold]), *arguments, **variants)
-    (decision,) = card.composed.table
-    return decision
+    assert len(card.composed.table) == 1
+    return card.composed.table
 
 
 @settings(max_examples=25)
@@ -39,27 +39,27 @@ def test_probabilities_are_the_sum_over_every_combination(paid, small, tag, ship
         )
 
     tags = dict.fromkeys(QUESTIONS["tags"].labels, 0.4) | {"t3": tag}
-    decision = composed(said(paid, sizes.values()) | {"tags": tags}, rule)
+    answer = composed(said(paid, sizes.values()) | {"tags": tags}, rule).distribution(0)
     expected = sum(
         (paid if is_paid else 1 - paid) * sizes[size] * (tag if has_tag else 1 - tag)
         for (is_paid, size, has_tag), ship in table.items()
         if ship
     )
-    assert list(decision.distribution.values) == pytest.approx([expected, 1 - expected])
+    assert list(answer.values) == pytest.approx([expected, 1 - expected])
 
 
 def test_the_answer_is_the_rule_on_the_top_labels_even_if_another_is_likelier():
-    decision = composed(said(0.6, (0.5, 0.3, 0.2), ship=0.01))
-    assert (decision.predicted, decision.confidence) == ("ship", pytest.approx(0.3))
+    answer = composed(said(0.6, (0.5, 0.3, 0.2), ship=0.01)).distribution(0)
+    assert (answer.predicted, answer.confidence) == ("ship", pytest.approx(0.3))
 
 
 def test_only_an_answer_that_the_rule_needs_leaves_it_unanswered():
     needed = composed(Reply(said(0.9, ship=0.9), {"size": "too long"}))
-    assert needed.distribution is None
-    assert needed.answer.unanswered == {"action": "the rule needs 'size': too long"}
+    assert needed.distribution(0) is None
+    assert needed.reason.tolist() == ["the rule needs 'size': too long"]
     unasked = composed(said(0.9, ship=0.9), gold={"paid": "true", "action": "ship"})
-    assert "'size': it was not asked" in unasked.answer.unanswered["action"]
-    spared = composed(said(0.3))
+    assert "'size': it was not asked" in unasked.reason.at(0)
+    spared = composed(said(0.3)).distribution(0)
     assert (spared.predicted, spared.confidence) == ("hold", pytest.approx(1 - 0.3 / 3))
 
 
@@ -68,20 +68,20 @@ def test_logged_picks_compose_to_a_pick():
         return {"paid": Pick((), (), "true", 0.9), "size": Pick((), (), size, 0.5)}
 
     card = scorecard_of(decisions_of([picks("small"), picks("tiny")])).composed
-    assert [(d.predicted, d.confidence) for d in card.table] == [("ship", 0.45), (None, None)]
+    assert (card.table.pick.tolist(), list(card.table.confidence)) == (["ship", None], [0.45, -1])
     assert isinstance(card.brier, Undefined)
 
 
-def test_no_arm_or_remark_comes_from_the_direct_answer():
+def test_no_variant_or_remark_comes_from_the_direct_answer():
     cut = {"size": ["state"], "action": ["instructions"]}
     reply = Reply(said(0.9, SMALL, 0.2), raw=said(0.6, (0.5, 0.3, 0.2), 0.1), truncated=cut, cost=2)
-    card = scorecard_of(
-        decisions_of([reply], [{"paid": "true", "size": "small", "action": "ship"}])
-    )
+    golds = [{"paid": "true", "size": "small", "action": "ship"}]
+    shipped, stated_raw = (decisions_of([reply], golds, raw=raw) for raw in (False, True))
+    card = scorecard_of(shipped, stated_raw=stated_raw)
     for raw in (card.composed.raw, card.raw.composed):
         assert raw.log_loss == pytest.approx(-math.log(0.3))
-    assert [each.truncated for each in card.composed.table] == [["state"]]
-    assert (card.composed.cost, card.composed.table.step) == (2, 0.01)
+    assert card.composed.table.truncated.tolist() == [("state",)]
+    assert (card.composed.cost, card.composed.table.rounding) == (2, 0.01)
 
 
 def test_a_temperature_is_fitted_to_the_composed_calibration_rows():
@@ -154,7 +154,7 @@ def summarised(cases, per_cluster=1):
     ],
 )
 def test_findings_need_evidence(cases, findings):
-    assert list(summarised(cases).findings) == findings
+    assert [each.name for each in summarised(cases).findings] == findings
 
 
 def test_pairs_are_counted_and_an_unanswered_side_fails_them():

@@ -14,22 +14,22 @@ from pytest_decisiongate.core.distribution import Pick
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.report.records import scorecard_record
-from pytest_decisiongate.scoring.baseline import Baseline
-from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.gate import judge
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
 from pytest_decisiongate.scoring.settings import Settings
-from pytest_decisiongate.scoring.variants import Variants
 
-from support.simulated import calibrated, scorecard_of, tempered
+from support.simulated import answered, calibrated, scorecard_from, scorecard_of, tempered
 
 RNG = np.random.default_rng(0)
 GOLD = RNG.integers(4, size=400)
 P = calibrated(GOLD, 4, RNG, lead=4.5)
 
 
-def changed(card, change):
-    return Scorecard(card.subject, Variants(Decisions(map(change, card.table))))
+def picks_of(gold, pick):
+    """As if only `pick(item, distribution)` had been logged."""
+    items, answers = answered(P, gold)
+    pairs = zip(items, answers, strict=True)
+    replies = (Reply({"q": pick(item, said.distributions["q"])}) for item, said in pairs)
+    return scorecard_from(items, [Answer.read(each, items[0].questions) for each in replies])
 
 
 def multi_scorecard(chances, truth):
@@ -40,7 +40,7 @@ def multi_scorecard(chances, truth):
     ]
     replies = (Reply({"q": dict(zip("abc", row, strict=True))}) for row in chances.tolist())
     answers = [Answer.read(each, questions) for each in replies]
-    return Scorecard(Subject("s", "base", "m"), Variants(Decisions.of(items, answers)))
+    return scorecard_from(items, answers)
 
 
 def test_each_labels_measures_and_the_confusions_are_scikit_learns():
@@ -99,12 +99,10 @@ def test_a_multis_temperature_acts_on_each_label():
 
 def test_soft_measures():
     soft = RNG.dirichlet([1, 1, 1, 1], 400)
-
-    def with_soft(each):
-        shares = dict(zip(each.options, soft[int(each.item.id[1:])], strict=True))
-        return replace(each, item=replace(each.item, soft={"q": shares}))
-
-    card = changed(scorecard_of(P, GOLD), with_soft)
+    items, answers = answered(P, GOLD)
+    shares = (dict(zip(items[0].questions["q"].labels, row, strict=True)) for row in soft)
+    items = [replace(item, soft={"q": each}) for item, each in zip(items, shares, strict=True)]
+    card = scorecard_from(items, answers)
     assert card.soft_accuracy == pytest.approx(soft[np.arange(400), P.argmax(axis=1)].mean())
     assert card.soft_brier == pytest.approx(((P - soft) ** 2).sum(axis=1).mean())
     assert card.soft_kl == pytest.approx(
@@ -114,22 +112,21 @@ def test_soft_measures():
 
 def test_a_gate_fails_when_only_picks_are_left_and_passes_the_other_way():
     whole = scorecard_of(P, GOLD)
-    picks = changed(
-        whole, lambda d: replace(d, distribution=Pick(d.options, (), d.predicted, d.confidence))
-    )
+    picks = picks_of(GOLD, lambda _, d: Pick(d.labels, (), d.predicted, d.confidence))
     assert (picks.accuracy, picks.ece) == (whole.accuracy, whole.ece)
-    assert judge(whole.as_baseline(), picks, Settings()).status is Status.UNDEFINED
+    verdict = judge(whole.as_baseline(), picks, Settings())
+    assert (verdict.status, verdict.doubt) == ("inconclusive", "no_calibration")
     assert judge(picks.as_baseline(), whole, Settings()).status == "passed"
 
 
 def test_picks_that_stop_saying_out_of_scope_are_a_regression():
     def picks(rejects):
-        def pick(each):
-            rejecting = rejects and each.gold is None
-            label = "other" if rejecting else each.predicted
-            return replace(each, distribution=Pick(each.options, (), label, 0.9, rejects=rejecting))
+        def pick(item, said):
+            rejecting = rejects and item.gold["q"] is None
+            label = "other" if rejecting else said.predicted
+            return Pick(said.labels, (), label, 0.9, rejects=rejecting)
 
-        return changed(scorecard_of(P, [*GOLD[:350], *[-1] * 50]), pick)
+        return picks_of([*GOLD[:350], *[-1] * 50], pick)
 
     assert (picks(True).false_acceptance, picks(False).false_acceptance) == pytest.approx((0, 0.9))
-    assert judge(Baseline.of(picks(True)), picks(False), Settings()).status == "regressed"
+    assert judge(picks(True).as_baseline(), picks(False), Settings()).status == "regressed"

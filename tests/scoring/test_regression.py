@@ -4,15 +4,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.scoring.baseline import Baseline
-from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.report.explanations import notes_on
+from pytest_decisiongate.scoring.baseline import SHOWN, Baseline
 from pytest_decisiongate.scoring.gate import judge
-from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
-from pytest_decisiongate.scoring.variants import Variants
 
-from support.simulated import calibrated, jittered, scorecard_of, tempered, turned_wrong
+from support.simulated import (
+    answered,
+    calibrated,
+    jittered,
+    scorecard_from,
+    scorecard_of,
+    tempered,
+    turned_wrong,
+)
 
 GOLD = np.arange(600) % 10
 P = calibrated(GOLD, 10, np.random.default_rng(0))
@@ -21,6 +29,10 @@ IDS = [f"i{n:05d}" for n in range(600)]
 
 def verdict(before, after, **settings):
     return judge(before.as_baseline(), after, Settings(**settings))
+
+
+def text_of(card):
+    return card.as_baseline().text({name: getattr(card, name) for name in SHOWN})
 
 
 def regressed(result):
@@ -42,7 +54,7 @@ def test_six_items_that_all_turn_wrong_are_inconclusive():
     result = verdict(
         scorecard_of([[0.9, 0.1]] * 6, [0] * 6), scorecard_of([[0.1, 0.9]] * 6, [0] * 6)
     )
-    assert result.status == "inconclusive"
+    assert (result.status, result.doubt) == ("inconclusive", "too_few_items")
     assert 25 <= result.items_needed <= 35
 
 
@@ -64,7 +76,7 @@ def test_unchanged_answers_pass_however_few():
 def test_many_decisions_in_few_clusters_are_little_evidence():
     after = jittered(P, np.random.default_rng(1))
     result = verdict(*(scorecard_of(p, GOLD, clusters=GOLD) for p in (P, after)))
-    assert result.status == "inconclusive"
+    assert (result.status, result.doubt) == ("inconclusive", "too_few_items")
 
 
 def test_a_rise_in_unanswered_decisions_fails_below_the_limit():
@@ -76,7 +88,8 @@ def test_a_rise_in_unanswered_decisions_fails_below_the_limit():
 
 
 def test_calibration_that_has_become_undefined_fails():
-    assert verdict(scorecard_of(P, GOLD), scorecard_of(P * np.nan, GOLD)).status is Status.UNDEFINED
+    result = verdict(scorecard_of(P, GOLD), scorecard_of(P * np.nan, GOLD))
+    assert (result.status, result.doubt) == ("inconclusive", "no_calibration")
 
 
 def test_rounding_small_probabilities_to_zero_is_no_regression():
@@ -89,19 +102,17 @@ def test_rounding_small_probabilities_to_zero_is_no_regression():
 
 def test_one_questions_fall_is_not_hidden_by_anothers_rise():
     def two_questions(first, second):
-        parts = {"a": scorecard_of(first, GOLD), "b": scorecard_of(second, GOLD)}
-        decisions = [
-            replace(
-                each,
-                question=name,
-                item=replace(
-                    each.item, gold={name: each.gold}, questions={name: each.item.questions["q"]}
-                ),
-            )
-            for name, card in parts.items()
-            for each in card.table
+        (items, to_a), (_, to_b) = answered(first, GOLD), answered(second, GOLD)
+        questions = dict.fromkeys("ab", items[0].questions["q"])
+        items = [
+            replace(item, questions=questions, gold=dict.fromkeys("ab", item.gold["q"]))
+            for item in items
         ]
-        return Scorecard(parts["a"].subject, Variants(Decisions(decisions)))
+        replies = (
+            Reply({"a": a.probabilities["q"], "b": b.probabilities["q"]})
+            for a, b in zip(to_a, to_b, strict=True)
+        )
+        return scorecard_from(items, [Answer.read(each, questions) for each in replies])
 
     worse = turned_wrong(P, GOLD, 40, np.random.default_rng(0))
     found = regressed(verdict(two_questions(P, worse), two_questions(worse, P)))
@@ -114,29 +125,35 @@ def test_added_removed_and_relabelled_decisions_leave_the_pairing():
     gold[100:105] = (gold[100:105] + 1) % 10
     before = scorecard_of(P[:590], GOLD[:590], version="1")
     result = verdict(before, scorecard_of(P[20:], gold[20:], ids=IDS[20:], version="2"))
-    assert (result.status, len(result.pairing.pairs)) == ("passed", 565)
-    assert result.pairing.notes == [
+    assert (result.status, len(result.pairs.table)) == ("passed", 565)
+    assert list(notes_on(result)) == [
         "not compared: 10 decisions added, 20 decisions removed, 5 decisions relabelled",
         "the answering version changed from 1 to 2",
     ]
 
 
-@pytest.mark.parametrize(("size", "status"), [(480, "passed"), (479, Status.UNPAIRED)])
-def test_under_80_percent_shared_fails_either_way(size, status):
+@pytest.mark.parametrize(
+    ("size", "expected"), [(480, ("passed", None)), (479, ("inconclusive", "too_little_shared"))]
+)
+def test_under_80_percent_shared_fails_either_way(size, expected):
     whole, part = scorecard_of(P, GOLD), scorecard_of(P[:size], GOLD[:size])
-    assert verdict(whole, part).status is verdict(part, whole).status is status
+    for result in (verdict(whole, part), verdict(part, whole)):
+        assert (result.status, result.doubt) == expected
 
 
 def test_a_sample_is_compared_with_its_own_part_of_the_baseline():
     result = verdict(scorecard_of(P, GOLD), scorecard_of(P[:50], GOLD[:50], sampled_from=600))
-    assert (result.status, result.pairing.notes) == ("passed", [])
+    assert (result.status, list(notes_on(result))) == ("passed", [])
 
 
 def test_a_baseline_survives_its_file_and_holds_no_text(tmp_path):
     card = scorecard_of([[0.9, 0.1], [np.nan] * 2, [0.3, 0.7]], [0, 1, -1])
-    text = card.as_baseline().text(card)
+    text = text_of(card)
     (tmp_path / "b.json").write_bytes(text.replace("\n", "\r\n").encode())
-    assert Baseline.read(tmp_path / "b.json") == card.as_baseline()
+    read, written = Baseline.read(tmp_path / "b.json"), card.as_baseline()
+    assert (read.header, read.keys) == (written.header, written.keys)
+    assert read.gold.tolist() == written.gold.tolist()
+    np.testing.assert_array_equal(read.losses, written.losses)
     assert "label" not in text
     assert "state" not in text
     assert [json.loads(line.rstrip(","))[0] for line in text.splitlines()[-5:-2]] == IDS[:3]
@@ -147,13 +164,13 @@ def test_a_baseline_survives_its_file_and_holds_no_text(tmp_path):
     [
         ('"format": 1', '"format": 2', "has format 2.*Upgrade"),
         ('  "suite"', '<<<<<<< HEAD\n  "suite"', "merge-conflict markers"),
-        ("1, 0.9,", "1, NaN,", "damaged: decisions.0"),
+        ("1, 0.9,", "1, NaN,", "damaged: decision 1 is"),
         ("0.02,", "null,", "damaged: a decision"),
     ],
 )
 def test_a_damaged_baseline_is_refused(tmp_path, old, new, message):
     card = scorecard_of([[0.9, 0.1]], [0])
-    (tmp_path / "b.json").write_text(card.as_baseline().text(card).replace(old, new))
+    (tmp_path / "b.json").write_text(text_of(card).replace(old, new))
     with pytest.raises(DecisionGateError, match=message):
         Baseline.read(tmp_path / "b.json")
 

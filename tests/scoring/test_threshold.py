@@ -150,7 +150,7 @@ def test_mistaken_arguments(arguments, message):
         scorecard_of(P[:5], GOLD[:5]).threshold(**arguments)
 
 
-def test_the_scaled_arm_mends_calibration_and_keeps_the_picks():
+def test_the_scaled_variant_mends_calibration_and_keeps_the_picks():
     card = scorecard_of(tempered(P, 0.4), GOLD)
     assert card.temperature == pytest.approx(2.5, rel=0.07)
     assert card.scaled.ece < card.scaled.ece_floor.high < card.ece
@@ -172,7 +172,7 @@ def test_no_decision_is_scaled_by_a_temperature_that_saw_its_label():
 def test_a_scaled_threshold_is_not_certified_on_the_rows_that_fitted_its_temperature():
     card = scorecard_of(P, GOLD)
     scaling, certifying = card.variants.for_certifying("q")
-    rows = [int(each.item.id[1:]) for each in certifying]
+    rows = [int(id_[1:]) for id_ in certifying.id]
     relabelled = GOLD.copy()
     relabelled[rows] = 0
     assert card.scaled.threshold().decisions == len(rows) == pytest.approx(1200, abs=50)
@@ -186,7 +186,7 @@ def test_a_calibration_split_fits_the_temperature_and_leaves_every_item_to_certi
     assert (threshold.decisions, threshold.temperature) == (800, pytest.approx(2, rel=0.1))
 
 
-def test_the_raw_arm_undoes_a_served_temperature():
+def test_the_raw_variant_undoes_a_served_temperature():
     card = scorecard_of(tempered(P, 2.3), GOLD, served_temperature=2.3)
     assert card.raw.log_loss == pytest.approx(scorecard_of(P, GOLD).log_loss)
 
@@ -194,10 +194,10 @@ def test_the_raw_arm_undoes_a_served_temperature():
 @pytest.mark.parametrize(
     ("probabilities", "served", "why"), [(P.round(2), 2, "rounded"), (P, None, "not set")]
 )
-def test_an_arm_that_is_not_available_can_pass_no_gate(probabilities, served, why):
+def test_a_variant_that_is_not_available_can_pass_no_gate(probabilities, served, why):
     raw = scorecard_of(probabilities, GOLD, served_temperature=served).raw
     assert isinstance(raw.ece, Undefined)
-    for use in (raw.threshold, raw.risk_coverage, lambda: raw.at(0.5), lambda: raw.as_baseline()):
+    for use in (raw.threshold, raw.risk_coverage, lambda: raw.at(0.5), raw.as_baseline):
         with pytest.raises(DecisionGateError, match=f"not available.*{why}"):
             use()
 

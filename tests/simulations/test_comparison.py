@@ -2,24 +2,30 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from pytest_decisiongate.analysis.rows import Row
-from pytest_decisiongate.studies.comparison.choice import candidates
 
+from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.backend import Reply
+from pytest_decisiongate.core.distribution import Pick
+from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.studies.comparison.models import Comparison
 
 ITEMS = 300
-_BLANK = Row(*[None] * len(Row._fields))._replace(question="q", gold="a", predicted="a")
+QUESTIONS = {"q": Question.choice(None, dict.fromkeys("ab"))}
 
 
 def model(rng, difficulty, accuracy, copies=1, cost=1.0):
     """Right with a chance that its confidence states, and that hard items lower for all models."""
     confidence = 1 - (1 - accuracy) * (difficulty + rng.random(len(difficulty))) ** 3 / 1.5
     right = rng.random(len(difficulty)) < confidence
-    return [
-        _BLANK._replace(id=f"{n} {copy}", cluster=str(n), correct=hit, confidence=sure, cost=cost)
-        for n, (hit, sure) in enumerate(zip(right.tolist(), confidence.tolist(), strict=True))
-        for copy in range(copies)
-    ]
+    items, answers = [], []
+    for n, (hit, sure) in enumerate(zip(right.tolist(), confidence.tolist(), strict=True)):
+        reply = Reply({"q": Pick(("a", "b"), (), "a" if hit else "b", sure)}, cost=cost)
+        for copy in range(copies):
+            items.append(Item(f"{n} {copy}", "", QUESTIONS, {"q": "a"}, str(n)))
+            answers.append(Answer.read(reply, QUESTIONS))
+    return Decisions.of(items, answers)
 
 
 @pytest.mark.parametrize("copies", [1, 3])
@@ -49,7 +55,7 @@ def test_picking_the_luckiest_of_many_cheaper_models_is_allowed_for(simulation):
         difficulty = rng.random(ITEMS)
         rows = {f"cheap{n}": model(rng, difficulty, 0.85) for n in range(5)}
         found = Comparison(rows | {"dear": model(rng, difficulty, 0.9, cost=10)})
-        single = (each for each in candidates(found, "cost", ()) if each.cascade is None)
+        single = (each for each in found.candidates("cost", ()) if each.cascade is None)
         return any(each.worst_loss <= 0.05 for each in single if each.name != "dear")
 
     simulation.at_most(0.05, list(map(cleared, simulation.draws(10))), "cleared")

@@ -2,26 +2,39 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from pytest_decisiongate.analysis.rows import Row
 
+from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.backend import Reply
+from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.report.findings import by_name
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.studies import advice
 from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.comparison.summary import summary
 from pytest_decisiongate.studies.summary import Summary
 
-from support.simulated import calibrated, scorecard_of, tempered, turned_wrong
+from support.simulated import (
+    answered,
+    calibrated,
+    scorecard_from,
+    scorecard_of,
+    tempered,
+    turned_wrong,
+)
 
 RNG = np.random.default_rng(0)
 GOLD = RNG.integers(4, size=400)
 GOOD = calibrated(GOLD, 4, RNG, lead=4)
 
 
-def rules(card, **options):
-    return dict(advice.from_scorecard(card, **{"states_probabilities": False} | options))
+def rules(card):
+    return by_name(advice.from_scorecard(card))
 
 
 def rows(probabilities, gold=GOLD):
-    return list(map(Row.of, scorecard_of(probabilities, gold).table))
+    return scorecard_of(probabilities, gold).table
 
 
 def test_only_a_miscalibrated_model_is_told_to_recalibrate():
@@ -32,12 +45,10 @@ def test_only_a_miscalibrated_model_is_told_to_recalibrate():
 
 @pytest.mark.parametrize(("count", "told"), [(4, False), (40, True)])
 def test_unreadable_stated_probabilities(count, told):
-    card = scorecard_of(GOOD, GOLD)
-    for decision in list(card.table)[:count]:
-        object.__setattr__(
-            decision, "answer", replace(decision.answer, dropped={"q": ["an unreadable reply"]})
-        )
-    assert ("likelihoods" in rules(card, states_probabilities=True)) == told
+    items, answers = answered(GOOD, GOLD)
+    answers[:count] = [replace(a, dropped={"q": ["an unreadable reply"]}) for a in answers[:count]]
+    card = scorecard_from(items, answers)
+    assert ("likelihoods" in rules(card.with_subject(states_probabilities=True))) == told
     assert "likelihoods" not in rules(card)
 
 
@@ -46,11 +57,15 @@ def test_an_out_of_scope_option_is_advised_only_if_it_helps():
     assert "lets in" in rules(scorecard_of(GOOD, gold))[advice.OUT_OF_SCOPE]
     unused = np.column_stack([GOOD, np.zeros(400)])
     used = np.where(gold[:, None] < 0, [0, 0, 0, 0, 1], unused)
-    assert dict(advice.on_the_option(rows(GOOD, gold), rows(unused, gold))) == {}
-    assert (
-        "to 0%"
-        in dict(advice.on_the_option(rows(GOOD, gold), rows(used, gold)))[advice.OUT_OF_SCOPE]
-    )
+
+    def advised(probabilities):
+        items, answers = answered(probabilities, gold)
+        offered = {"q": replace(items[0].questions["q"], reject="label4")}
+        table = Decisions.of([replace(item, questions=offered) for item in items], answers)
+        return by_name(advice.on_the_option(rows(GOOD, gold), table))
+
+    assert advised(unused) == {}
+    assert "to 0%" in advised(used)[advice.OUT_OF_SCOPE]
 
 
 @pytest.mark.parametrize(
@@ -59,43 +74,46 @@ def test_an_out_of_scope_option_is_advised_only_if_it_helps():
 def test_a_trained_classifier_wins_only_beyond_noise(wrong, learner, told):
     worse = turned_wrong(GOOD, GOLD, wrong, np.random.default_rng(1))
     comparison = Comparison({"a": rows(GOOD), "b": rows(worse)})
-    assert bool(dict(advice.on_training(comparison, {learner}, ()))) == told
+    assert bool(by_name(advice.on_training(comparison, {learner}, ()))) == told
 
 
 def test_a_finding_of_a_summary_becomes_a_rule_with_its_figure():
-    found = Summary("naming", [], {"swapped": "it changes 50.5 answers in 100", "noise": "..."})
-    expected = {"neutral_names": "use neutral option names: it changes 50.5 answers in 100"}
-    assert dict(advice.from_summary(found)) == expected
+    flips = Finding.of("flips", "swapped", condition="swapped", rate=50.5)
+    found = Summary("naming", [], [flips, Finding.of("noise", rate=1)])
+    because = "under swapped it changes 50.5 answers in 100"
+    expected = {"neutral_names": f"use neutral option names: {because}"}
+    assert by_name(advice.from_summary(found)) == expected
 
 
 def test_no_significant_difference_is_not_read_as_equal():
-    def entrant(probabilities, cost):
-        return [row._replace(cost=cost) for row in rows(probabilities[:40], GOLD[:40])]
+    def priced(probabilities, cost):
+        items, answers = answered(probabilities[:40], GOLD[:40])
+        return Decisions.of(items, [replace(each, cost=cost) for each in answers])
+
+    def choice(margin):
+        return by_name(summary(comparison, margin).findings)["choice"]
 
     cheap = turned_wrong(GOOD[:40], GOLD[:40], 1, np.random.default_rng(1))
-    comparison = Comparison({"dear": entrant(GOOD, 10), "cheap": entrant(cheap, 1)})
+    comparison = Comparison({"dear": priced(GOOD, 10), "cheap": priced(cheap, 1)})
     assert comparison.pair("cheap", "dear").p_value == 1
     assert not comparison.pair("cheap", "dear").not_worse(0.02)
-    assert (
-        summary(comparison, 0.02).findings["choice"].startswith("no choice is safe yet: dear leads")
-    )
-    assert summary(comparison, 0.1).findings["choice"].startswith("choose dear: nothing cheaper")
-    assert summary(comparison, 0.3).findings["choice"].startswith("choose cheap: it takes 10%")
+    assert choice(0.02).startswith("no choice is safe yet: dear leads")
+    assert choice(0.1).startswith("choose dear: nothing cheaper")
+    assert choice(0.3).startswith("choose cheap: it takes 10%")
 
 
 def test_leads_are_tallied_by_question_in_both_views():
     def row(question, n, correct):
-        predicted = None if correct is None else "a"
-        return rows(GOOD[:1], GOLD[:1])[0]._replace(
-            id=str(n), question=question, cluster=str(n), predicted=predicted, correct=bool(correct)
-        )
+        asked = {question: Question.choice(None, dict.fromkeys("ab"))}
+        reply = Reply({} if correct is None else {question: {"a": correct, "b": 1 - correct}})
+        item = Item(f"{question} {n}", "", asked, {question: "a"}, str(n))
+        return item, Answer.read(reply, asked)
+
+    def table(side):
+        rows = (row(q, n, p[side]) for q, pairs in outcomes.items() for n, p in enumerate(pairs))
+        return Decisions.of(*zip(*rows, strict=True))
 
     outcomes = {"q1": [(1, 0), (1, 1)], "q2": [(1, None), (1, None), (0, 1)], "q3": [(1, 1)]}
-    by_model = {
-        name: [
-            row(q, n, pair[side]) for q, pairs in outcomes.items() for n, pair in enumerate(pairs)
-        ]
-        for side, name in enumerate("ab")
-    }
+    by_model = {"a": table(0), "b": table(1)}
     tallies = [t.rows for t in summary(Comparison(by_model), 0.02).tables if "questions" in t.title]
     assert tallies == [[("a / b", 2, 0, 1)], [("a / b", 1, 1, 1)]]

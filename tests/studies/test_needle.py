@@ -4,11 +4,13 @@ from collections import defaultdict
 from random import Random
 
 import pytest
-from pytest_decisiongate.studies.needle.outcomes import Outcome
 
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
+from pytest_decisiongate.core.distribution import Pick
+from pytest_decisiongate.report.findings import by_name
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.studies.needle import cells
 from pytest_decisiongate.studies.needle.findings import findings
 
 from support.needle import items_of, question_of
@@ -30,13 +32,14 @@ from support.needle import items_of, question_of
 def test_only_a_refusal_for_length_is_set_apart(reason, too_long):
     item = items_of("default")[0]
     answer = Answer.read(Reply.refusal(item.request, reason), item.questions)
-    (decision,) = Decisions.of([item], [answer])
-    assert Outcome.of(decision, item).too_long is too_long
+    assert cells.too_long(Decisions.of([item], [answer])).tolist() == [too_long]
 
 
-def outcomes_of(pick):
-    picks = ((item, pick(item)) for item in items_of("default"))
-    return [Outcome(i, p == i.gold[i.cell.part], p, None, False) for i, p in picks]
+def findings_for(pick):
+    items = items_of("default")
+    replies = ((i, Reply({i.cell.part: Pick((), (), pick(i), 1)})) for i in items)
+    answers = [Answer.read(reply, item.questions) for item, reply in replies]
+    return by_name(findings(Decisions.of(items, answers)))
 
 
 @pytest.mark.parametrize("name", ["earlier_state", "skipped_update", "another_user"])
@@ -45,13 +48,13 @@ def test_a_leaning_to_one_class_of_error_is_found(name):
         kinds = {kind.replace(" ", "_"): label for label, kind in item.classes.items()}
         return kinds.get(name, item.gold[item.cell.part])
 
-    found = findings(outcomes_of(pick))
+    found = findings_for(pick)
     assert found.keys() & {"earlier_state", "skipped_update", "another_user"} == {name}
     assert "100% of its wrong final states" in found[name]
 
 
 def test_guessing_among_more_options_is_no_finding():
-    assert findings(outcomes_of(lambda item: question_of(item).labels[0])) == {}
+    assert findings_for(lambda item: question_of(item).labels[0]) == {}
 
 
 @pytest.mark.full
@@ -65,6 +68,6 @@ def test_errors_that_follow_no_factor_seldom_give_a_finding():
             wrong = [label for label in question_of(item).labels if label != gold]
             return gold if random.random() < skill[item.cluster] else random.choice(wrong)
 
-        alarms += bool(findings(outcomes_of(pick)))
+        alarms += bool(findings_for(pick))
     print(f"{alarms} of 500 runs had a finding")
     assert alarms <= 10

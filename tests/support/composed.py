@@ -40,7 +40,7 @@ def said(paid=None, size=None, ship=None):
     return answers
 
 
-def decisions_of(replies, golds=None, per_cluster=1):
+def decisions_of(replies, golds=None, per_cluster=1, raw=False):
     """A question is asked of an item if it has gold. By default, everything is to be shipped."""
     default = {"paid": "true", "size": "small", "tags": (), "action": "ship"}
     items, answers = [], []
@@ -50,7 +50,7 @@ def decisions_of(replies, golds=None, per_cluster=1):
         cluster, segments = f"c{n // per_cluster}", {"half": str(n % 2)}
         items.append(Item(f"i{n:03d}", "", questions, gold, cluster, segments=segments))
         answers.append(Answer.read(reply if isinstance(reply, Reply) else Reply(reply), questions))
-    return Decisions.of(items, answers)
+    return Decisions.of(items, answers, raw)
 
 
 def scorecard_of(decisions, function=ship_if_paid_and_small, **variants):

@@ -67,7 +67,16 @@ HARMFUL = {
 def scorecard_of(
     probabilities, gold, *, clusters=None, ids=None, version=None, sampled_from=None, **variants
 ):
-    """One choice question. A gold of -1 is out of scope."""
+    table = Decisions.of(*answered(probabilities, gold, clusters, ids, version))
+    return Scorecard(Subject("suite", "base", "model", sampled_from), Variants(table, **variants))
+
+
+def scorecard_from(items, answers):
+    return Scorecard(Subject("suite", "base", "model"), Variants(Decisions.of(items, answers)))
+
+
+def answered(probabilities, gold, clusters=None, ids=None, version=None):
+    """Items with one choice question, and their answers. A gold of -1 is out of scope."""
     probabilities = np.asarray(probabilities, dtype=float)
     labels = [f"label{n}" for n in range(probabilities.shape[1])]
     questions = {"q": Question.choice(None, dict.fromkeys(labels))}
@@ -79,10 +88,7 @@ def scorecard_of(
         items.append(Item(id_, f"state {id_}", questions, {"q": label}, cluster))
         returned = {"q": dict(zip(labels, row, strict=True))}
         answers.append(Answer.read(Reply(returned, version=version), questions))
-    return Scorecard(
-        Subject("suite", "base", "model", sampled_from),
-        Variants(Decisions.of(items, answers), **variants),
-    )
+    return items, answers
 
 
 def mentions(gold, predicted):
