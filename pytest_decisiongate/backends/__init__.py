@@ -1,4 +1,4 @@
-"""Code that gets probabilities from a kind of model: one backend a file, imported when chosen."""
+"""Code that gets probabilities from a kind of model: each imported when chosen."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from pytest_decisiongate.core.secrets import redact
 _GROUP = "decisiongate.backends"
 BUILT_IN = {
     "tfidf": "tfidf:Tfidf",
-    "jev": "jev:Jev",
+    "jev": "systemone:Jev",
     "systemone": "systemone:SystemOne",
     "recorded": "recorded:Recorded",
     "python": "python:PythonFunction",

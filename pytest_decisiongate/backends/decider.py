@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import PositiveInt
 
-from pytest_decisiongate.backends.local.arithmetic import softmax
+from pytest_decisiongate.backends.local.computing import softmax
 from pytest_decisiongate.backends.local.model import Dtype
 from pytest_decisiongate.backends.local.row_model import Prompt, RowModel, Unanswerable
 from pytest_decisiongate.core.backend import Request
@@ -66,7 +66,7 @@ class Decider(RowModel):
 
     def _prompt(self, state: Any, question: Question) -> Prompt:
         decider = self.loaded
-        rendered, index, rows = decider._system_one_items(
+        rendered, index, rows = decider._system_one_items(  # noqa: SLF001
             state, {"question": question.wire()}, max_state_tokens=self.max_state_tokens
         )
         longest = max(len(row["ids"]) for row in rows)

@@ -1,7 +1,7 @@
 """Embeddings with a logistic regression for each question."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,8 +10,7 @@ from pydantic import PositiveFloat
 
 from pytest_decisiongate.backends.local import trained
 from pytest_decisiongate.backends.local.embedder import Embedder
-from pytest_decisiongate.core.activity import announce
-from pytest_decisiongate.core.backend import Reply, Request
+from pytest_decisiongate.core.backend import Reply, Request, announce
 from pytest_decisiongate.core.errors import Outage
 from pytest_decisiongate.core.item import Example
 from pytest_decisiongate.core.text import as_text
@@ -28,7 +27,7 @@ class EmbedLr(Embedder):
 
     libraries: ClassVar[tuple[str, ...]] = (*Embedder.libraries, "scikit-learn", "scipy", "numpy")
 
-    def fit(self, examples: Sequence[Example]) -> "_Fitted":
+    def fit(self, examples: Sequence[Example]) -> trained.Fitted:
         texts = [as_text(example.state) for example in examples]
         features = self.kept_vectors(texts)
         held_out = np.array([trained.is_for_validation(text) for text in texts])
@@ -37,26 +36,10 @@ class EmbedLr(Embedder):
             announce(f"fitting {len(rows):,} rows")
             c = self.c or _best_strength(features[rows], np.array(labels), held_out[rows])
             classifiers[name] = trained.logistic_regression(features[rows], labels, c)
-        return _Fitted(self, classifiers)
+        return trained.Fitted(self, lambda new: trained.predictions(classifiers, self.vectors(new)))
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         raise Outage("embed-lr was asked before it was fitted on any example.")
-
-
-@dataclass
-class _Fitted:
-    embedder: EmbedLr
-    classifiers: Mapping[str, Any]
-
-    def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        states = [as_text(request.state) for request in requests]
-        scores = trained.predictions(self.classifiers, self.embedder.vectors(states))
-        return [
-            trained.classified(request, each, cut=cut, **self.embedder.provenance)
-            for request, each, cut in zip(
-                requests, scores, self.embedder.are_cut(states), strict=True
-            )
-        ]
 
 
 def _best_strength(features: Any, labels: Any, held_out: Any) -> float:

@@ -10,17 +10,16 @@ from filelock import FileLock
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from pytest_decisiongate.backends.local import trained
+from pytest_decisiongate.backends.local.computing import limit_torch_threads
 from pytest_decisiongate.backends.local.embedder import MINILM, MINILM_PIN
 from pytest_decisiongate.backends.local.encoder import Encoder
-from pytest_decisiongate.backends.local.hardware import limit_torch_threads
 from pytest_decisiongate.backends.local.model import Dtype
 from pytest_decisiongate.backends.local.training import Network, train
-from pytest_decisiongate.core.activity import announce
-from pytest_decisiongate.core.backend import Reply, Request
+from pytest_decisiongate.core.backend import Reply, Request, announce
 from pytest_decisiongate.core.errors import Outage
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.item import Example
-from pytest_decisiongate.core.text import as_text, digest
+from pytest_decisiongate.core.text import digest
 
 _LARGE = "microsoft/deberta-v3-large"
 
@@ -44,7 +43,7 @@ class Finetune(Encoder):
         super().__post_init__()
         self.model = self.model or (_LARGE if self.on_cuda else MINILM)
 
-    def fit(self, examples: Sequence[Example]) -> "_Fitted":
+    def fit(self, examples: Sequence[Example]) -> trained.Fitted:
         import torch
 
         limit_torch_threads()
@@ -57,7 +56,7 @@ class Finetune(Encoder):
             torch.manual_seed(self.seed)
             network = Network(self, labels)
             self._train_or_restore(network, examples, self.cache / f"{name}.safetensors")
-        return _Fitted(self, network)
+        return trained.Fitted(self, network.scores)
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         raise Outage("finetune was asked before it was fitted on any example.")
@@ -80,17 +79,3 @@ class Finetune(Encoder):
                 f"cannot keep the fine-tuned weights in {shown(file)}: {error}. Remove that file "
                 "if it exists, or name another folder with cache=."
             ) from None
-
-
-@dataclass
-class _Fitted:
-    encoder: Finetune
-    network: Network
-
-    def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        states = [as_text(request.state) for request in requests]
-        scores, cuts = self.network.scores(states), self.encoder.are_cut(states)
-        return [
-            trained.classified(request, each, cut=cut, **self.encoder.provenance)
-            for request, each, cut in zip(requests, scores, cuts, strict=True)
-        ]

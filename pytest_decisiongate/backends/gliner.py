@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from pydantic import PositiveInt
 
-from pytest_decisiongate.backends.local.arithmetic import batches
+from pytest_decisiongate.backends.local.computing import batches
 from pytest_decisiongate.backends.local.model import LocalModel
 from pytest_decisiongate.backends.local.row_model import NOT_A_NUMBER, Unanswerable, refusal_for
 from pytest_decisiongate.core.backend import Reply, Request

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveInt
 
-from pytest_decisiongate.backends.local.arithmetic import softmax
+from pytest_decisiongate.backends.local.computing import softmax
 from pytest_decisiongate.backends.local.row_model import Prompt, RowModel, Unanswerable
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
@@ -153,7 +153,7 @@ class Laya(RowModel):
 
     def _prompt(self, state: Any, question: Question) -> Prompt:
         reader, plan = self._reader, {"question": _internal(question)}
-        rows = self.loaded._encode_state(state, list(plan), plan, self.max_len, self.head_max_len)
+        rows = self.loaded._encode_state(state, list(plan), plan, self.max_len, self.head_max_len)  # noqa: SLF001
         cut = rows[0]["state_stats"]["truncated"] or reader.erases(as_text(state))
         return Prompt(question, rows, plan, [*(["state"] if cut else []), *self._cuts(question)])
 
@@ -161,18 +161,18 @@ class Laya(RowModel):
         from laya.common import collate_items
 
         agent = self.loaded
-        logits, actions = agent._forward(collate_items([rows], agent.tok.pad_token_id))
+        logits, actions = agent._forward(collate_items([rows], agent.tok.pad_token_id))  # noqa: SLF001
         # After a fall back, answers would be stored under a device or dtype that did not give them.
         if agent.cpu_fallback_count:
             raise Outage(f"laya ran out of memory on {self.device}. Lower batch_size.")
-        if agent._amp_failures:
+        if agent._amp_failures:  # noqa: SLF001
             raise Outage(f"laya cannot compute in {self.dtype} on {self.device}. Use float32.")
         return [(logits[n : n + 1], actions[n : n + 1]) for n in range(len(rows))]
 
     def _shipped(self, prompt: Prompt) -> Any:
         logits, actions = prompt.outputs[0]
         plan = prompt.plan
-        answers = self.loaded._decode_answers(logits, actions, prompt.rows, list(plan), plan, 0)
+        answers = self.loaded._decode_answers(logits, actions, prompt.rows, list(plan), plan, 0)  # noqa: SLF001
         return answers["question"]
 
     def _raw(self, prompt: Prompt) -> list[float]:
@@ -187,4 +187,4 @@ class Laya(RowModel):
 def _internal(question: Question) -> Any:
     from laya import Agent
 
-    return Agent._to_internal(question.wire())
+    return Agent._to_internal(question.wire())  # noqa: SLF001

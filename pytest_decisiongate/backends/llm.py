@@ -15,11 +15,9 @@ from pytest_decisiongate.backends.generative.outcome import (
     UnreadableRule,
     joined,
 )
-from pytest_decisiongate.backends.generative.passes import Passes
+from pytest_decisiongate.backends.generative.passes import Passes, write
 from pytest_decisiongate.backends.generative.stated import OUT_OF_TOKENS, read_stated
-from pytest_decisiongate.backends.generative.tokens import Prompter
-from pytest_decisiongate.backends.generative.trie import KeyTrie, Tokens
-from pytest_decisiongate.backends.generative.writing import write
+from pytest_decisiongate.backends.generative.tokens import KeyTrie, Prompter, Tokens
 from pytest_decisiongate.backends.local.model import Dtype, LocalModel
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported

@@ -15,7 +15,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
-from pytest_decisiongate.core.tracebacks import users_traceback
+from pytest_decisiongate.core.secrets import users_traceback
 
 
 class PythonFunction:
@@ -75,7 +75,7 @@ class PythonFunction:
         thread = threading.Thread(target=work, daemon=True)
         thread.start()
         thread.join(self._timeout)
-        frame = sys._current_frames().get(thread.ident or 0)
+        frame = sys._current_frames().get(thread.ident or 0)  # noqa: SLF001
         if frame is None or reply.done():
             return reply.result()
         stack = traceback.extract_stack(frame)

@@ -1,8 +1,9 @@
-"""Any server or gateway that offers `POST /v1/systemone`."""
+"""Any server or gateway that offers `POST /v1/systemone`, and TypeSafe's hosted Jev."""
 
 import json
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
@@ -13,7 +14,7 @@ from pytest_decisiongate.backends.http_errors import error_message
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
 from pytest_decisiongate.backends.wire import amount, read_answer
 from pytest_decisiongate.core.backend import Reply, Request
-from pytest_decisiongate.core.errors import Unsupported
+from pytest_decisiongate.core.errors import Outage, Unsupported
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.secrets import redact_recurring
 from pytest_decisiongate.core.text import excerpt, to_json
@@ -133,3 +134,25 @@ def _cuts(name: str, document: dict[str, Any], usage: dict[str, Any]) -> list[st
         state = any(amount(each.get("truncated")) for each in (document, usage))
     options = isinstance(collapsed := usage.get("options"), dict) and name in collapsed
     return [part for part, cut in (("state", state), ("options", options)) if cut]
+
+
+def _typesafe_address() -> str:
+    address = os.environ.get("TYPESAFE_BASE_URL", "").strip() or "https://api.typesafe.ai"
+    return checked_base_url(address, "TYPESAFE_BASE_URL")
+
+
+@dataclass(kw_only=True)
+class Jev(SystemOne):
+    """TypeSafe's hosted Jev."""
+
+    model: str = "jev-latest"
+    base_url: str = field(default_factory=_typesafe_address)
+    api_key_env: VariableName = "TYPESAFE_API_KEY"
+    price: NonNegativeFloat | None = 0.042
+    max_options: PositiveInt | None = 255
+    max_levels: PositiveInt | None = 10
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        if not os.environ.get(self.api_key_env, "").strip():
+            raise Outage(f"{self.api_key_env} is not set. Set it to your TypeSafe API key.")
+        return super().answer(requests)

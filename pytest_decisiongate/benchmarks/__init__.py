@@ -1,6 +1,6 @@
-"""Public benchmarks: one recipe a file, imported when chosen."""
+"""Public benchmarks: each recipe is imported when chosen."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
@@ -8,25 +8,25 @@ from pytest_decisiongate.core.errors import DecisionGateError, suggest
 if TYPE_CHECKING:
     from pytest_decisiongate.benchmarks.benchmark import Benchmark
 
-BENCHMARKS = (
-    "clinc",
-    "banking77",
-    "typed_decisions",
-    "goemotions",
-    "derailment",
-    "power",
-    "emotion",
-    "politeness",
-    "social",
-    "fast_decisions",
-    "rules",
-    "needle",
-)
-"""Each is a module here that has a `BENCHMARK`."""
+BENCHMARKS = {
+    "clinc": "clinc:BENCHMARK",
+    "banking77": "banking77:BENCHMARK",
+    "typed_decisions": "typed_decisions:BENCHMARK",
+    "goemotions": "goemotions:BENCHMARK",
+    "derailment": "ziems:DERAILMENT",
+    "power": "ziems:POWER",
+    "emotion": "ziems:EMOTION",
+    "politeness": "ziems:POLITENESS",
+    "social": "ziems:SOCIAL",
+    "fast_decisions": "fast_decisions:BENCHMARK",
+    "rules": "rules:BENCHMARK",
+    "needle": "needle:BENCHMARK",
+}
+"""Where each is defined in this package."""
 
 
 def find_benchmark(name: str) -> "Benchmark":
     if name not in BENCHMARKS:
         raise DecisionGateError(f"there is no benchmark {name!r}. {suggest(name, BENCHMARKS)}")
-    benchmark: Benchmark = import_module(f"{__name__}.{name}").BENCHMARK
+    benchmark: Benchmark = resolve_name(f"{__name__}.{BENCHMARKS[name]}")
     return benchmark

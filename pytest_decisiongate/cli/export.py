@@ -1,19 +1,19 @@
-"""`decisiongate export`: stored answers as a file that `recorded:` reads."""
+"""`decisiongate export` and `merge`: stored answers into a file, or into another store."""
 
 import json
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from pytest_decisiongate.backends.recorded import FORMAT
-from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
-from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.cli.shared import add_model_arguments, current_project, say, stored_model
+from pytest_decisiongate.core.answer import Answer, kind_to_replay
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
-from pytest_decisiongate.core.failure_kinds import kind_to_replay
 from pytest_decisiongate.core.files import check_format, shown, write_lines
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.replacing import earlier_content, not_replaced
@@ -23,6 +23,7 @@ from pytest_decisiongate.report.notes import age
 from pytest_decisiongate.run.dispatcher import Dispatcher, NotStored
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
+from pytest_decisiongate.run.store import FILE, AnswerStore
 
 _Line = dict[str, Any]
 _SUBJECT = ("suite", "condition", "id", "request")
@@ -147,3 +148,25 @@ def _said(item: Item, answer: Answer, reply: Reply) -> dict[str, object]:
     }
     present = {name: value for name, value in optional.items() if value}
     return {"request": item.request.digest(), "answers": answers, **present}
+
+
+def add_merge(add_parser: Callable[..., ArgumentParser]) -> None:
+    parser = add_parser("merge", help="add the answers of other stores to this project's")
+    parser.add_argument("stores", nargs="+", type=Path, metavar="DIR")
+    parser.add_argument("--store", type=Path, metavar="DIR", help="into. Default: .decisiongate")
+    parser.set_defaults(run=_merge)
+
+
+def _merge(options: Namespace) -> int:
+    if absent := [each for each in options.stores if not (each / FILE).is_file()]:
+        raise DecisionGateError(
+            f"{shown(absent[0])} has no {FILE}. Name a folder that was a run's --dg-store."
+        )
+    target = options.store or current_project().default_store
+    with closing(AnswerStore(target)) as ours:
+        for folder in options.stores:
+            with closing(AnswerStore(folder)) as theirs:
+                added = sum(map(ours.take, theirs.pages()))
+            print(f"{shown(folder)}: {counted(added, 'new answer')}")
+    print(f"Merged into {shown(target)}. To gate on them: pytest evals --dg-answers=offline")
+    return 0

@@ -12,12 +12,10 @@ from pytest_decisiongate.cli import (
     export,
     freezing,
     init,
-    merge,
-    models,
+    listing,
     overlap,
     policy,
     report,
-    suites,
     verify,
 )
 from pytest_decisiongate.cli.shared import say_error
@@ -25,13 +23,13 @@ from pytest_decisiongate.core.errors import DecisionGateError
 
 _COMMANDS = (
     init.add_init,
-    suites.add_suites,
-    models.add_models,
+    listing.add_suites,
+    listing.add_models,
     freezing.add_freeze,
     verify.add_verify,
     policy.add_policy,
     export.add_export,
-    merge.add_merge,
+    export.add_merge,
     compare.add_compare,
     report.add_report,
     overlap.add_overlap,

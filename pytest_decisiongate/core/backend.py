@@ -1,12 +1,16 @@
 """The interface between the plugin and any model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest, to_json
+
+_LISTENER: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
 @dataclass(frozen=True)
@@ -85,3 +89,18 @@ class Backend(Protocol):
 
     def answer(self, requests: Sequence[Request]) -> Sequence[Reply]:
         """One reply for each request, in order. Raises `Outage` if the model cannot answer."""
+
+
+def announce(activity: str) -> None:
+    """Lets slow work deep in a backend, such as training, say how far it is."""
+    if listener := _LISTENER.get():
+        listener(activity)
+
+
+@contextmanager
+def listening(listener: Callable[[str], None]) -> Iterator[None]:
+    token = _LISTENER.set(listener)
+    try:
+        yield
+    finally:
+        _LISTENER.reset(token)

@@ -44,17 +44,8 @@ class Distribution:
     adjusted: bool = False
     """Whether the model's values missed a sum of 1."""
 
-    def probability_of(self, label: Label) -> float | None:
+    def probability_of(self, label: Label) -> float:
         return self._probability(self.values, label)
-
-    def brier(self, gold: Label) -> float | None:
-        if (probability := self.probability_of(gold)) is None:
-            return None
-        return min(max(self._sum_of_squares() - 2 * probability + 1, 0.0), 2.0)
-
-    def choices(self, gold: Label) -> list[tuple[Sequence[float], int]]:
-        """The choices that a temperature acts on: each one's values as returned, and its gold."""
-        return [(self._returned(), self.labels.index(gold))]
 
     def scaled(self, scaling: Scaling) -> Self:
         if scaling.temperature == 1 and not scaling.zero:
@@ -66,9 +57,6 @@ class Distribution:
 
     def _probability(self, values: Sequence[float], label: Label) -> float:
         return values[self.labels.index(label)]
-
-    def _sum_of_squares(self) -> float:
-        return math.hypot(*self.values) ** 2
 
     def _scaled_values(self, scaling: Scaling) -> list[float]:
         return scaling.of(self._returned())
@@ -83,20 +71,10 @@ class Distribution:
 class Independent(Distribution):
     """A probability for each label of a multi. It is scored as a choice among all the subsets."""
 
-    def probability_of(self, label: Label) -> float:
-        return self._probability(self.values, label)
-
-    def choices(self, gold: Label) -> list[tuple[Sequence[float], int]]:
-        pairs = zip(self.labels, self.values, strict=True)
-        return [([1 - value, value], int(name in gold)) for name, value in pairs]
-
     def _probability(self, values: Sequence[float], label: Label) -> float:
         chosen = set(label)
         pairs = zip(self.labels, values, strict=True)
         return math.prod(value if name in chosen else 1 - value for name, value in pairs)
-
-    def _sum_of_squares(self) -> float:
-        return math.prod(value**2 + (1 - value) ** 2 for value in self.values)
 
     def _scaled_values(self, scaling: Scaling) -> list[float]:
         return [scaling.of([1 - value, value])[1] for value in self.values]
@@ -108,12 +86,6 @@ class Pick(Distribution):
 
     rejects: bool = False
     """Whether the label is the suite's word for out of scope."""
-
-    def probability_of(self, label: Label) -> None:
-        return None
-
-    def choices(self, gold: Label) -> list[tuple[Sequence[float], int]]:
-        return []
 
     def scaled(self, scaling: Scaling) -> Self:
         return self

@@ -7,6 +7,7 @@ takes linear time, as the text may be a server's 16 MB.
 import json
 import os
 import re
+import traceback
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote
@@ -174,3 +175,13 @@ def _names_a_credential(parameter: str) -> bool:
     if parameter == "sig" or parameter.endswith("signature"):
         return True
     return not parameter.endswith("tokens") and _is_secret(parameter, "")
+
+
+def users_traceback(error: BaseException) -> str:
+    """The exception on one line, then its traceback from below the frame that caught it.
+
+    It has no local variables, which could hold a key.
+    """
+    below = error.__traceback__.tb_next if error.__traceback__ else None
+    frames = "".join(traceback.format_tb(below))
+    return redact(f"{type(error).__name__}: {error}\n{frames}".rstrip())

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.question import NOUL_KEYS, Label, Question, members
+from pytest_decisiongate.core.secrets import users_traceback
 from pytest_decisiongate.core.text import excerpt
-from pytest_decisiongate.core.tracebacks import users_traceback
 
 MOST_PATHS = 50_000
 

@@ -14,8 +14,8 @@ import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
+from pytest_decisiongate.core.secrets import users_traceback
 from pytest_decisiongate.core.text import dollars
-from pytest_decisiongate.core.tracebacks import users_traceback
 from pytest_decisiongate.plugin.outcomes import IS_GATE, PROJECT, Outcomes
 from pytest_decisiongate.plugin.progress import ProgressDisplay
 from pytest_decisiongate.plugin.state import State, States

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 
-from pytest_decisiongate.core.failure_kinds import LEFT_OUT, kind_of
+from pytest_decisiongate.core.answer import LEFT_OUT, kind_of
 from pytest_decisiongate.core.text import to_json
 from pytest_decisiongate.report.lines import Record
 

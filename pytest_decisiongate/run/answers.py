@@ -8,9 +8,8 @@ from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.secrets import redact_recurring
-from pytest_decisiongate.run.redaction import redacted
 from pytest_decisiongate.run.responder import Responder
-from pytest_decisiongate.run.store import AnswerStore, Scope, decode, encode
+from pytest_decisiongate.run.store import AnswerStore, Scope, decode, encode, redacted
 
 
 class Answers:

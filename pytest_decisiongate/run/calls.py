@@ -8,9 +8,8 @@ from typing import Any
 from pytest_decisiongate.core.backend import Backend, Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
 from pytest_decisiongate.core.item import Example
-from pytest_decisiongate.core.secrets import redact
+from pytest_decisiongate.core.secrets import redact, users_traceback
 from pytest_decisiongate.core.text import printable_lines
-from pytest_decisiongate.core.tracebacks import users_traceback
 
 
 class BrokenBackend(Outage):

@@ -17,8 +17,8 @@ from typing import Any
 
 from filelock import BaseFileLock, Timeout
 
-from pytest_decisiongate.core.activity import listening
 from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.backend import listening
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.text import counted

@@ -2,7 +2,8 @@
 
 import inspect
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,8 +12,15 @@ from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.text import digest
-from pytest_decisiongate.run.exposure import trained_on
 from pytest_decisiongate.run.spec import ModelSpec, checked_name
+
+# From the model cards, as Rafe and Das list them. The entailment models' `-c` variants are clean.
+_PUBLISHED = {
+    r"(^|/)(decider-2b|this-that-model)": ("clinc", "emotion"),
+    r"(^|/)kev-": ("banking77",),
+    r"^MoritzLaurer/.*-zeroshot-v2\.0$": ("emotion", "banking77"),
+}
+_PART_OF = {"emotion": "social"}
 
 
 @dataclass(frozen=True)
@@ -100,3 +108,11 @@ def learns(backend: Backend) -> bool:
 
 def _identity(source: str, settings: Mapping[str, Any]) -> str:
     return digest(json.dumps([source, settings], sort_keys=True, default=str), 32)
+
+
+def trained_on(backend: Backend, declared: Iterable[str]) -> frozenset[str]:
+    """The suites that a model was trained on, as its user or its publisher declares them."""
+    model = str(getattr(backend, "model", ""))
+    published = [names for pattern, names in _PUBLISHED.items() if re.search(pattern, model)]
+    names = {*declared, *(name for each in published for name in each)}
+    return frozenset(names | {_PART_OF[name] for name in names & _PART_OF.keys()})

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +16,8 @@ from pydantic_core import from_json
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import check_format, shown
+from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.core.secrets import REDACTED, redact, redact_recurring
 
 FORMAT = 1
 FILE = "answers.sqlite"
@@ -299,3 +301,56 @@ class AnswerStore:
                 f"the answer store {shown(self._path)} is damaged: {error}. "
                 "Move it away to start a new one."
             ) from None
+
+
+def redacted(reply: Reply, questions: Mapping[str, Question]) -> Reply:
+    """Takes the secrets out of a reply that was decoded from JSON, before it is stored.
+
+    Nothing that is scored changes, and a reply with no secret is returned itself.
+    """
+    changes: dict[str, Any] = {}
+    for member in ("probabilities", "raw", "unanswered", "truncated", "dropped"):
+        if given := getattr(reply, member):
+            lists_parts = member in ("truncated", "dropped")
+            clean = {
+                _redacted_key(name, questions): list(map(redact_recurring, value))
+                if lists_parts
+                else _redacted_answer(name, value, questions.get(name))
+                for name, value in given.items()
+            }
+            if clean != given:
+                changes[member] = clean
+    if reply.version and (version := redact_recurring(reply.version)) != reply.version:
+        changes["version"] = version
+    return replace(reply, **changes) if changes else reply
+
+
+def _redacted_answer(name: str, answer: Any, question: Question | None) -> Any:
+    if question is None:
+        return _redacted_value(name, answer)
+    if not isinstance(answer, dict):
+        return _redacted_value("", answer)
+    offered = set(question.keys)
+    if answer.keys() <= offered and set(map(type, answer.values())) <= {float, int}:
+        return answer
+    return {
+        _redacted_key(key, offered): _redacted_value(key, value) for key, value in answer.items()
+    }
+
+
+def _redacted_key(key: str, asked: Collection[str]) -> str:
+    """A label stays, even if a variable such as SORT_KEY happens to hold the same word."""
+    return key if key in asked else redact(key)
+
+
+def _redacted_value(key: str, value: Any) -> Any:
+    if not isinstance(value, str | list | dict):
+        return value
+    try:
+        text = str(value)
+    except RecursionError:
+        return REDACTED
+    if (clean := redact(text)) != text:
+        return clean
+    # A header's value is known only by its name.
+    return REDACTED if key and redact(f"{key!r}: 'value'").endswith(f"{REDACTED}'") else value

@@ -57,7 +57,7 @@ class Watchdog:
 
 
 def _report(item: str, thread: int) -> str:
-    frames = list(traceback.walk_stack(sys._current_frames()[thread]))
+    frames = list(traceback.walk_stack(sys._current_frames()[thread]))  # noqa: SLF001
     ours = [str(frame.f_globals.get("__name__")).startswith(_OUR_PACKAGE) for frame, _ in frames]
     theirs = traceback.StackSummary.extract(reversed(frames[: ours.index(True)]))
     return (

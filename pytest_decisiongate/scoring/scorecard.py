@@ -94,6 +94,13 @@ class Subject:
     def left_out_digest(self) -> str:
         return digest(to_json(sorted(self.left_out)), 6)
 
+    def kept(self, table: Decisions) -> Decisions:
+        """The rows that are scored."""
+        table = table[table.gold_status != GoldStatus.UNLABELLED]
+        for part in self.parts:
+            table = table[part.rows(table)]
+        return table
+
 
 class Scorecard(Measures, NoVerdict):
     """One model's measures on one set of labelled decisions.
@@ -128,7 +135,7 @@ class Scorecard(Measures, NoVerdict):
         self.suite, self.condition, self.model = subject.suite, subject.condition, subject.model
         self.exposed = subject.exposed
         self.unavailable = variants.unavailable(subject.variant)
-        self.table = self._kept(getattr(variants, subject.variant))
+        self.table = subject.kept(getattr(variants, subject.variant))
         has_two_stages = subject.condition == WITHIN and not subject.parts
         groups = subject.references.get(GROUP) if has_two_stages else None
         self.first_stage = None if groups is None else groups.table
@@ -345,7 +352,7 @@ class Scorecard(Measures, NoVerdict):
             scaling = self.variants.undo_served_temperature
         elif self.subject.variant == "scaled":
             scaling, certifying = self.variants.for_certifying(name)
-            table = part._kept(certifying)
+            table = part.subject.kept(certifying)
         threshold.check_out_of_scope(table, out_of_scope_share, max_false_acceptance)
         return Threshold(name, table, rule, out_of_scope_share, scaling)
 
@@ -444,12 +451,6 @@ class Scorecard(Measures, NoVerdict):
     def require_variant(self) -> None:
         if self.unavailable:
             raise DecisionGateError(f"{self.unavailable}.")
-
-    def _kept(self, table: Decisions) -> Decisions:
-        table = table[table.gold_status != GoldStatus.UNLABELLED]
-        for part in self.subject.parts:
-            table = table[part.rows(table)]
-        return table
 
     def _part(self, part: Part) -> "Scorecard":
         return _with_enough_answers(self.with_subject(parts=(*self.subject.parts, part)))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from pytest_decisiongate.core.failure_kinds import kind_of
+from pytest_decisiongate.core.answer import kind_of
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding, Measure, share
 from pytest_decisiongate.scoring.scorecard import Scorecard

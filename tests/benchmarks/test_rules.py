@@ -12,8 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pytest_decisiongate.benchmarks.rules import build, wording
-from pytest_decisiongate.benchmarks.rules.factors import families
-from pytest_decisiongate.benchmarks.rules.references import references
+from pytest_decisiongate.benchmarks.rules.factors import families, references
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.data.definition import DEFAULT_SEED

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_decisiongate.run.exposure import trained_on
+from pytest_decisiongate.run.model import trained_on
 from pytest_decisiongate.studies.overlap import overlaps
 
 LONG = "my parcel has been stuck at the depot in the north of town since last friday morning"

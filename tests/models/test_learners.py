@@ -6,9 +6,8 @@ import torch
 from pytest_decisiongate.backends.embed_lr import EmbedLr
 from pytest_decisiongate.backends.finetune import Finetune
 from pytest_decisiongate.conformance import probes
-from pytest_decisiongate.core.activity import listening
 from pytest_decisiongate.core.answer import Answer
-from pytest_decisiongate.core.backend import Request
+from pytest_decisiongate.core.backend import Request, listening
 from pytest_decisiongate.core.errors import Outage
 from pytest_decisiongate.core.item import Example
 from pytest_decisiongate.core.question import Question

@@ -1,7 +1,7 @@
 """Prompts and keys as one checkpoint's tokens."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -9,16 +9,60 @@ from itertools import takewhile
 from typing import Any
 
 from pytest_decisiongate.backends.generative import prompts
-from pytest_decisiongate.backends.generative.trie import KeyTrie, Tokens
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import to_json
 
+Tokens = tuple[int, ...]
 # Some templates tell the model the date, which would make each day's answers differ.
 _TODAY = datetime(2026, 1, 1)
 _DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 # The characters before a key that are tokenised with it. Every prompt ends with the same ones.
 _TAIL = 40
+
+
+class KeyTrie:
+    """The keys of a question as paths of tokens, and each one's likelihood along its path."""
+
+    def __init__(self, paths: Sequence[Tokens]) -> None:
+        self.paths = paths
+        children: dict[Tokens, set[int]] = {}
+        for path in paths:
+            for depth, token in enumerate(path):
+                children.setdefault(path[:depth], set()).add(token)
+        self.children: Mapping[Tokens, list[int]] = {
+            node: sorted(children[node]) for node in sorted(children)
+        }
+        self.nodes = list(self.children)
+        """Each prefix that some key continues, depth first from the empty one."""
+
+    def deepest_nodes(self) -> list[Tokens]:
+        """Every other node lies on the way to one of these."""
+        parents = {node[:-1] for node in self.nodes if node}
+        return [node for node in self.nodes if node not in parents]
+
+    def probabilities(self, logits: Any) -> list[float]:
+        """For each path, given one row of next-token logits for each node."""
+        import torch
+
+        logprobs = logits.float().log_softmax(-1)
+        row = {node: n for n, node in enumerate(self.nodes)}
+        edges = [(node, token) for node in self.nodes for token in self.children[node]]
+        places = [row[node] for node, _ in edges], [token for _, token in edges]
+        step = dict(zip(edges, logprobs[places].tolist(), strict=True))
+
+        # `o1` is the answer only if no `0` follows. Adding up the other tokens, instead of taking
+        # the continuations from 1, stays exact when they hold nearly everything.
+        logprobs[places] = -torch.inf
+        continued = [path for path in self.paths if path in row]
+        ends = logprobs[[row[path] for path in continued]].logsumexp(-1).tolist()
+        ending = dict(zip(continued, ends, strict=True))
+
+        scores = [
+            sum(step[path[:depth], token] for depth, token in enumerate(path)) + ending.get(path, 0)
+            for path in self.paths
+        ]
+        return list(torch.tensor(scores, dtype=torch.float64).softmax(0).tolist())
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from pytest_decisiongate.backends.local.encoder import longer_than
 from pytest_decisiongate.backends.local.model import LocalModel
-from pytest_decisiongate.core.activity import announce
+from pytest_decisiongate.core.backend import announce
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MINILM_PIN = {MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}

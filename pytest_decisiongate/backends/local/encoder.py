@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from pytest_decisiongate.backends.local.arithmetic import batches
+from pytest_decisiongate.backends.local.computing import batches
 from pytest_decisiongate.backends.local.model import LocalModel
 
 Tokens = Mapping[str, Sequence[int]]

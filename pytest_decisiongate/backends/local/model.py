@@ -11,9 +11,8 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from pytest_decisiongate.backends.local.checkpoint import Checkpoint
-from pytest_decisiongate.backends.local.hardware import find_device, limit_torch_threads
-from pytest_decisiongate.core.activity import announce
-from pytest_decisiongate.core.backend import Reply, Request
+from pytest_decisiongate.backends.local.computing import find_device, limit_torch_threads
+from pytest_decisiongate.core.backend import Reply, Request, announce
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.secrets import redacted_excerpt

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_decisiongate.backends.local.arithmetic import batches
+from pytest_decisiongate.backends.local.computing import batches
 from pytest_decisiongate.backends.local.model import LocalModel
 from pytest_decisiongate.backends.wire import read_answer
 from pytest_decisiongate.core.backend import Reply, Request

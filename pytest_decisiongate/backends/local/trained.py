@@ -1,14 +1,19 @@
 """What the classifiers share. They score the labels that they know, whatever keys are offered."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from pytest_decisiongate.backends.local.hardware import limited_blas_threads
+from pytest_decisiongate.backends.local.computing import limited_blas_threads
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.item import Example
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.text import digest
+from pytest_decisiongate.core.text import as_text, digest
+
+if TYPE_CHECKING:
+    from pytest_decisiongate.backends.local.embedder import Embedder
+    from pytest_decisiongate.backends.local.encoder import Encoder
 
 Scores = Mapping[str, Mapping[str, float]]
 """For each question, the probability of each label that the classifier knows."""
@@ -18,6 +23,20 @@ FEWEST_VALIDATION_ROWS = 10
 # An option with no training rows stays possible, so that any offered set sums to 1.
 _UNSEEN = 1e-9
 _ONE_HELD_OUT_IN = 8
+
+
+@dataclass
+class Fitted:
+    """Classifiers on top of an encoder, which cuts long states and names the version."""
+
+    encoder: "Embedder | Encoder"
+    scores: Callable[[Sequence[str]], Sequence[Scores]]
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        states = [as_text(request.state) for request in requests]
+        rows = zip(requests, self.scores(states), self.encoder.are_cut(states), strict=True)
+        provenance = self.encoder.provenance
+        return [classified(request, each, cut=cut, **provenance) for request, each, cut in rows]
 
 
 def classified(request: Request, scores: Scores, *, cut: bool = False, **members: Any) -> Reply:

@@ -10,7 +10,7 @@ from pytest_decisiongate.backends.local.trained import (
     Scores,
     is_for_validation,
 )
-from pytest_decisiongate.core.activity import announce
+from pytest_decisiongate.core.backend import announce
 from pytest_decisiongate.core.errors import Outage
 from pytest_decisiongate.core.item import Example
 from pytest_decisiongate.core.text import as_text

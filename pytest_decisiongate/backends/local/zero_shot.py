@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from pytest_decisiongate.backends.local.arithmetic import softmax
+from pytest_decisiongate.backends.local.computing import softmax
 from pytest_decisiongate.core.question import Question
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from pytest_decisiongate.benchmarks.benchmark import Benchmark, Configuration
+from pytest_decisiongate.benchmarks.needle.filler import read_prose
 from pytest_decisiongate.benchmarks.needle.items import Generator
-from pytest_decisiongate.benchmarks.needle.prose import read_prose
 from pytest_decisiongate.benchmarks.needle.settings import EXAMPLE, Settings
 from pytest_decisiongate.benchmarks.needle.tokens import read_tokenizer
 from pytest_decisiongate.data.frozen import BASE, Condition, Contents

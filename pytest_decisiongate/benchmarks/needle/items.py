@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from random import Random
 
-from pytest_decisiongate.benchmarks.needle.filler import Filler
+from pytest_decisiongate.benchmarks.needle.filler import Filler, Prose
 from pytest_decisiongate.benchmarks.needle.logs import LAST_UPDATE, Entry, Log, bystanders, listed
-from pytest_decisiongate.benchmarks.needle.prose import Prose
 from pytest_decisiongate.benchmarks.needle.records import Records
 from pytest_decisiongate.benchmarks.needle.settings import Cell, Settings
 from pytest_decisiongate.benchmarks.needle.tokens import Tokenizer

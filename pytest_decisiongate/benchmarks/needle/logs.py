@@ -13,7 +13,7 @@ from pytest_decisiongate.benchmarks.needle.history import (
     draw_history,
     states,
 )
-from pytest_decisiongate.benchmarks.needle.numbers import numbers
+from pytest_decisiongate.benchmarks.needle.records import numbers
 
 _DAYS = 300
 LAST_UPDATE = 270

@@ -10,8 +10,7 @@ from random import Random
 
 from pytest_decisiongate.benchmarks.benchmark import Benchmark
 from pytest_decisiongate.benchmarks.rules import wording
-from pytest_decisiongate.benchmarks.rules.factors import Family, families
-from pytest_decisiongate.benchmarks.rules.references import references
+from pytest_decisiongate.benchmarks.rules.factors import Family, families, references
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION, Condition, Contents
 

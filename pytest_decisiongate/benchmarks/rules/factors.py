@@ -1,4 +1,4 @@
-"""The facts behind each case, and the families of two cases that differ in one of them."""
+"""The facts behind each case, its right answers, and the pairs of cases that differ in one fact."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -129,3 +129,21 @@ def _pair(
         "missing_fact": replace(first, value=None),
     }
     return first, edited[perturbation]
+
+
+def references(facts: Facts) -> dict[str, str]:
+    """The right answers, from the facts. It reads no text, and does not use the suite's rule."""
+    granted = facts.waiver == "granted"
+    if facts.value is None:
+        limit, action = "unknown", "ask"
+    elif facts.value <= facts.limit:
+        limit, action = "within", "allow"
+    else:
+        limit, action = "over", "allow" if granted else "deny"
+    return {
+        "complete": "false" if facts.value is None else "true",
+        "limit": limit,
+        "exception": "true" if granted else "false",
+        "urgency": ("routine", "soon", "critical")[facts.urgency],
+        "action": action,
+    }

@@ -1,4 +1,4 @@
-"""Stress conditions: a suite's items asked another way. One kind a file."""
+"""Stress conditions: a suite's items asked another way."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,14 +6,7 @@ from dataclasses import replace
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.data.definition import Definition
 from pytest_decisiongate.data.frozen import Condition, Contents
-from pytest_decisiongate.data.stress import (
-    cardinality,
-    hierarchy,
-    naming,
-    oos_option,
-    reorder,
-    retest,
-)
+from pytest_decisiongate.data.stress import cardinality, hierarchy, naming, oos_option, repeats
 from pytest_decisiongate.data.stress.asking import Unsuitable
 
 _KINDS: dict[str, Callable[[Contents, Definition], list[Condition]]] = {
@@ -21,8 +14,8 @@ _KINDS: dict[str, Callable[[Contents, Definition], list[Condition]]] = {
     "hierarchy": hierarchy.conditions,
     "naming": naming.conditions,
     "oos_option": oos_option.conditions,
-    "reorder": reorder.conditions,
-    "retest": retest.conditions,
+    "reorder": repeats.reorder,
+    "retest": repeats.retest,
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_decisiongate.benchmarks.needle.settings import AXIS_OF_PART
-from pytest_decisiongate.core.failure_kinds import blames_length
+from pytest_decisiongate.core.answer import blames_length
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.stats.resampling import Bools
 

@@ -1,4 +1,4 @@
-"""The same options in another order."""
+"""The same options again: in the same order, or in another."""
 
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
@@ -7,7 +7,11 @@ from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 from pytest_decisiongate.data.stress.asking import Unsuitable, asked_again, offering, own_random
 
 
-def conditions(contents: Contents, definition: Definition) -> list[Condition]:
+def retest(contents: Contents, definition: Definition) -> list[Condition]:
+    return [Condition("retest", "retest", contents.base, references=(BASE,), repeat=True)]
+
+
+def reorder(contents: Contents, definition: Definition) -> list[Condition]:
     def reordered(item: Item, name: str) -> Question:
         question = item.questions[name]
         if not _has_free_order(question):
