@@ -204,9 +204,9 @@ def guessing(name):
 @pytest.mark.parametrize("name", SLOW_TO_FIT)
 def test_the_other_baselines_are_of_the_suites_as_they_are_now(name):
     stored = Baseline.read(CHECKOUT / f"snapshots/test_{name}/{name}-base-tfidf.json")
-    now = Baseline.of(guessing(name))
-    assert stored.questions == now.questions
-    assert [each[:3] for each in stored.decisions] == [each[:3] for each in now.decisions]
+    now = guessing(name).as_baseline()
+    assert stored.header.questions == now.header.questions
+    assert (stored.keys, stored.gold.tolist()) == (now.keys, now.gold.tolist())
 
 
 def test_typed_decisions_has_every_soft_measure():

@@ -145,14 +145,15 @@ def test_the_seed_decides_everything_and_some_values_are_at_the_limit():
 def test_a_constant_action_is_diagnosed_and_a_faithful_model_is_not(monkeypatch):
     monkeypatch.syspath_prepend(CHECKOUT)  # Loading a rule would leave it on the path.
     items = contents(DEFAULT_SEED).base
-    subject = Subject("rules", "base", "planted", rules=Suite(CHECKOUT / "fixtures/rules").rules)
+    subject = Subject("rules", "base", "planted", rules=Suite(CHECKOUT / "fixtures/rules").rules())
     for reader, findings in (
         (rules_readers.constant_action, ["compose", "constant_action"]),
         (rules_readers.exact, []),
     ):
         answers = [answered(reader, item.state, item.questions) for item in items]
         scorecard = Scorecard(subject, Variants(Decisions.of(items, answers)))
-        assert (list(summary(scorecard).findings), scorecard.composed.accuracy) == (findings, 1)
+        names = [each.name for each in summary(scorecard).findings]
+        assert (names, scorecard.composed.accuracy) == (findings, 1)
 
 
 @pytest.mark.full

@@ -70,6 +70,12 @@ def test_what_rounding_cannot_explain_is_invalid(values, reason):
         read(*values)
 
 
+def test_a_value_may_lie_a_hair_outside_0_to_1():
+    assert list(read(1.001, -0.001).values) == pytest.approx([1, 0])
+    with pytest.raises(InvalidProbabilities, match=r"1\.002 is not a probability"):
+        read(1.002, 0)
+
+
 def test_each_question_is_judged_by_itself():
     question = Question.choice(None, {"a": None, "b": None})
     returned = {"good": {"a": 0.1, "b": 0.9}, "short": {"a": 1}, "long": {"a": 1, "b": 0, "c": 0}}

@@ -89,7 +89,7 @@ def test_the_runs_concurrency_replaces_a_default_and_caps_a_setting():
     ("line", "message"),
     [
         ("max_unanswerd = 0.1", "unknown key 'max_unanswerd'. Did you mean 'max_unanswered'"),
-        ("margins.eec = 0.1", "margins: unknown key 'eec'"),
+        ("margins.eec = 0.1", "margins: 'eec' is no measure.*Did you mean 'ece'"),
         ("max_unanswered = 5", "max_unanswered: Input should be less than or equal to 1"),
         ("margins.ece = nan", "margins.ece: Input should be a finite number"),
     ],
