@@ -13,11 +13,11 @@ from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question, QuestionType
 from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.text import as_text, excerpt
-from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.bundling import bundled, bundled_example, unbundled
 from pytest_decisiongate.run.calls import check_request, fitted_on, guarded, timed_replies
 from pytest_decisiongate.run.model import Model, learns
 from pytest_decisiongate.run.store import decode, encode
+from pytest_decisiongate.run.tally import Budget
 
 Probabilities = Mapping[str, Mapping[str, float]]
 """By question and key."""

@@ -24,11 +24,10 @@ from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.run.answers import Answers
 from pytest_decisiongate.run.board import Board
-from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.calls import safe_to_print
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.responder import Responder
-from pytest_decisiongate.run.tally import Tally
+from pytest_decisiongate.run.tally import Budget, Tally
 from pytest_decisiongate.run.watchdog import Watchdog
 
 _POLL_SECONDS = 0.02
