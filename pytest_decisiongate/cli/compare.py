@@ -12,7 +12,7 @@ from pytest_decisiongate.core.files import damaged
 from pytest_decisiongate.core.text import title
 from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.report.explanations import change_lines, headline
-from pytest_decisiongate.report.reading import REMEDY, read_decision_lines, read_scorecards
+from pytest_decisiongate.report.files import REMEDY, read_decision_lines, read_result
 from pytest_decisiongate.report.records import summary_record
 from pytest_decisiongate.report.summaries import summary_lines
 from pytest_decisiongate.run.dispatcher import NotStored
@@ -133,15 +133,15 @@ def _stored(spec: str, options: Namespace) -> Iterator[tuple[str, dict[str, Scor
 
 
 def _reported(folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str, Scorecard]]]:
-    document, condition = read_scorecards(folder), options.condition
+    result, condition = read_result(folder), options.condition
     lines: dict[tuple[str, str], list[Line]] = defaultdict(list)
     found: _Found = defaultdict(dict)
     try:
-        for line in map(json.loads, read_decision_lines(folder, document)):
+        for line in map(json.loads, read_decision_lines(folder, result)):
             if line["condition"] == condition:
                 lines[line["suite"], line["model"]].append(line)
-        for card in (each for each in document["scorecards"] if each["condition"] == condition):
-            subject = Subject(card["suite"], condition, card["model"], card["sampled_from"])
+        for card in (each for each in result.scorecards if each.condition == condition):
+            subject = Subject(card.suite, condition, card.model, card.sampled_from)
             variants = variants_of(lines[subject.suite, subject.model])
             found[subject.model][subject.suite] = Scorecard(subject, variants)
     except (ValueError, LookupError, TypeError, Impossible) as error:

@@ -9,19 +9,18 @@ from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import damaged, shown
 from pytest_decisiongate.core.text import title
 from pytest_decisiongate.data.frozen import CALIBRATION
-from pytest_decisiongate.report.files import rewrite_pages, write_reports
-from pytest_decisiongate.report.folder import PAGE, check_replaceable
-from pytest_decisiongate.report.gathering import add_scorecard, add_summaries, write_results
-from pytest_decisiongate.report.lines import Record
-from pytest_decisiongate.report.overview import part_folders, write_overview
-from pytest_decisiongate.report.reading import (
+from pytest_decisiongate.report.files import (
     REMEDY,
     holds_several,
     read_decision_lines,
-    read_overview,
-    read_scorecards,
+    read_result,
+    write_pages,
+    write_reports,
 )
-from pytest_decisiongate.report.results import Results
+from pytest_decisiongate.report.folder import PAGE, check_replaceable
+from pytest_decisiongate.report.gathering import add_scorecard, add_summaries, write_results
+from pytest_decisiongate.report.overview import part_folders, read_overview, write_overview
+from pytest_decisiongate.report.result import RunResult
 from pytest_decisiongate.run.dispatcher import NotStored
 from pytest_decisiongate.run.scorecards import provenance_of, scorecard_of
 from pytest_decisiongate.run.session import Run
@@ -60,29 +59,31 @@ def _rewrite(folder: Path) -> None:
         if holds_several(folder):
             check_replaceable(folder)
             overview = read_overview(folder)
-            parts = part_folders(folder, (each["project"] for each in overview["reports"]))
-            documents = {project: _rewrite_one(part) for project, part in parts.items()}
-            write_overview(folder, documents, overview["exit_status"])
+            parts = part_folders(folder, (each.project for each in overview.reports))
+            results = {project: _rewrite_one(part) for project, part in parts.items()}
+            write_overview(folder, results, overview.exit_status)
         else:
             _rewrite_one(folder)
     except (LookupError, TypeError, ValueError, AttributeError, UndefinedError) as error:
         raise damaged(folder, f"it is not as a report is written ({error!r})", REMEDY) from None
 
 
-def _rewrite_one(folder: Path) -> Record:
-    document = read_scorecards(folder)
-    if document.get("report_text", True) and not read_settings(Path.cwd()).report_text:
-        texts = [line.decode() for line in read_decision_lines(folder, document)]
-        document = write_reports(folder, document | {"report_text": False}, texts)
+def _rewrite_one(folder: Path) -> RunResult:
+    result = read_result(folder)
+    if result.report_text and not read_settings(Path.cwd()).report_text:
+        texts = [line.decode() for line in read_decision_lines(folder, result)]
+        result.report_text = False
+        result = write_reports(folder, result, texts)
         print("Took the states out of every file, as report_text is false.")
     else:
-        rewrite_pages(folder, document)
-    return document
+        check_replaceable(folder)
+        write_pages(folder, result)
+    return result
 
 
 def _build(options: Namespace) -> None:
     check_replaceable(options.output)
-    results, models = Results(), options.model or []
+    result, models = RunResult(), options.model or []
     # One item of each condition shows cheaply which are worth reading in full.
     with offline_run(models, options.store, limit=1) as probe:
         suites = options.suite or [n for n in probe.project.suites if _is_here(probe.suite(n))]
@@ -96,10 +97,10 @@ def _build(options: Namespace) -> None:
                     say(f"Left out {spec.name} on {title(suite, condition)}: {error.what}.")
                 else:
                     about = run.settings, provenance_of(run, card, whole=True)
-                    add_scorecard(results, card, *about, is_compared=True, for_report=True)
-            _require_answers(results, spec, options.suite or ())
-    add_summaries(results, run.settings)
-    write_results(options.output, results, run.settings)
+                    add_scorecard(result, card, *about, is_compared=True, for_report=True)
+            _require_answers(result, spec, options.suite or ())
+    add_summaries(result, run.settings)
+    write_results(options.output, result, run.settings)
 
 
 def _is_here(suite: Suite) -> bool:
@@ -125,8 +126,8 @@ def _stored(probe: Run, spec: ModelSpec, suites: Sequence[str]) -> Iterator[tupl
                 break
 
 
-def _require_answers(results: Results, spec: ModelSpec, named: Sequence[str]) -> None:
-    scored = {card["suite"] for card in results.scorecards.values() if card["model"] == spec.name}
+def _require_answers(result: RunResult, spec: ModelSpec, named: Sequence[str]) -> None:
+    scored = {card.suite for card in result.scorecards if card.model == spec.name}
     absent = [suite for suite in named if suite not in scored]
     if absent or not scored:
         raise DecisionGateError(

@@ -1,6 +1,6 @@
 """What the `conformance` fixture gives to a test: one check of one model's adapter."""
 
-from functools import partial
+from typing import Literal
 
 import pytest
 
@@ -12,7 +12,8 @@ from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.plugin.case import Case, in_ci
 from pytest_decisiongate.plugin.evaluation import Evaluation
 from pytest_decisiongate.plugin.handles import fail
-from pytest_decisiongate.report.conformance import NOT_PROVEN, PROOFS
+from pytest_decisiongate.report.result import AdapterCheck
+from pytest_decisiongate.report.terminal import NOT_PROVEN, PROOFS
 from pytest_decisiongate.run.calls import BrokenBackend
 
 
@@ -27,8 +28,7 @@ class Conformance:
         if adapter is None or adapter.backend is not backend:
             adapter = evaluation.adapters[model.name] = Adapter(model, evaluation.run.budget)
         self._check, self._model, self._adapter = case.check, model.name, adapter
-        self._results = evaluation.state.results
-        self._outcomes = partial(evaluation.outcomes, model)
+        self._context = evaluation.context
 
     def __repr__(self) -> str:
         return f"<Conformance {self._model} {self._check}>"
@@ -36,8 +36,8 @@ class Conformance:
     def check(self) -> None:
         """Fail on a fault of the adapter. Skip if this model gives no way to judge."""
         __tracebackhide__ = True
-        with self._outcomes():
-            if reason := self._results.stopped.get(self._model):
+        with self._context.outcomes(self._model):
+            if reason := self._context.result.why_stopped(self._model):
                 raise Outage(reason)
             try:
                 self._note("ok", CHECKS[self._check](self._adapter))
@@ -59,12 +59,8 @@ class Conformance:
             pass
         return True
 
-    def _note(self, status: str, text: str) -> str:
+    def _note(self, status: Literal["ok", "FAULT", "unproven"], text: str) -> str:
         text = redact(text)
-        self._results.conformance[f"{self._model}\t{list(CHECKS).index(self._check):02d}"] = {
-            "model": self._model,
-            "check": self._check,
-            "status": status,
-            "text": text.partition("\n")[0],
-        }
+        found = AdapterCheck(self._check, status, text.partition("\n")[0])
+        self._context.unwritten.conformance[self._model, list(CHECKS).index(self._check)] = found
         return text

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,13 @@ from syrupy.location import PyTestLocation
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat, shown, write_lines
-from pytest_decisiongate.core.text import digest, slug, title
-from pytest_decisiongate.plugin.case import Case, in_ci
+from pytest_decisiongate.core.text import digest, slug
+from pytest_decisiongate.plugin.case import EXPLAINED, SKIP_IF_PASSED, Case, in_ci
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.remote import GROUP_PREFIX
-from pytest_decisiongate.plugin.skips import EXPLAINED
-from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, State, state_of
-from pytest_decisiongate.report.explanations import change_lines, details, headline, notes_on
+from pytest_decisiongate.plugin.state import State, state_of
+from pytest_decisiongate.report.explanations import details, headline
+from pytest_decisiongate.report.notices import Judged, NoBaseline, Notice, Recorded
 from pytest_decisiongate.report.records import change_record
 from pytest_decisiongate.scoring.baseline import SHOWN, Baseline
 from pytest_decisiongate.scoring.gate import judge
@@ -95,15 +96,15 @@ class BaselineGate:
 
     def _judge(self, scorecard: Scorecard, path: Path) -> None:
         verdict = judge(self._folder.read(path), scorecard, self._settings)
-        summary = headline(verdict)
-        against = f"against {name}'s baseline, " if (name := self._option.dg_baseline) else ""
-        passed = bool(verdict)
-        self._tell(scorecard, "; ".join([against + summary, *notes_on(verdict)]), good=passed)
-        change = change_record(scorecard, verdict, whole=bool(self._option.dg_report))
-        self._state.results.changes[_subject(scorecard)] = change | {"baseline": name}
-        if not passed:
+        other, whole = self._option.dg_baseline, bool(self._option.dg_report)
+        # The pairs are large, and a worker would send them.
+        event = Judged(replace(verdict, pairs=None), other)
+        notice = Notice.on(scorecard.subject, event, good=bool(verdict))
+        self._tell(replace(notice, undetected=verdict.undetected) if verdict else notice)
+        self._state.result.changes.append(change_record(scorecard, verdict, other, whole=whole))
+        if not verdict:
             lines = [
-                f"{_subject(scorecard)}: {summary}",
+                f"{notice.subject}: {headline(verdict)}",
                 *details(verdict),
                 f"Baseline: {shown(path)}. To accept this run as {scorecard.model}'s baseline:",
                 f"  {self._command()}",
@@ -124,10 +125,8 @@ class BaselineGate:
             error = snapshot.executions[0].exception
             is_worded = isinstance(error, DecisionGateError)
             fail(str(error) if is_worded else f"cannot write {shown(path)}: {error}")
-        worse = [" ".join(line.split()) for line in change_lines(c for c in changes if c.regressed)]
-        accepted = f", accepting {'; '.join(worse)}" if worse else ""
-        self._tell(scorecard, f"recorded {shown(path)}{accepted}", good=True)
-        self._state.results.recorded[f"{_subject(scorecard)}{accepted}"] = bool(worse)
+        event = Recorded(shown(path), [each for each in changes if each.regressed])
+        self._tell(Notice.on(scorecard.subject, event, good=True))
 
     def _report_missing(self, scorecard: Scorecard) -> None:
         if other := self._option.dg_baseline:
@@ -138,8 +137,8 @@ class BaselineGate:
         # A kind of stress may have a dozen conditions, and is told once.
         kind = scorecard.subject.kind
         command = self._command(kind if kind != scorecard.condition else None)
-        message = f"there is no baseline yet. Record one, then commit snapshots/:\n  {command}"
-        self._state.results.verdicts[f"{_subject(scorecard, kind)}: {message}"] = False
+        self._tell(notice := replace(Notice.on(scorecard.subject, NoBaseline()), command=command))
+        message = f"{notice.says}\n  {command}"
         if in_ci():
             fail(message)
         self._test.stash[SKIP_IF_PASSED] = message
@@ -173,16 +172,8 @@ class BaselineGate:
         words.append("--snapshot-update-new-only" if kind else "--snapshot-update")
         return shlex.join(words)
 
-    def _tell(self, scorecard: Scorecard, message: str, *, good: bool) -> None:
-        self._state.results.verdicts[f"{_subject(scorecard)}: {message}"] = good
-
-
-def _subject(scorecard: Scorecard, kind: str | None = None) -> str:
-    asked = title(scorecard.suite, kind or scorecard.condition)
-    where = ", ".join((asked, *scorecard.subject.qualifiers))
-    if left_out := scorecard.subject.left_out:
-        where += f" ({len(left_out):,}, list {scorecard.subject.left_out_digest})"
-    return f"{scorecard.model} on {where}"
+    def _tell(self, notice: Notice) -> None:
+        self._state.unwritten.notices.append(notice)
 
 
 def _name(scorecard: Scorecard, model: str, *, with_ids: bool = True) -> str:

@@ -1,4 +1,4 @@
-"""The one parameter of an eval, from which its fixtures are made."""
+"""The one parameter of an eval, from which its fixtures are made, and how an eval skips."""
 
 import os
 from dataclasses import dataclass
@@ -12,6 +12,14 @@ if TYPE_CHECKING:
     from pytest_decisiongate.run.spec import ModelSpec
 
 CASE = "_decisiongate_case"
+SKIP_IF_PASSED = pytest.StashKey[str]()
+"""Why a check could not be made. Skipping at once would hide the rest of the test."""
+NOTHING_TO_JUDGE = pytest.StashKey[bool]()
+"""Set on a gate that may skip even in CI, since no baseline or policy goes unchecked by that."""
+EXPLAINED = pytest.StashKey[bool]()
+"""Set on a gate whose skip needs no further line in the summary."""
+MODEL_AND_REASON = "decisiongate_skip"
+"""An attribute of the exception that `skip_for` raises."""
 # Jenkins, Azure Pipelines, TeamCity, Bamboo, CodeBuild and GoCD do not always set CI.
 _CI_VARIABLES = (
     *("CI", "GITHUB_ACTIONS", "JENKINS_URL", "JENKINS_HOME", "TF_BUILD", "TEAMCITY_VERSION"),
@@ -58,3 +66,9 @@ def cannot_judge(reason: str) -> NoReturn:
     if in_ci():
         raise pytest.fail.Exception(reason, pytrace=False) from None
     raise pytest.skip.Exception(reason) from None
+
+
+def skip_for(model: str, reason: str) -> NoReturn:
+    skip = pytest.skip.Exception(f"{model}: {reason}")
+    setattr(skip, MODEL_AND_REASON, (model, reason))
+    raise skip from None

@@ -15,11 +15,10 @@ from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.core.text import digest, slug
 from pytest_decisiongate.plugin.case import CASE, Case, case_of, parameter_of
-from pytest_decisiongate.plugin.discovery import no_suite
 from pytest_decisiongate.plugin.markers import condition_markers, could_select, is_taken
 from pytest_decisiongate.plugin.own_backends import Override
 from pytest_decisiongate.plugin.preparation import prepare
-from pytest_decisiongate.plugin.state import State, States, state_of
+from pytest_decisiongate.plugin.state import State, States, no_suite, state_of
 from pytest_decisiongate.run.project import ADAPTER, CONDITION_KINDS, Project
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ class Collection:
             if not marker_sets or any(
                 could_select(config.option.markexpr, each, self._suites) for each in marker_sets
             ):
-                state.results.problem = state.results.problem or message
+                state.unwritten.problem = state.problem or message
         dropped = [_UNSELECTED] if self._states.problem else [_UNSELECTED, _MISTAKEN]
         if unselected := [test for test in items if parameter_of(test) in dropped]:
             items[:] = [test for test in items if parameter_of(test) not in dropped]
@@ -93,12 +92,12 @@ class Collection:
         evals: dict[State, list[tuple[Case, pytest.Function]]] = defaultdict(list)
         for test in session.items:
             if parameter_of(test) is _UNFROZEN:
-                state_of(test).results.has_evals = True
+                state_of(test).unwritten.has_evals = True
             elif (case := case_of(test)) and isinstance(test, pytest.Function):
                 evals[state_of(test)].append((case, test))
         if evals and not self._states.problem and not session.config.option.collectonly:
             for state in evals:
-                state.results.has_evals = True
+                state.unwritten.has_evals = True
             prepare(self._states, evals)
 
     @property

@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from pytest_decisiongate.plugin.eval_modules import make_room_for
-from pytest_decisiongate.plugin.state import STATES, State, States
+from pytest_decisiongate.plugin.state import STATES, State, States, no_suite
 from pytest_decisiongate.run.project import Project
 
 
@@ -47,7 +47,8 @@ class Discovery:
         is_eval = {"item", "model"} <= names or "scorecard" in names
         if not is_eval or not (marker := test.get_closest_marker("suite")):
             return
-        provided = metafunc._arg2fixturedefs.keys() & {"item", "model", "scorecard"}
+        defined = metafunc._arg2fixturedefs  # noqa: SLF001
+        provided = defined.keys() & {"item", "model", "scorecard"}
         if marker.args and not provided and not test.get_closest_marker("parametrize"):
             pytest.fail(no_suite(marker.args[0], test.path), pytrace=False)
 
@@ -94,18 +95,10 @@ class Discovery:
         register(fixtures, "decisiongate-fixtures")
         if self._session:
             own_backends.let_theirs_win(self._session, dir(fixtures))
-        register(own_backends.Release(states), "decisiongate-own-backends")
         register(collection.Collection(states), "decisiongate-collection")
         register(item_tests.ItemTests(), "decisiongate-item-tests")
         role = roles.Worker if hasattr(self._config, "workerinput") else roles.Controller
         register(role(states), "decisiongate-results")
-
-
-def no_suite(name: object, test_file: Path) -> str:
-    return (
-        f"decisiongate found no fixtures/{name}/suite.toml in the folders at or above "
-        f"{test_file.parent}."
-    )
 
 
 def project_above(config: pytest.Config, options: argparse.Namespace) -> Project | None:

@@ -4,8 +4,8 @@ It imports no statistics, so that the first requests are under way while those l
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,46 +19,46 @@ from pytest_decisiongate.core.errors import DecisionGateError, Unsupported, sugg
 from pytest_decisiongate.core.files import NewerFormat, shown
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.data.frozen import BASE
-from pytest_decisiongate.plugin.case import Case
+from pytest_decisiongate.plugin.case import NOTHING_TO_JUDGE, Case, cannot_judge, skip_for
+from pytest_decisiongate.plugin.context import WORKERS_GRACE, Context
 from pytest_decisiongate.plugin.handles import EvalItem, EvalModel, fail
-from pytest_decisiongate.plugin.options import check_options, run_options
 from pytest_decisiongate.plugin.own_backends import portable
 from pytest_decisiongate.plugin.schedule import Schedule
-from pytest_decisiongate.plugin.skips import NOTHING_TO_JUDGE
-from pytest_decisiongate.plugin.state import WORKERS_GRACE, State
 from pytest_decisiongate.plugin.stored import BaselineFolder, policies_named_in
 from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.run.session import Run, Source
+from pytest_decisiongate.run.session import Run, RunOptions, Source
+from pytest_decisiongate.run.spec import checked_name
 
 if TYPE_CHECKING:
     from pytest_decisiongate.conformance.adapter import Adapter
     from pytest_decisiongate.plugin.judging import Judging
     from pytest_decisiongate.scoring.scorecard import Scorecard
+    from pytest_decisiongate.studies.comparison.models import Comparison
 
 _GRACE_SECONDS = 15.0
 
 
 class Evaluation:
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self.run = Run(state.project, run_options(state))
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.run = Run(context.project, _run_options(context))
         self.schedule = Schedule(self.run)
         self.adapters: dict[str, Adapter] = {}
         """By the model's name. Its checks share what they have asked."""
-        self.baselines = BaselineFolder(state.project.root)
+        self.baselines = BaselineFolder(context.project.root)
         self._with_policy: set[tuple[str, str, str]] = set()
         """The suite, condition and model of each policy that the selected gates name."""
-        self._option = state.config.option
+        self._option = context.config.option
 
     @cached_property
     def judging(self) -> "Judging":
         from pytest_decisiongate.plugin.judging import Judging
 
-        return Judging(self)
+        return Judging(self.context, self.run, self.schedule)
 
     def prepare(self, evals: Sequence[tuple[Case, pytest.Function]]) -> None:
         """Find every mistake that can be found before a request is paid for."""
-        check_options(self.state, [case for case, _ in evals])
+        _check_options(self.context, [case for case, _ in evals])
         self.run.settings  # noqa: B018 (reading them checks them)
         for case, test in evals:
             if not case.check:
@@ -94,18 +94,18 @@ class Evaluation:
     def askable(self, case: Case, backend: Backend, test: pytest.Function) -> Model:
         model = self.model(case, backend, test)
         if isinstance(backend, Recorded) or model.stages or self.run.options.answers == "offline":
-            pytest.skip(f"{model.name}: this test needs one model that can be asked afresh")
+            skip_for(model.name, "this test needs one model that can be asked afresh")
         return model
 
     def handle(self, case: Case, model: Model) -> EvalModel:
         def answer(item: Item) -> Answer:
-            with self.outcomes(model):
+            with self.context.outcomes(model.name):
                 return self._source(case, model).wait_for([item])[0]
 
         return EvalModel(model.name, answer)
 
     def scorecard(self, case: Case, model: Model, gate: pytest.Function) -> "Scorecard":
-        with self.outcomes(model, is_gate=True):
+        with self.context.outcomes(model.name, is_gate=True):
             try:
                 source = self._source(case, model)
                 # This starts the asking. Another condition must wait for those it is held against.
@@ -117,45 +117,37 @@ class Evaluation:
                     gate.stash[NOTHING_TO_JUDGE] = True
                 raise
 
+    def comparison(self, case: Case, test: pytest.Function) -> "Comparison":
+        if len(self.run.specs) < 2:
+            cannot_judge("a comparison needs two models. Give --model for each.")
+        cards = [self.scorecard(case, self.run.model(spec), test) for spec in self.run.specs]
+        return self.judging.comparison(cards, test)
+
     def release(self, backend: object) -> None:
         """Stop using a user's backend, which its fixture is about to tear down."""
         self.run.pause(self._grace, backend)
 
     def finish(self) -> None:
-        """Stop asking, and add what was found to the results."""
-        results = self.state.results
+        """Stop asking, and add what was found to the result."""
+        result = self.context.result
         try:
             with closing(self.run):
                 if self._option.dg_dry_run:
                     return
                 self.run.finish(self._grace)
-                results.spent[str(os.getpid())] = self.run.budget.spent
-                if self.run.sources and not self.state.interrupted:
+                result.unwritten.spent[os.getpid()] = self.run.budget.spent
+                if self.run.sources and not self.context.interrupted:
                     self.judging.record()
         except DecisionGateError as error:
-            if str(error) not in results.stopped.values():
-                results.stopped["the run"] = str(error)
-
-    @contextmanager
-    def outcomes(self, model: Model, *, is_gate: bool = False) -> Iterator[None]:
-        """An outage is told once, in the summary, which also makes the run exit non-zero."""
-        try:
-            yield
-        except Unsupported as reason:
-            raise pytest.skip.Exception(f"{model.name}: {reason}") from None
-        except DecisionGateError as error:
-            self.state.results.stopped.setdefault(model.name, str(error))
-            message = f"{model.name} stopped early; the decisiongate summary says why"
-            if is_gate:
-                fail(f"no scorecard: {message}")
-            raise pytest.skip.Exception(message) from None
+            if str(error) not in (each.reason for each in result.stopped):
+                result.stop("the run", str(error))
 
     @property
     def _grace(self) -> float:
-        if not self.state.interrupted:
+        if not self.context.interrupted:
             return _GRACE_SECONDS
         # Ctrl-C is to return within two seconds, and workers take a while to close down.
-        return WORKERS_GRACE if hasattr(self.state.config, "workerinput") else 2 * WORKERS_GRACE
+        return WORKERS_GRACE if hasattr(self.context.config, "workerinput") else 2 * WORKERS_GRACE
 
     def _check_baselines(self, gates: Sequence[tuple[Case, pytest.Function]]) -> None:
         other, paths = self._option.dg_baseline, set[Path]()
@@ -195,3 +187,43 @@ class Evaluation:
 
     def _source(self, case: Case, model: Model) -> Source:
         return self.run.source(case.suite, case.condition, model, self.schedule.ids(case, model))
+
+
+def _run_options(context: Context) -> RunOptions:
+    option = context.config.option
+    return RunOptions(
+        id=context.run_id,
+        started_at=context.started_at,
+        store=context.store,
+        models=[*(getattr(option, "dg_plain_model", None) or ()), *option.dg_model],
+        answers=option.dg_answers,
+        limit=option.dg_limit,
+        concurrency=option.dg_concurrency,
+        max_cost=option.dg_max_cost,
+    )
+
+
+def _check_options(context: Context, cases: Sequence[Case]) -> None:
+    option = context.config.option
+    overrides = [case.override for case in cases if case.override and not case.spec]
+    if len(overrides) < len(cases):
+        if context.foreign_model_option and not option.dg_model:
+            raise DecisionGateError(
+                "--model belongs to a conftest or another plugin in this project, so it does not "
+                "choose the model of the evals. Use --dg-model for that."
+            )
+    elif _run_options(context).models:
+        raise DecisionGateError(
+            f"the fixture {overrides[0].origin} supplies the backend of these evals, so the model "
+            "on the command line would not run. Leave one of the two out."
+        )
+
+    if option.dg_baseline is not None:
+        checked_name(option.dg_baseline)
+    flags = "update_snapshots", "update_new_snapshots_only"
+    updating = any(getattr(option, name, False) for name in flags)
+    for flag, value in (("--dg-limit", option.dg_limit), ("--dg-baseline", option.dg_baseline)):
+        if updating and value:
+            raise DecisionGateError(
+                f"a run with {flag} cannot write a baseline. Leave out {flag} or --snapshot-update."
+            )

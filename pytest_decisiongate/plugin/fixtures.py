@@ -1,16 +1,16 @@
 """The fixtures of an eval."""
 
 from collections.abc import Generator
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel
-from pytest_decisiongate.plugin.case import CASE, Case, cannot_judge
-from pytest_decisiongate.plugin.junit import add_properties
+from pytest_decisiongate.plugin.case import CASE, SKIP_IF_PASSED, Case, cannot_judge
+from pytest_decisiongate.plugin.outcomes import review_skip
 from pytest_decisiongate.plugin.own_backends import is_ours
-from pytest_decisiongate.plugin.skips import review_skip
-from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, state_of
+from pytest_decisiongate.plugin.state import STATES, state_of
 
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
@@ -69,6 +69,8 @@ def scorecard(
     evaluation, case = state_of(request.node).evaluation, _decisiongate_case
     model = evaluation.model(case, backend, request.node)
     card = evaluation.scorecard(case, model, request.node)
+    from pytest_decisiongate.plugin.judging import add_properties
+
     request.node.stash[_SCORECARD] = card
     add_properties(request.node, card)
     return card
@@ -95,14 +97,14 @@ def policy(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "PolicyG
 @pytest.fixture
 def comparison(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Comparison":
     """All the models of the run side by side: `.pair(a, b)` and `.cascade(a, b)`."""
-    if not all(map(is_ours, request._fixturemanager.getfixturedefs("backend", request.node) or ())):
+    backends = request._fixturemanager.getfixturedefs("backend", request.node)  # noqa: SLF001
+    if not all(map(is_ours, backends or ())):
         pytest.fail(
             "`comparison` takes the models of --model, and would pass over your `backend` fixture. "
             "Make that backend an entry point, or use `decisiongate compare` on a report.",
             pytrace=False,
         )
-    judging = state_of(request.node).evaluation.judging
-    return judging.comparison(_decisiongate_case, request.node)
+    return state_of(request.node).evaluation.comparison(_decisiongate_case, request.node)
 
 
 @pytest.fixture
@@ -131,6 +133,19 @@ def conformance(
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(
+    fixturedef: "pytest.FixtureDef[Any]", request: pytest.FixtureRequest
+) -> Generator[None, object, object]:
+    """Threads that work ahead must be done with a user's backend before it is torn down."""
+    value = yield
+    if fixturedef.argname == "backend" and not is_ours(fixturedef):
+        for state in request.config.stash[STATES]:  # One of a wide scope may serve several.
+            if state.is_evaluating:
+                request.addfinalizer(partial(state.evaluation.release, value))
+    return value
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
     """Every gate, even a team's own assert, fails on too few answers or a missed required row."""
     __tracebackhide__ = True
@@ -156,9 +171,9 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
-    item: pytest.Item,
+    item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.skipped and not hasattr(report, "wasxfail"):
-        review_skip(item, report)
+        review_skip(item, report, call.excinfo and call.excinfo.value)
     return report

@@ -1,32 +1,31 @@
-"""Makes each scorecard once in a process, for the gates and for the results."""
+"""Makes each scorecard once in a process, for the gates and for the result."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.memory import no_collection
-from pytest_decisiongate.core.text import title
 from pytest_decisiongate.data.frozen import CALIBRATION
-from pytest_decisiongate.plugin.case import Case, cannot_judge
+from pytest_decisiongate.plugin.context import Context
 from pytest_decisiongate.plugin.handles import fail
-from pytest_decisiongate.plugin.junit import add_properties
-from pytest_decisiongate.report.explanations import required_rows_missed
+from pytest_decisiongate.plugin.schedule import Schedule
 from pytest_decisiongate.report.gathering import add_scorecard
+from pytest_decisiongate.report.notices import MissedRequired, Notice
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.scorecards import provenance_of, scorecard_of
+from pytest_decisiongate.run.session import Run
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.evidence import require_answers
+from pytest_decisiongate.scoring.figures import Measure
+from pytest_decisiongate.scoring.measures import MEASURES
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.studies.comparison.models import Comparison
 
-if TYPE_CHECKING:
-    from pytest_decisiongate.plugin.evaluation import Evaluation
-
 
 class Judging:
-    def __init__(self, evaluation: "Evaluation") -> None:
-        self._evaluation, self._run = evaluation, evaluation.run
+    def __init__(self, context: Context, run: Run, schedule: Schedule) -> None:
+        self._context, self._run, self._schedule = context, run, schedule
         self._scorecards: dict[tuple[str, str, str], Scorecard] = {}
 
     def scorecard(self, suite: str, condition: str, model: Model) -> Scorecard:
@@ -37,11 +36,7 @@ class Judging:
             self._scorecards[key] = card.with_subject(max_unanswered=limit)
         return self._scorecards[key]
 
-    def comparison(self, case: Case, test: pytest.Function) -> Comparison:
-        if len(self._run.specs) < 2:
-            cannot_judge("a comparison needs two models. Give --model for each.")
-        models = map(self._run.model, self._run.specs)
-        cards = [self._evaluation.scorecard(case, model, test) for model in models]
+    def comparison(self, cards: Sequence[Scorecard], test: pytest.Function) -> Comparison:
         for card in cards:
             add_properties(test, card, prefix=f"{card.model}.")
             self.require_evidence(card)
@@ -60,31 +55,27 @@ class Judging:
         if not required:
             return None
         source = self._run.sources[suite, condition, scorecard.model]
-        with self._evaluation.outcomes(source.model, is_gate=True):
+        with self._context.outcomes(scorecard.model, is_gate=True):
             decisions = Decisions.of(required, source.wait_for(required))
         if not (missed := decisions[decisions.missed]):
             return None
-        subject = f"{scorecard.model} on {title(suite, condition)}"
-        message = f"{subject}: {required_rows_missed(missed, len(required))}"
-        self._evaluation.state.results.verdicts[message] = False
-        return message
+        notice = Notice.on(scorecard.subject, MissedRequired(missed, len(required)))
+        self._context.unwritten.notices.append(notice)
+        return str(notice)
 
     @no_collection()
     def record(self) -> None:
-        """Add a scorecard to the results for each condition that is complete."""
-        state = self._evaluation.state
+        """Add a scorecard to the result for each condition that is complete."""
+        whole = bool(self._context.config.option.dg_report)
         for (suite, condition, name), source in list(self._run.sources.items()):
             if self._is_complete(suite, condition, name):
-                card, whole = (
-                    self.scorecard(suite, condition, source.model),
-                    bool(state.config.option.dg_report),
-                )
+                card = self.scorecard(suite, condition, source.model)
                 add_scorecard(
-                    state.results,
+                    self._context.result,
                     card,
                     self._run.settings,
                     provenance_of(self._run, card, whole=whole),
-                    is_compared=self._evaluation.schedule.is_compared(suite, condition),
+                    is_compared=self._schedule.is_compared(suite, condition),
                     for_report=whole,
                 )
 
@@ -97,3 +88,15 @@ class Judging:
         source = self._run.sources[suite, condition, model]
         is_whole = len(source.selected) == len(self._run.items(suite, condition))
         return is_whole and source.has_selected()
+
+
+def add_properties(test: pytest.Item, scorecard: Scorecard, prefix: str = "") -> None:
+    """For JUnit XML. `record_property` would warn under the default `junit_family`."""
+    if not test.config.getoption("xmlpath", None):
+        return
+    about = "suite", "condition", "model", "decisions", "unanswered", "out_of_scope"
+    found = {name: getattr(scorecard, name) for name in about}
+    for name in MEASURES:
+        if isinstance(each := getattr(scorecard, name), Measure):  # xdist sends only plain floats.
+            found |= {name: float(each), f"{name}.low": each.low, f"{name}.high": each.high}
+    test.user_properties += [(prefix + name, value) for name, value in found.items()]

@@ -20,7 +20,7 @@ class Latency:
         self._evaluation, run = evaluation, evaluation.run
         self._model = model = evaluation.askable(case, backend, request.node)
         items = sorted(run.items(case.suite, case.condition).values(), key=lambda i: digest(i.id))
-        with evaluation.outcomes(model):
+        with evaluation.context.outcomes(model.name):
             responder = run.responder(case.suite, case.condition, model)
             self._stopwatch = Stopwatch(model, responder, items, run.budget)
         self._benchmark = request.getfixturevalue("benchmark")
@@ -35,7 +35,7 @@ class Latency:
         """Time that many single requests, after one to warm up."""
         __tracebackhide__ = True
         watch, benchmark = self._stopwatch, self._benchmark
-        with self._evaluation.outcomes(self._model):
+        with self._evaluation.context.outcomes(self._model.name):
             benchmark.pedantic(watch.ask, setup=watch.ready, rounds=requests, warmup_rounds=1)
             watch.settle()
         reasons = [reason for answer in watch.answers for reason in answer.unanswered.values()]

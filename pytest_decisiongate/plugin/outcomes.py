@@ -1,10 +1,22 @@
-"""How each project's tests ended, from the reports that reach the controller."""
+"""How each project's tests ended, and what it means that a gate skipped."""
 
 from collections import Counter, defaultdict
+from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_decisiongate.plugin.state import State
+from pytest_decisiongate.plugin.case import (
+    EXPLAINED,
+    MODEL_AND_REASON,
+    NOTHING_TO_JUDGE,
+    case_of,
+    in_ci,
+    parameter_of,
+)
+from pytest_decisiongate.plugin.state import State, state_of
+
+if TYPE_CHECKING:
+    from pytest_decisiongate.report.result import Outcome
 
 PROJECT, IS_GATE = "decisiongate_project", "decisiongate_gate"
 """Attributes of a test's report. That of a worker's crash has neither."""
@@ -15,7 +27,7 @@ class Outcomes:
         self._skipped: set[str | None] = set()
         self._ran: set[str | None] = set()
         self._failures: Counter[str | None] = Counter()
-        self._gates: dict[str | None, dict[str, str]] = defaultdict(dict)
+        self._gates: dict[str | None, dict[str, Outcome]] = defaultdict(dict)
         """These four are by the project's key."""
         self._crashed: set[str] = set()
 
@@ -38,13 +50,12 @@ class Outcomes:
             return state.key in self._skipped - self._ran
         return bool(self._skipped) and not self._ran
 
-    def gates(self, state: State) -> list[dict[str, str]]:
-        not_run = {
+    def gates(self, state: State) -> "dict[str, Outcome]":
+        not_run: dict[str, Outcome] = {
             test: "failed" if test in self._crashed else "skipped"
-            for test in state.results.gates_selected
+            for test in state.unwritten.gates_selected
         }
-        ended = not_run | self._gates[state.key]
-        return [{"test": test, "outcome": outcome} for test, outcome in sorted(ended.items())]
+        return not_run | self._gates[state.key]
 
     def exit_status(self, state: State, session: pytest.Session) -> int:
         """The run's, unless all that failed is known to be outside this project."""
@@ -55,3 +66,27 @@ class Outcomes:
             and not session.shouldfail
         )
         return 0 if is_elsewhere else int(session.exitstatus)
+
+
+def review_skip(test: pytest.Item, report: pytest.TestReport, skip: object) -> None:
+    """A gate that skips has judged nothing. That fails in CI, and is explained anywhere else."""
+    is_gate = parameter_of(test) is not None and test.get_closest_marker("gate")
+    if not is_gate or not isinstance(report.longrepr, tuple):
+        return
+    reason = report.longrepr[2].removeprefix("Skipped").removeprefix(": ") or "it is marked to skip"
+    if in_ci() and NOTHING_TO_JUDGE not in test.stash:
+        report.outcome = "failed"
+        report.longrepr = (
+            f"This gate could not judge: {reason}\n"
+            "In CI that fails. If it is not meant to run there, leave it out with -m or -k."
+        )
+    if EXPLAINED not in test.stash:
+        from pytest_decisiongate.report.notices import Notice, Unjudged
+
+        if (case := case_of(test)) and case.model_name:
+            model, own_reason = getattr(skip, MODEL_AND_REASON, (None, None))
+            event = Unjudged(str(own_reason) if model == case.model_name else reason, report.failed)
+            notice = Notice(case.suite, case.condition, case.model_name, event)
+        else:
+            notice = Notice("", "base", "", Unjudged(reason, report.failed, test.name))
+        state_of(test).unwritten.notices.append(notice)

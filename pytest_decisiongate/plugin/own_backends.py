@@ -3,15 +3,12 @@
 import inspect
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import pytest
-
-from pytest_decisiongate.plugin.state import States
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Override:
     @classmethod
     def find(cls, metafunc: pytest.Metafunc, root: Path) -> Self | None:
         # pytest has no public way to ask which definition of a fixture a test will get.
-        definitions = metafunc._arg2fixturedefs
+        definitions = metafunc._arg2fixturedefs  # noqa: SLF001
         chain = definitions.get("backend", ())
         if not chain or is_ours(chain[-1]):
             return None
@@ -49,30 +46,12 @@ class Override:
         return repr([(*need, parameters.get(need[0])) for need in self.needs])
 
 
-class Release:
-    def __init__(self, states: States) -> None:
-        self._states = states
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(
-        self, fixturedef: "pytest.FixtureDef[Any]", request: pytest.FixtureRequest
-    ) -> Generator[None, object, object]:
-        """Threads that work ahead must be done with a user's backend before it is torn down."""
-        value = yield
-        if fixturedef.argname == "backend" and not is_ours(fixturedef):
-            # One of a wide scope may serve several projects.
-            for state in self._states:
-                if state.is_evaluating:
-                    request.addfinalizer(partial(state.evaluation.release, value))
-        return value
-
-
 def let_theirs_win(session: pytest.Session, names: Iterable[str]) -> None:
     """Since pytest 9.1, fixtures that are added during collection override the root conftest's."""
     if not hasattr(pytest, "register_fixture"):
         return
     for name in names:
-        chain = session._fixturemanager.getfixturedefs(name, session) or ()
+        chain = session._fixturemanager.getfixturedefs(name, session) or ()  # noqa: SLF001
         for each in chain[:-1] if chain and is_ours(chain[-1]) else ():
             pytest.register_fixture(
                 name=name,

@@ -7,11 +7,12 @@ import pytest
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import Policy, Promise
+from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.plugin.case import EXPLAINED, NOTHING_TO_JUDGE, SKIP_IF_PASSED
 from pytest_decisiongate.plugin.handles import fail
-from pytest_decisiongate.plugin.skips import EXPLAINED, NOTHING_TO_JUDGE
-from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, State
+from pytest_decisiongate.plugin.state import State
 from pytest_decisiongate.plugin.stored import DEFAULT_POLICY
-from pytest_decisiongate.report.explanations import policy_findings
+from pytest_decisiongate.report.notices import Notice, PolicyChecked
 from pytest_decisiongate.scoring.policies import check_policy
 from pytest_decisiongate.scoring.scorecard import Scorecard
 
@@ -36,14 +37,13 @@ class PolicyGate:
         except DecisionGateError as error:
             fail(f"{scorecard.model} on {scorecard.suite}: {error}")
         holds = not any(each.broken or each.inconclusive for each in findings)
-        message = (
-            f"{scorecard.model} on {scorecard.suite}: {shown(file)} {policy_findings(findings)}"
-        )
-        self._state.results.verdicts[message] = holds
+        event = PolicyChecked(shown(file), findings)
+        notice = Notice(scorecard.suite, BASE, scorecard.model, event, holds)
+        self._state.unwritten.notices.append(notice)
         if any(each.broken for each in findings):
-            fail(f"{message}\nRun `decisiongate policy` to certify one on today's answers.")
+            fail(f"{notice}\nRun `decisiongate policy` to certify one on today's answers.")
         if not holds:
-            fail(f"{message}\nJudge it on more labelled rows, or raise max_undetected.")
+            fail(f"{notice}\nJudge it on more labelled rows, or raise max_undetected.")
 
     def _is_for(self, promise: Promise, scorecard: Scorecard, file: str) -> bool:
         if promise.suite != scorecard.suite or scorecard.subject.qualifiers:

@@ -18,7 +18,7 @@ def prepare(states: States, evals: Evals) -> None:
         _check_together(states)
     except DecisionGateError as error:
         for state in states.evaluated:
-            state.results.problem = str(error)
+            state.unwritten.problem = str(error)
         return
     _claim_modules(states, evals)
     for state in () if states.problem else evals:
@@ -80,4 +80,4 @@ def _as_problem_of(state: State) -> Iterator[None]:
     try:
         yield
     except DecisionGateError as error:
-        state.results.problem = str(error)
+        state.unwritten.problem = str(error)

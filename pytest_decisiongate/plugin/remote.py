@@ -16,7 +16,8 @@ import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.plugin.case import case_of
-from pytest_decisiongate.plugin.state import WORKERS_GRACE, State
+from pytest_decisiongate.plugin.context import WORKERS_GRACE
+from pytest_decisiongate.plugin.state import State
 
 if TYPE_CHECKING:
     from pytest_decisiongate.run.store import AnswerStore
@@ -107,7 +108,7 @@ class Receiver:
         try:
             self._state.answers_came_home |= _unpack(self._state, parcel) > 0
         except DecisionGateError as error:
-            self._state.results.stopped["the run"] = str(error)
+            self._state.result.stop("the run", str(error))
 
 
 class Sender:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -19,14 +19,11 @@ from pytest_decisiongate.core.text import dollars
 from pytest_decisiongate.plugin.outcomes import IS_GATE, PROJECT, Outcomes
 from pytest_decisiongate.plugin.progress import ProgressDisplay
 from pytest_decisiongate.plugin.state import State, States
-from pytest_decisiongate.report.conformance import conformance_lines
-from pytest_decisiongate.report.results import Results
-from pytest_decisiongate.report.terminal import result_lines
-from pytest_decisiongate.report.verdicts import collapsed, verdict_lines
+from pytest_decisiongate.report.lines import Message
 from pytest_decisiongate.run.board import Board
 
-Line = tuple[str, bool]
-"""Its text, and whether that is good news."""
+if TYPE_CHECKING:
+    from pytest_decisiongate.report.result import RunResult
 
 
 class _Process:
@@ -44,8 +41,9 @@ class _Process:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """A report's keywords would not do, as they hold the names of its folders too."""
         for test in session.items:
-            if test.get_closest_marker("gate") and (state := self._states.of_file(test.path)):
-                state.results.gates_selected[test.nodeid] = True
+            state = self._states.of_file(test.path) if test.get_closest_marker("gate") else None
+            if state and state.has_evals:
+                state.unwritten.gates_selected.add(test.nodeid)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -58,7 +56,7 @@ class _Process:
         # Tests of two projects can have one id, where each project has its own pytest settings.
         state = self._states.of_file(item.path)
         setattr(report, PROJECT, state and state.key)
-        if state and item.nodeid in state.results.gates_selected:
+        if state and state.has_result and item.nodeid in state.unwritten.gates_selected:
             setattr(report, IS_GATE, True)
         return report
 
@@ -68,20 +66,23 @@ class _Process:
                 try:
                     state.evaluation.finish()
                 except Exception as error:  # xdist would drop a worker's results, and exit 0.
-                    state.results.stopped["the run"] = users_traceback(error)
+                    state.result.stop("the run", users_traceback(error))
 
 
 class Worker(_Process):
     def pytest_sessionfinish(self) -> None:
         self._finish_evaluations()
         output = self._states.config.workeroutput  # type: ignore[attr-defined]
-        output["decisiongate"] = pickle.dumps({each.key: each.results for each in self._states})
+        results = {each.key: each.result if each.has_result else None for each in self._states}
+        output["decisiongate"] = pickle.dumps(results)
 
 
 def take_results(states: States, sent: bytes) -> None:
     """Those of a worker."""
-    for key, results in pickle.loads(sent).items():
-        states.with_key(key).results.merge(results)
+    for key, result in pickle.loads(sent).items():
+        state = states.with_key(key)
+        if result:
+            state.result.merge(result)
 
 
 class Controller(_Process):
@@ -91,8 +92,8 @@ class Controller(_Process):
         self._has_started = False
         self._progress = ProgressDisplay(self._board)
         self._outcomes = Outcomes()
-        self._closing_lines: list[Line] = []
-        self._closing_lines_of: dict[State, list[Line]] = defaultdict(list)
+        self._closing_lines: list[Message] = []
+        self._closing_lines_of: dict[State, list[Message]] = defaultdict(list)
         """Where there are several projects."""
 
     def pytest_runtest_logstart(self) -> None:
@@ -121,7 +122,7 @@ class Controller(_Process):
             ]
         except DecisionGateError as error:
             raise pytest.UsageError(str(error)) from None
-        self._closing_lines += [(line, True) for line in forecast_lines(forecasts)]
+        self._closing_lines += [Message(line, True) for line in forecast_lines(forecasts)]
         return True
 
     @pytest.hookimpl(trylast=True)
@@ -134,27 +135,29 @@ class Controller(_Process):
             each.answered for each in self._board.progress()
         )
         self._board.remove()
-        for state in states:
-            if state.results.scorecards:
+        results = [each.result for each in states if each.has_result]
+        for state in (each for each in states if each.has_result):
+            state.result.put_in_order()
+            if state.result.scorecards:
                 from pytest_decisiongate.report.gathering import add_summaries
                 from pytest_decisiongate.scoring.settings import read_settings
 
-                add_summaries(state.results, read_settings(state.project.root))
-        if spent := sum(amount for each in states for amount in each.results.spent.values()):
-            self._closing_lines.append((f"New spend in this run: {dollars(spent)}", True))
+                add_summaries(state.result, read_settings(state.project.root))
+        if spent := sum(amount for each in results for amount in each.unwritten.spent.values()):
+            self._closing_lines.append(Message(f"New spend in this run: {dollars(spent)}", True))
         judged = [] if states.problem else states.evaluated
         failures = {state: list(self._failures(state)) for state in judged}
         of_the_run = list(self._write_reports(session, failures)) if judged else []
         if self._has_several:
             for state, lines in failures.items():
-                self._closing_lines_of[state] += [(line, False) for line in lines]
+                self._closing_lines_of[state] += [Message(line, False) for line in lines]
         else:
             of_the_run += chain.from_iterable(failures.values())
-        if answers_kept and any(each.results.stopped or each.interrupted for each in states):
+        if answers_kept and (any(e.stopped for e in results) or any(e.interrupted for e in states)):
             of_the_run.append(
                 "What was answered is kept. To continue, run again with --dg-answers=reuse."
             )
-        self._closing_lines += [(line, False) for line in of_the_run]
+        self._closing_lines += [Message(line, False) for line in of_the_run]
         if (of_the_run or any(failures.values())) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -162,11 +165,12 @@ class Controller(_Process):
         if self._has_several:
             for state in self._states.evaluated:
                 title = f"decisiongate: {self._states.name(state)}"
-                _print(terminalreporter, title, state.results, self._closing_lines_of[state])
-            results = Results()
+                _print(terminalreporter, title, state.result, self._closing_lines_of[state])
+            result = None
         else:
-            results = next(iter(self._states.evaluated or self._states)).results
-        _print(terminalreporter, "decisiongate", results, self._closing_lines)
+            only = next(iter(self._states.evaluated or self._states))
+            result = only.result if only.has_result else None
+        _print(terminalreporter, "decisiongate", result, self._closing_lines)
 
     def pytest_unconfigure(self) -> None:
         self._progress.close()
@@ -179,11 +183,11 @@ class Controller(_Process):
         self._board.join({each.store: self._states.name(each) for each in self._states})
 
     def _failures(self, state: State) -> Iterator[str]:
-        for model, reason in sorted(state.results.stopped.items()):
-            yield f"{model} stopped: {reason}"
+        for each in state.result.stopped:
+            yield f"{each.model} stopped: {each.reason}"
         # A project that would fail alone must not pass because another one ran.
         if self._outcomes.all_skipped(state if self._has_several else None) and (
-            not state.results.stopped
+            not state.result.stopped
         ):
             yield "Every test skipped, so nothing was judged. -rs shows the reasons."
 
@@ -197,44 +201,54 @@ class Controller(_Process):
         from pytest_decisiongate.report.folder import PAGE
         from pytest_decisiongate.report.gathering import write_results
         from pytest_decisiongate.report.overview import part_folders, write_overview
+        from pytest_decisiongate.report.result import Gate
         from pytest_decisiongate.scoring.settings import read_settings
 
         folder = config.invocation_params.dir / config.option.dg_report
         parts = part_folders(folder, map(states.name, failures))
 
-        def write(state: State) -> dict[str, Any]:
-            settings, gates = read_settings(state.project.root), self._outcomes.gates(state)
+        def write(state: State) -> "RunResult":
+            settings, ended = read_settings(state.project.root), self._outcomes.gates(state)
+            gates = [Gate(test=test, outcome=ended[test]) for test in sorted(ended)]
             if not self._has_several:
-                return write_results(folder, state.results, settings, gates, status)
+                return write_results(folder, state.result, settings, gates, status)
             own_status = self._outcomes.exit_status(state, session) or int(bool(failures[state]))
             part = parts[states.name(state)]
-            return write_results(part, state.results, settings, gates, own_status)
+            return write_results(part, state.result, settings, gates, own_status)
 
         try:
-            documents = {states.name(state): write(state) for state in failures}
+            written = {states.name(state): write(state) for state in failures}
             if self._has_several:
-                write_overview(folder, documents, status)
+                write_overview(folder, written, status)
         except DecisionGateError as error:
             yield str(error)
         else:
-            self._closing_lines.append((f"Reports are in {shown(folder)}; open {PAGE}", True))
+            self._closing_lines.append(
+                Message(f"Reports are in {shown(folder)}; open {PAGE}", True)
+            )
 
 
 def _print(
-    terminal: "pytest.TerminalReporter", title: str, results: Results, closing_lines: list[Line]
+    terminal: "pytest.TerminalReporter",
+    title: str,
+    result: "RunResult | None",
+    closing: list[Message],
 ) -> None:
-    if not (results.scorecards or results.verdicts or results.conformance or closing_lines):
-        return
-    terminal.section(title)
-    findings, scorecards, summaries = (
-        [record for _, record in sorted(records.items())]
-        for records in (results.conformance, results.scorecards, results.summaries)
-    )
-    for line in chain(conformance_lines(findings), result_lines(scorecards, summaries)):
+    lines: list[str] = []
+    if result and (result.scorecards or result.unwritten.notices or result.unwritten.conformance):
+        from pytest_decisiongate.report.notices import collapsed
+        from pytest_decisiongate.report.terminal import conformance_lines, result_lines
+
+        lines += conformance_lines(result.unwritten.conformance)
+        lines += result_lines(result.scorecards, result.summaries)
+        closing = [*collapsed(result.unwritten.notices, result.scorecards), *closing]
+    if lines or closing:
+        terminal.section(title)
+    for line in lines:
         terminal.line(line)
-    for text, good in [*collapsed(results.verdicts, scorecards), *closing_lines]:
-        for line in verdict_lines(text):
-            terminal.line(line, green=good, red=not good)
+    for message in closing:
+        for line in message.lines():
+            terminal.line(line, green=message.good, red=not message.good)
 
 
 def _is_miss(error: BaseException) -> bool:

@@ -10,31 +10,15 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_decisiongate.report.results import Results
+from pytest_decisiongate.plugin.context import Context
 from pytest_decisiongate.run.project import Project, is_repository
 
 if TYPE_CHECKING:
     from pytest_decisiongate.plugin.evaluation import Evaluation
 
-WORKERS_GRACE = 0.5
-"""The seconds that a worker waits, after Ctrl-C, for the answers that are in flight."""
 
-
-class State:
+class State(Context):
     """One project's part of the run."""
-
-    def __init__(self, states: "States", project: Project, key: str) -> None:
-        self.config = config = states.config
-        self.project = project
-        self.key = key
-        """Names the project in messages between the processes of a run."""
-        self.run_id, self.started_at = states.run_id, states.started_at
-        self.foreign_model_option = states.foreign_model_option
-        self.results = Results()
-        self.interrupted = self.answers_came_home = False
-        store = config.getoption("dg_store")
-        here = config.invocation_params.dir
-        self.store = here / store if store else project.default_store
 
     @cached_property
     def evaluation(self) -> "Evaluation":
@@ -71,6 +55,7 @@ class States:
         self._on_new = on_new
         self._by_root: dict[Path, State] = {}
         self._by_folder: dict[Path, State | None] = {}
+        self._by_file: dict[Path, State | None] = {}
         self._nearest_to: dict[Path, Project | None] = {}
 
     def __iter__(self) -> Iterator[State]:
@@ -91,12 +76,14 @@ class States:
 
     def of_file(self, file: Path) -> State | None:
         """A file in no project, such as one in a submodule, takes the one that pytest ran in."""
-        config = self.config
-        return (
-            self.in_folder(file.parent)
-            or self.in_folder(config.invocation_params.dir)
-            or (self.in_folder(config.rootpath) if file.is_relative_to(config.rootpath) else None)
-        )
+        if file not in self._by_file:  # It is asked several times for each test.
+            here, top = self.config.invocation_params.dir, self.config.rootpath
+            self._by_file[file] = (
+                self.in_folder(file.parent)
+                or self.in_folder(here)
+                or (self.in_folder(top) if file.is_relative_to(top) else None)
+            )
+        return self._by_file[file]
 
     def with_key(self, key: str) -> State:
         if self.home and not key:
@@ -107,7 +94,7 @@ class States:
     @property
     def evaluated(self) -> list[State]:
         """Those with a selected eval."""
-        return [state for state in self if state.results.has_evals]
+        return [state for state in self if state.has_evals]
 
     def name(self, state: State) -> str:
         """A project's folder, from the nearest one that holds the current folder and them all."""
@@ -118,7 +105,7 @@ class States:
     @property
     def problem(self) -> str | None:
         """What kept the run from starting."""
-        problems = {each: each.results.problem for each in self if each.results.problem}
+        problems = {each: each.problem for each in self if each.problem}
         if len(self) == 1 or (len(problems) > 1 and len(set(problems.values())) == 1):
             return next(iter(problems.values()), None)
         told = (f"in {self.name(state)}: {problem}" for state, problem in problems.items())
@@ -139,14 +126,15 @@ class States:
         return self._add(project, os.path.relpath(root, self.config.rootpath.resolve()))
 
     def _add(self, project: Project, key: str) -> State:
-        state = self._by_root[project.root.resolve()] = State(self, project, key)
+        of_the_run = self.run_id, self.started_at, self.foreign_model_option
+        state = self._by_root[project.root.resolve()] = State(
+            self.config, project, key, *of_the_run
+        )
         self._on_new(state)
         return state
 
 
 STATES = pytest.StashKey[States]()
-SKIP_IF_PASSED = pytest.StashKey[str]()
-"""Why a check could not be made. Skipping at once would hide the rest of the test."""
 
 
 def state_of(node: "pytest.Item | pytest.Collector") -> State:
@@ -156,3 +144,10 @@ def state_of(node: "pytest.Item | pytest.Collector") -> State:
     """
     states = node.config.stash[STATES]
     return states.of_file(node.path) or next(iter(states))
+
+
+def no_suite(name: object, test_file: Path) -> str:
+    return (
+        f"decisiongate found no fixtures/{name}/suite.toml in the folders at or above "
+        f"{test_file.parent}."
+    )

@@ -1,7 +1,6 @@
 """Compares what a report holds with what was recomputed, figure by figure."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,11 +35,6 @@ class Differences:
             self.figures += _is_number(recomputed)
             if not _agree(stored, recomputed):
                 self.found.append(f"{path} is {_shown(stored)}, recomputed as {_shown(recomputed)}")
-
-
-def numbers_in(sentence: str) -> list[float]:
-    """A later release may word a sentence otherwise, but not change its figures."""
-    return [float(each) for each in re.findall(r"\d+(?:\.\d+)?", sentence.replace(",", ""))]
 
 
 def _agree(stored: Any, recomputed: Any) -> bool:

@@ -11,7 +11,7 @@ from pytest_decisiongate.report.frame import frame
 from pytest_decisiongate.report.gathering import add_scorecard, add_summaries, write_results
 from pytest_decisiongate.report.notebook import html
 from pytest_decisiongate.report.records import scorecard_record
-from pytest_decisiongate.report.results import Results
+from pytest_decisiongate.report.result import RunResult
 from pytest_decisiongate.report.terminal import scorecard_lines
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
@@ -47,7 +47,7 @@ def plot(card: Scorecard) -> "Figure":
 
 
 def report(card: Scorecard, folder: Path) -> Path:
-    subject, settings, results = card.subject, Settings(), Results()
+    subject, settings, results = card.subject, Settings(), RunResult()
     if subject.variant != "shipped" or subject.composed:
         raise DecisionGateError(
             f"a report holds the answers as the model gave them, and {card!r} has others. Call "
@@ -64,7 +64,7 @@ def report(card: Scorecard, folder: Path) -> Path:
     check_replaceable(folder)
     add_scorecard(results, card, settings, {}, is_compared=False, for_report=True)
     if subject.array_input:  # That advice is to run a condition of a suite.
-        results.advice.pop(f"{card.suite}\t{card.model}\t{advice.OUT_OF_SCOPE}", None)
+        results.unwritten.advice.pop((card.suite, card.model, advice.OUT_OF_SCOPE), None)
     add_summaries(results, settings)
     write_results(folder, results, settings)
     return folder / PAGE

@@ -106,12 +106,15 @@ def _lost(lost: Decisions, gained: Decisions) -> Iterator[str]:
 
 
 def change_lines(changes: Iterable[Change]) -> Iterator[str]:
-    for each in changes:
-        chance = f", p = {each.p_value:.4f}" if each.regressed else ""
-        yield (
-            f"  {_name(each):<10} {each.before:.3f} -> {each.after:.3f}  "
-            f"{each.after - each.before:+.3f} [{each.low:+.3f}, {each.high:+.3f}]{chance}"
-        )
+    return (f"  {change_text(each, name_width=10, gap='  ')}" for each in changes)
+
+
+def change_text(change: Change, name_width: int = 0, gap: str = " ") -> str:
+    chance = f", p = {change.p_value:.4f}" if change.regressed else ""
+    return (
+        f"{_name(change):<{name_width}} {change.before:.3f} -> {change.after:.3f}{gap}"
+        f"{change.after - change.before:+.3f} [{change.low:+.3f}, {change.high:+.3f}]{chance}"
+    )
 
 
 def required_rows_missed(missed: Decisions, required: int) -> str:

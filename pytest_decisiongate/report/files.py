@@ -1,47 +1,112 @@
-"""The files of `--dg-report`."""
+"""Writes the files of `--dg-report`, and reads them again."""
 
 import hashlib
 import json
-from collections.abc import Iterable
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from pytest_decisiongate.core.files import write_json, write_lines
+from pydantic import ValidationError
+
+from pytest_decisiongate.core.answer import LEFT_OUT, kind_of
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.files import (
+    damaged,
+    read_bytes,
+    read_document,
+    shown,
+    write_json,
+    write_lines,
+)
+from pytest_decisiongate.core.text import to_json
 from pytest_decisiongate.report.folder import (
     DECISIONS,
-    FORMAT,
+    NEWEST_FORMATS,
     OVERVIEW,
     PAGE,
+    PARTS,
     SCORECARDS,
     SUMMARY,
-    check_replaceable,
     remove,
     withdraw_pages,
 )
-from pytest_decisiongate.report.lines import Record
 from pytest_decisiongate.report.markdown import summary_markdown
-from pytest_decisiongate.report.privacy import document_without_text, lines_without_text
+from pytest_decisiongate.report.migration import EARLIER_STATUSES, add_missing_members
+from pytest_decisiongate.report.result import RunResult
+
+REMEDY = "Write it again with --dg-report."
+MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-def write_reports(folder: Path, document: Record, decision_lines: Iterable[str]) -> Record:
-    """`document` has the members of `scorecards.json`. Returns it as it was written."""
-    if not document.get("report_text", True):
-        document = document_without_text(document)
-        decision_lines = lines_without_text(decision_lines)
+def write_reports(folder: Path, result: RunResult, decision_lines: Iterable[str]) -> RunResult:
+    """Returns the result as it was written."""
+    if not result.report_text:
+        result = _without_text(result)
+        decision_lines = map(_line_without_text, decision_lines)
     lines = list(decision_lines)
-    document = document | {"decisions_sha256": digest_of_lines(line.encode() for line in lines)}
+    result.decisions_sha256 = digest_of_lines(line.encode() for line in lines)
     withdraw_pages(folder)
     remove(folder / OVERVIEW)
     write_lines(folder / DECISIONS, lines)
-    write_json(folder / SCORECARDS, {"format": FORMAT, **document})
-    # As it would be read, so that `decisiongate report` writes the same pages.
-    written: Record = json.loads(json.dumps(document))
-    _write_pages(folder, written)
-    return written
+    write_json(folder / SCORECARDS, result.as_json())
+    write_pages(folder, result)
+    return result
 
 
-def rewrite_pages(folder: Path, document: Record) -> None:
-    check_replaceable(folder)
-    _write_pages(folder, document)
+def write_pages(folder: Path, result: RunResult) -> None:
+    from pytest_decisiongate.report.html.page import page  # Only a report needs jinja2.
+
+    # The summary comes last, so that a run which fails to write the rest leaves no green one.
+    write_lines(folder / PAGE, [page(result)])
+    write_lines(folder / SUMMARY, [summary_markdown(result)])
+
+
+def read_result(folder: Path) -> RunResult:
+    if holds_several(folder):
+        raise DecisionGateError(
+            f"{shown(folder)} has the reports of several projects. Name one of the folders in "
+            f"{shown(folder / PARTS)}."
+        )
+    newest = NEWEST_FORMATS[SCORECARDS]
+    document = read_document(folder / SCORECARDS, newest_format=newest, remedy=REMEDY)
+    with as_damage_to(folder):
+        # A result may start empty, but a file without its gates must not read as one with none.
+        for name in ("scorecards", "summaries", "changes", "gates", "stopped"):
+            if name not in document:
+                raise KeyError(name)
+        for change in document["changes"]:
+            change["status"] = EARLIER_STATUSES.get(change["status"], change["status"])
+        result = RunResult.model_validate(document)
+    add_missing_members(result)
+    return result
+
+
+def read_decision_lines(folder: Path, result: RunResult) -> list[bytes]:
+    """Only as they were written with `result`, the folder's `scorecards.json`."""
+    lines = read_bytes(folder / DECISIONS).splitlines()
+    if digest_of_lines(lines) != result.decisions_sha256:
+        raise damaged(folder, "decisions.jsonl was edited", REMEDY)
+    return lines
+
+
+def holds_several(folder: Path) -> bool:
+    return os.path.exists(folder / OVERVIEW) and not os.path.exists(folder / SCORECARDS)  # noqa: PTH110
+
+
+@contextmanager
+def as_damage_to(folder: Path) -> Iterator[None]:
+    """For code that trusts what the folder's files hold."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        state = "missing" if first["type"] == "missing" else "malformed"
+        raise damaged(folder, f"{'.'.join(map(str, first['loc']))!r} is {state}", REMEDY) from None
+    except MALFORMED as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else "a member is malformed"
+        raise damaged(folder, cause, REMEDY) from None
 
 
 def digest_of_lines(lines: Iterable[bytes]) -> str:
@@ -52,9 +117,28 @@ def digest_of_lines(lines: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _write_pages(folder: Path, document: Record) -> None:
-    from pytest_decisiongate.report.html.page import page  # Only a report needs jinja2.
+def _without_text(result: RunResult) -> RunResult:
+    """A copy without the states, and each message that may quote one."""
+    result = RunResult.model_validate(result.as_json())
+    listings = [card.misses for card in result.scorecards]
+    listings += [each for c in result.changes for each in (c.now_wrong, c.now_right)]
+    for listing in filter(None, listings):
+        for each in listing.listed:
+            each.state, each.unanswered = LEFT_OUT, _kind(each.unanswered)
+    for card in result.scorecards:
+        for suspect in card.suspects:
+            suspect.state = LEFT_OUT
+        kinds = Counter(map(kind_of, Counter(card.unanswered_reasons).elements()))
+        card.unanswered_reasons = dict(kinds.most_common())
+    for stop in result.stopped:
+        stop.reason = LEFT_OUT
+    return result
 
-    # The summary comes last, so that a run which fails to write the rest leaves no green one.
-    write_lines(folder / PAGE, [page(document)])
-    write_lines(folder / SUMMARY, [summary_markdown(document)])
+
+def _line_without_text(text: str) -> str:
+    line = json.loads(text)
+    return to_json(line | {"unanswered": _kind(line["unanswered"])})
+
+
+def _kind(reason: str | None) -> str | None:
+    return None if reason is None else kind_of(reason)

@@ -15,11 +15,11 @@ from typing import Any
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import check_format, read_bytes, shown, write_lines
 
-FORMAT = 1
 PAGE, SUMMARY = "index.html", "summary.md"
 SCORECARDS, DECISIONS = "scorecards.json", "decisions.jsonl"
 OVERVIEW = "decisiongate-projects.json"
 """Takes the place of the two above in the report on several projects."""
+NEWEST_FORMATS = {SCORECARDS: 2, OVERVIEW: 1}
 PARTS = "projects"
 """The subfolder that then holds each project's report."""
 _WITHDRAWN = "❌ The run did not get as far as a report."
@@ -89,12 +89,12 @@ def _is_our_document(path: Path) -> bool:
         found = document.get("format")
         if not isinstance(found, int) or first not in document:
             return False
-        check_format(path, found, FORMAT)
+        check_format(path, found, NEWEST_FORMATS[path.name])
         return other in document
     # One that was cut short, or has merge-conflict markers, is mended by writing it again.
     opening = re.match(rb'\{\r?\n  "format": (\d{1,9}),\r?\n  "%b": \[' % first.encode(), content)
     if opening:
-        check_format(path, int(opening[1]), FORMAT)
+        check_format(path, int(opening[1]), NEWEST_FORMATS[path.name])
     return opening is not None
 
 

@@ -1,4 +1,4 @@
-"""Each process adds its scorecards to the results, and the controller what follows from all."""
+"""Each process adds its scorecards to the result, and the controller what follows from all."""
 
 import platform
 from collections import defaultdict
@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
 from pytest_decisiongate.core.text import to_json
 from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.report.files import write_reports
 from pytest_decisiongate.report.findings import sentence
-from pytest_decisiongate.report.lines import Record
+from pytest_decisiongate.report.notices import recorded_lines
 from pytest_decisiongate.report.records import scorecard_record, summary_record
-from pytest_decisiongate.report.results import Results
+from pytest_decisiongate.report.result import Advice, Gate, Resampling, RunResult, ScorecardRecord
 from pytest_decisiongate.scoring.decision_lines import lines_of
 from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.scoring.scorecard import Scorecard
@@ -27,8 +28,7 @@ from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.stress import SUMMARIES, stress_summaries
 from pytest_decisiongate.studies.summary import Summary
 
-# Summaries are shown in the order of their keys, so that the decision comes last.
-_PLACES = {"findings": 1, "comparison": 2}
+RESAMPLING = Resampling(seed=SEED, replicates=REPLICATES, method=METHOD)
 _PACKAGES = (
     *("pytest-decisiongate", "pytest", "numpy", "scipy", "scikit-learn"),
     *("torch", "transformers", "sentence-transformers", "gliner2", "laya", "decider-ai"),
@@ -36,83 +36,79 @@ _PACKAGES = (
 
 
 def add_scorecard(
-    results: Results,
+    result: RunResult,
     card: Scorecard,
     settings: Settings,
-    provenance: Record,
+    provenance: Mapping[str, Any],
     *,
     is_compared: bool,
     for_report: bool,
 ) -> None:
     suite, condition, model = card.suite, card.condition, card.model
-    name = f"{suite}\t{condition}\t{model}"
-    results.scorecards[name] = scorecard_record(card, settings, whole=for_report) | provenance
+    key, unwritten, table = (suite, condition, model), result.unwritten, card.table
+    result.scorecards.append(scorecard_record(card, settings, provenance, whole=for_report))
     for summary in filter(None, _summaries_of(card)):
-        _add(results, summary, suite, model)
+        _add(result, summary, suite, model)
     if condition == BASE:
-        _advise(results, suite, model, advice.from_scorecard(card))
+        _advise(result, suite, model, advice.from_scorecard(card))
     if card.subject.kind in SUMMARIES or (is_compared and condition in (BASE, "oos_option")):
-        results.compared[name] = compact = card.compact()
+        unwritten.compared[key] = compact = card.compact()
         for other, reference in compact.subject.references.items():
-            results.compared.setdefault(f"{suite}\t{other}\t{model}", reference)
+            unwritten.compared.setdefault((suite, other, model), reference)
     if for_report:
-        results.decision_lines[name] = list(map(to_json, lines_of(card)))
+        unwritten.decision_lines[key] = list(map(to_json, lines_of(card)))
+        # A reader of format 1 would ignore the weights, and fail on a pick with no confidence.
+        if table.weight is not None or not (table.answered.confidence >= 0).all():
+            result.format = 2
 
 
-def add_summaries(results: Results, settings: Settings) -> None:
+def add_summaries(result: RunResult, settings: Settings) -> None:
     cards: dict[str, dict[str, dict[str, Scorecard]]] = defaultdict(lambda: defaultdict(dict))
-    for _, card in sorted(results.compared.items()):
+    for _, card in sorted(result.unwritten.compared.items()):
         cards[card.suite][card.model][card.condition] = card
     for suite, by_model in cards.items():
         for model, of_model in by_model.items():
-            _add_stress(results, suite, model, of_model)
-        base = {
-            model: of_model[BASE].table
-            for model, of_model in by_model.items()
-            if BASE in of_model and f"{suite}\t{BASE}\t{model}" in results.scorecards
-        }
+            _add_stress(result, suite, model, of_model)
+        scored = {c.model: c for c in result.scorecards if (c.suite, c.condition) == (suite, BASE)}
+        base = {m: of[BASE].table for m, of in by_model.items() if BASE in of and m in scored}
         if len(base) > 1 and all(table.labelled for table in base.values()):
-            _add_comparison(results, suite, Comparison(base), settings)
+            _add_comparison(result, Comparison(base), [scored[m] for m in base], settings)
 
-    findings: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, text in sorted(results.advice.items()):
-        suite, model, rule = name.split("\t")
-        findings[suite][f"{model} {rule}".strip()] = f"{model}: {text}" if model else text
-    for suite, found in findings.items():
-        record = summary_record(Summary("findings", []), suite, None) | {"findings": found}
-        results.summaries[f"{_PLACES['findings']}\t{suite}"] = record
+    for suite, group in groupby(sorted(result.unwritten.advice.items()), lambda each: each[0][0]):
+        record = summary_record(Summary("findings", []), suite, None)
+        record.advice = [each for _, each in group]
+        for each in record.advice:
+            name, text = each.name, each.text
+            if each.model:
+                name, text = f"{each.model} {name}", f"{each.model}: {text}"
+            record.findings[name] = text
+        result.summaries.append(record)
+    result.put_in_order()
 
 
 def write_results(
     folder: Path,
-    results: Results,
+    result: RunResult,
     settings: Settings,
-    gates: Sequence[Record] = (),
+    gates: Sequence[Gate] = (),
     exit_status: int | None = None,
-) -> Record:
-    document = {
-        "scorecards": [each for _, each in sorted(results.scorecards.items())],
-        "summaries": [each for _, each in sorted(results.summaries.items())],
-        "recorded": sorted(results.recorded, key=lambda line: (not results.recorded[line], line)),
-        "changes": [each for _, each in sorted(results.changes.items())],
-        "gates": gates,
-        "stopped": [{"model": name, "reason": why} for name, why in results.stopped.items()],
-        "exit_status": exit_status,
-        "report_text": settings.report_text,
-        "written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-        **software_record(),
-    }
-    lines = chain.from_iterable(each for _, each in sorted(results.decision_lines.items()))
-    return write_reports(folder, document, lines)
+) -> RunResult:
+    result.put_in_order()
+    result.recorded = recorded_lines(result.unwritten.notices)
+    result.gates, result.exit_status = list(gates), exit_status
+    result.report_text = settings.report_text
+    result.written = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    result.packages, result.resampling = installed_packages(), RESAMPLING
+    lines = chain.from_iterable(each for _, each in sorted(result.unwritten.decision_lines.items()))
+    return write_reports(folder, result, lines)
 
 
-def software_record() -> Record:
+def installed_packages() -> dict[str, str]:
     packages = {"python": platform.python_version()}
     for name in _PACKAGES:
         with suppress(PackageNotFoundError):
             packages[name] = version(name)
-    resampling = {"seed": SEED, "replicates": REPLICATES, "method": METHOD}
-    return {"packages": packages, "resampling": resampling}
+    return packages
 
 
 def _summaries_of(card: Scorecard) -> Iterator[Summary | None]:
@@ -124,32 +120,33 @@ def _summaries_of(card: Scorecard) -> Iterator[Summary | None]:
         yield needle.summary(card)
 
 
-def _add_stress(results: Results, suite: str, model: str, cards: Mapping[str, Scorecard]) -> None:
+def _add_stress(result: RunResult, suite: str, model: str, cards: Mapping[str, Scorecard]) -> None:
     for summary in stress_summaries(cards):
-        _add(results, summary, suite, model)
+        _add(result, summary, suite, model)
     if {BASE, "oos_option"} <= cards.keys():
         # The option was tested, so "try one" gives way to what the test found.
-        results.advice.pop(f"{suite}\t{model}\t{advice.OUT_OF_SCOPE}", None)
+        result.unwritten.advice.pop((suite, model, advice.OUT_OF_SCOPE), None)
         found = advice.on_the_option(cards[BASE].table, cards["oos_option"].table)
-        _advise(results, suite, model, found)
+        _advise(result, suite, model, found)
 
 
 def _add_comparison(
-    results: Results, suite: str, comparison: Comparison, settings: Settings
+    result: RunResult, comparison: Comparison, cards: Sequence[ScorecardRecord], settings: Settings
 ) -> None:
-    cards = {model: results.scorecards[f"{suite}\t{BASE}\t{model}"] for model in comparison.models}
-    live = [model for model, card in cards.items() if "escalated" in card]
-    _add(results, compared.summary(comparison, settings.comparison_margin, live), suite, None)
-    learners = {model for model, card in cards.items() if card.get("learns")}
-    _advise(results, suite, "", advice.on_training(comparison, learners, live))
+    suite, live = cards[0].suite, [card.model for card in cards if card.escalated is not None]
+    _add(result, compared.summary(comparison, settings.comparison_margin, live), suite, None)
+    learners = {card.model for card in cards if card.learns}
+    _advise(result, suite, None, advice.on_training(comparison, learners, live))
 
 
-def _add(results: Results, summary: Summary, suite: str, model: str | None) -> None:
-    name = f"{_PLACES.get(summary.kind, 0)}\t{suite}\t{summary.kind}\t{model}"
-    results.summaries[name] = summary_record(summary, suite, model)
-    _advise(results, suite, model or "", advice.from_summary(summary))
+def _add(result: RunResult, summary: Summary, suite: str, model: str | None) -> None:
+    result.summaries.append(summary_record(summary, suite, model))
+    _advise(result, suite, model, advice.from_summary(summary))
 
 
-def _advise(results: Results, suite: str, model: str, findings: Iterable[Finding]) -> None:
+def _advise(result: RunResult, suite: str, model: str | None, findings: Iterable[Finding]) -> None:
     for each in findings:
-        results.advice.setdefault(f"{suite}\t{model}\t{each.name}", sentence(each))
+        reasons = because if isinstance(because := each.facts.get("because"), list) else []
+        quotes = sorted({reason.name for reason in reasons if isinstance(reason, Finding)})
+        found = Advice(model=model, name=each.name, text=sentence(each), quotes=quotes)
+        result.unwritten.advice.setdefault((suite, model or "", each.name), found)

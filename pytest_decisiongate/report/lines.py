@@ -1,22 +1,54 @@
-"""What the parts of the terminal summary share."""
+"""Text fitted to the terminal. rich is imported only when there is something for it to measure."""
 
 import textwrap
-from typing import Any
-from unicodedata import east_asian_width
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from pytest_decisiongate.core.text import excerpt, printable
 
 WIDTH = 80
 MOST_MODELS = 3
 """Past this many, a model gets a row and not a column, and only the notes that matter."""
-Record = dict[str, Any]
+_MOST_COMMANDS = 6
 # Follows each character that takes two columns, so that `len` counts columns.
 _SECOND_HALF = "\0"
 
 
+class Message(NamedTuple):
+    """One of those that close the terminal summary."""
+
+    text: str
+    good: bool
+    commands: Sequence[str] = ()
+
+    def lines(self) -> Iterator[str]:
+        """A command or a line of a traceback stays whole."""
+        first, *rest = self.text.split("\n")
+        yield from wrapped(first)
+        for line in rest:
+            is_literal = line.startswith(("  File ", "    ")) or not line
+            yield from [printable(line)] if is_literal else wrapped(line)
+        yield from (printable(f"  {each}") for each in self.commands[:_MOST_COMMANDS])
+        if more := self.commands[_MOST_COMMANDS:]:
+            yield f"  and {len(more)} more commands, which -ra lists"
+
+
+def said_once(sentences: Iterable[tuple[str | None, str]]) -> Iterator[str]:
+    """Takes each model's name with a sentence about it, or no name with one about all.
+
+    Sentences that differ in a figure stay apart, or a mild case would stand for a grave one.
+    """
+    holders: dict[tuple[bool, str], list[str]] = {}
+    for model, sentence in sentences:
+        holders.setdefault((bool(model), sentence), []).append(model or "")
+    for (is_named, sentence), models in holders.items():
+        yield f"{', '.join(dict.fromkeys(models))}: {sentence}" if is_named else sentence
+
+
 def wrapped(text: str) -> list[str]:
     """With nothing that a terminal would act on. An address or a path stays whole, to be copied."""
-    text = _spread(printable(text.replace("\n", " ").replace("\t", " ")))
+    text = printable(text.replace("\n", " ").replace("\t", " "))
+    text = "".join(c if c.isascii() else c + _SECOND_HALF * (width(c) - 1) for c in text)
     lines = textwrap.wrap(
         text, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )
@@ -24,12 +56,27 @@ def wrapped(text: str) -> list[str]:
     return list(map(printable, pieces))  # A break may have brought `::` to the start of a line.
 
 
+def in_columns(rows: Sequence[Sequence[str]], widths: Sequence[int]) -> list[str]:
+    """A line for each row. A column grows to hold its cells, which must be printable."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table, needed = Table.grid(), [0] * len(widths)
+    for row in rows:
+        table.add_row(*map(Text, row))  # A plain string would be read as markup.
+        needed = [max(most, width(cell) + 1) for most, cell in zip(needed, row, strict=True)]
+    for column, least, most in zip(table.columns, widths, needed, strict=False):
+        column.width, column.no_wrap = max(least, most), True
+    console = Console(width=sum((*widths, *needed)), height=1, force_jupyter=False)
+    lines = console.render_lines(table, pad=False) if rows else []
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
+
+
 def width(text: str) -> int:
-    return len(_spread(text))
+    from rich.cells import cell_len
 
-
-def padded(text: str, columns: int) -> str:
-    return text + " " * (columns - width(text))
+    return cell_len(text)
 
 
 def clipped(text: str, columns: int) -> str:
@@ -38,12 +85,6 @@ def clipped(text: str, columns: int) -> str:
     while width(short := excerpt(text, length)) > columns:
         length -= 1
     return short
-
-
-def _spread(text: str) -> str:
-    if text.isascii():
-        return text
-    return "".join(c + _SECOND_HALF * (east_asian_width(c) in "WF") for c in text)
 
 
 def _broken(line: str) -> list[str]:

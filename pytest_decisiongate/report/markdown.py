@@ -3,29 +3,31 @@
 It quotes no state, and so no error message, which may hold one.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from pytest_decisiongate.core.text import counted, excerpt, shown_cut, title
-from pytest_decisiongate.report.lines import Record
-from pytest_decisiongate.report.markdown_text import escaped, table
-from pytest_decisiongate.report.merging import finding_sentences, said_once
+from pytest_decisiongate.core.text import counted, excerpt, printable, shown_cut, title
+from pytest_decisiongate.report.lines import said_once
 from pytest_decisiongate.report.notes import doubts
-from pytest_decisiongate.report.run_verdict import verdict
+from pytest_decisiongate.report.records import pooled_change
+from pytest_decisiongate.report.result import (
+    About,
+    ChangeRecord,
+    RunResult,
+    ScorecardRecord,
+    SummaryRecord,
+)
+from pytest_decisiongate.report.run_verdict import MARKS, verdict
+from pytest_decisiongate.report.summaries import finding_sentences
 from pytest_decisiongate.report.tables import figure_text, filled_columns
+from pytest_decisiongate.scoring.measures import MEASURES
 
 LIMIT = 65_536
 """GitHub's, in characters. It is kept in bytes, which holds however those are counted."""
-_MARKS = {"failed": "❌", "open": "⚠️", "passed": "✅"}
-_MEASURES = {
-    "accuracy": "Accuracy",
-    "ece": "ECE",
-    "brier": "Brier",
-    "false_acceptance": "False acceptance",
-    "unanswered_share": "Unanswered",
-}
+_SHOWN = ("accuracy", "ece", "brier", "false_acceptance", "unanswered_share")
 _LEGEND = (
     "In brackets: 95% intervals. {}ECE is the mean gap between confidence and accuracy, and Brier "
     "the squared error of the probabilities; lower is better. The rest is in `index.html`."
@@ -33,6 +35,12 @@ _LEGEND = (
 _OF_CHANGES = "In parentheses: the change from the baseline, on the decisions that both have. "
 _LONGEST_TEXT = 400
 _FOR_THE_VERDICT_AND_THE_END = 3_000
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~]")
+_STARTS_A_BLOCK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?!\d))")
+# GitHub finds mentions, references, links, mathematics and emoji after escapes are undone, but
+# leaves code alone.
+_ACTED_ON = re.compile(r"[@#$]|//|www\.|:[\w+-]+:|gh-\d|[0-9a-f]{40}", re.IGNORECASE)
+_BETWEEN_WORDS = re.compile(r"([ \\`|]+)")
 
 
 class _Block(NamedTuple):
@@ -43,134 +51,156 @@ class _Block(NamedTuple):
     lines: Sequence[str]
 
 
-def summary_markdown(document: Record) -> str:
-    cards = document["scorecards"]
-    plain = [card for card in cards if card["kind"] == "base"]
-    stressed = [card for card in cards if card["kind"] != "base"]
+def summary_markdown(result: RunResult, name: str = "decisiongate") -> str:
+    cards = result.scorecards
+    plain = [card for card in cards if card.kind == "base"]
+    stressed = [card for card in cards if card.kind != "base"]
     blocks = [
-        *_verdicts(document),
-        *_measures("Measures", plain, document["changes"]),
+        *_verdicts(result),
+        *_measures("Measures", plain, result.changes),
         _listed("Read with care", _doubts(cards)),
-        _thresholds([card for card in cards if card["kind"] in ("base", "oos_option")]),
-        _listed("Findings", _findings(document["summaries"])),
-        *_comparisons(document["summaries"]),
-        *_measures("Under stress", stressed, document["changes"]),
+        _thresholds([card for card in cards if card.kind in ("base", "oos_option")]),
+        _listed("Findings", _findings(result.summaries)),
+        *_comparisons(result.summaries),
+        *_measures("Under stress", stressed, result.changes),
     ]
-    tone, headline, detail = verdict(document)
+    tone, headline, detail = verdict(result)
     # Stopped models are named, and there may be any number.
     headline = escaped(excerpt(headline, _LONGEST_TEXT // 2))
-    lines = [f"## {_MARKS[tone]} decisiongate: {headline}", "", escaped(detail)]
+    lines = [f"## {MARKS[tone]} {escaped(name)}: {headline}", "", escaped(detail)]
     kept, left_out = _fitted(blocks, LIMIT - _FOR_THE_VERDICT_AND_THE_END)
     lines += kept
     if left_out:
         parts = ", ".join(f"{counted(count, 'line')} of {what}" for what, count in left_out.items())
         lines += ["", f"**Left out to fit a comment:** {parts}."]
-    legend = _LEGEND.format(_OF_CHANGES if document["changes"] else "")
+    legend = _LEGEND.format(_OF_CHANGES if result.changes else "")
     return "\n".join([*lines, "", legend] if cards else lines)
 
 
-def _verdicts(document: Record) -> Iterator[_Block]:
-    def told(changes: Iterable[Record]) -> Iterator[str]:
-        for each in changes:
-            subject = ", ".join([_subject(each), *each["part"]])
-            subject += f", against {each['baseline']}" if each.get("baseline") else ""
-            yield f"{subject}: {'; '.join([each['headline'], *each['notes']])}"
+def escaped(text: str) -> str:
+    """Somebody's text as Markdown that shows it and does nothing else."""
+    words = _BETWEEN_WORDS.split(printable(" ".join(text.split())))
+    line = "".join(
+        f"`{word}`" if _ACTED_ON.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in words
+    )
+    return _STARTS_A_BLOCK.sub(r"\1\\\2", line)
 
-    changes, gates = document["changes"], document["gates"]
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """The cells are escaped here."""
+    yield _row(columns)
+    yield "|" + "---|" * len(columns)
+    yield from map(_row, rows)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(map(escaped, cells))} |"
+
+
+def _verdicts(result: RunResult) -> Iterator[_Block]:
+    def told(changes: Iterable[ChangeRecord]) -> Iterator[str]:
+        for each in changes:
+            subject = ", ".join([_subject(each), *each.part])
+            subject += f", against {each.baseline}" if each.baseline else ""
+            yield f"{subject}: {'; '.join([each.headline, *each.notes])}"
+
+    changes, gates = result.changes, result.gates
     yield _listed(
         "What failed",
         [
-            *(f"{each['model']} stopped early; the log says why" for each in document["stopped"]),
-            *told(each for each in changes if each["status"] != "passed"),
-            *(each["test"] for each in gates if each["outcome"] not in ("passed", "skipped")),
+            *(f"{each.model} stopped early; the log says why" for each in result.stopped),
+            *told(each for each in changes if each.status != "passed"),
+            *(each.test for each in gates if each.outcome not in ("passed", "skipped")),
         ],
     )
-    yield _listed("Not judged", [each["test"] for each in gates if each["outcome"] == "skipped"])
-    passed = (each for each in changes if each["status"] == "passed")
-    yield _listed("Against the baselines", told(c for c in passed if c["condition"] == "base"))
+    yield _listed("Not judged", [each.test for each in gates if each.outcome == "skipped"])
+    passed = (each for each in changes if each.status == "passed")
+    yield _listed("Against the baselines", told(c for c in passed if c.condition == "base"))
 
 
-def _measures(what: str, cards: Sequence[Record], changes: Sequence[Record]) -> Iterator[_Block]:
-    by_subject = {_subject(each): each for each in changes if not each["part"]}
-    for suite, group in groupby(cards, key=lambda card: card["suite"]):
+def _measures(
+    what: str, cards: Sequence[ScorecardRecord], changes: Sequence[ChangeRecord]
+) -> Iterator[_Block]:
+    by_subject = {_subject(each): each for each in changes if not each.part}
+    for suite, group in groupby(cards, key=lambda card: card.suite):
         of_suite = list(group)
-        names = [name for name in _MEASURES if any(card["measures"][name] for card in of_suite)]
+        names = [name for name in _SHOWN if any(card.measures.get(name) for card in of_suite)]
         rows = [
             [
-                title(card["model"], card["condition"]),
-                f"{card['decisions']:,}",
+                title(card.model, card.condition),
+                f"{card.decisions:,}",
                 *(_measure(card, name, by_subject.get(_subject(card))) for name in names),
             ]
             for card in of_suite
         ]
-        columns = ["Model", "Decisions", *(_MEASURES[name] for name in names)]
+        columns = ["Model", "Decisions", *(MEASURES[name].label for name in names)]
         yield _tabled(what, f"### {what}: {escaped(suite)}", columns, rows)
 
 
-def _measure(card: Record, name: str, change: Record | None) -> str:
-    figure, paired = figure_text(card["measures"][name]), name.removesuffix("_share")
-    for each in change["measures"] if change else ():
-        if (each["measure"], each["question"]) == (paired, None):
-            worse = ", regressed" if each["regressed"] else ""
-            return f"{figure} ({each['after'] - each['before']:+z.3f}{worse})"
-    return figure
+def _measure(card: ScorecardRecord, name: str, change: ChangeRecord | None) -> str:
+    figure = figure_text(card.measures.get(name))
+    if not (moved := pooled_change(change, name)):
+        return figure
+    return (
+        f"{figure} ({moved.after - moved.before:+z.3f}{', regressed' if moved.regressed else ''})"
+    )
 
 
-def _doubts(cards: Sequence[Record]) -> Iterator[str]:
-    for (suite, condition), group in groupby(cards, key=lambda c: (c["suite"], c["condition"])):
-        noted = [(c["model"], note) for c in group for note in (*_sample(c), *doubts(c))]
+def _doubts(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
+    for (suite, condition), group in groupby(cards, key=lambda c: (c.suite, c.condition)):
+        noted = [(c.model, note) for c in group for note in (*_sample(c), *doubts(c))]
         for sentence in said_once(noted):
             yield f"{title(suite, condition)}, {sentence}"
 
 
-def _sample(card: Record) -> Iterator[str]:
-    if card["sampled_from"]:
-        yield f"a sample of {card['items']:,} of {card['sampled_from']:,} items"
+def _sample(card: ScorecardRecord) -> Iterator[str]:
+    if card.sampled_from:
+        yield f"a sample of {card.items:,} of {card.sampled_from:,} items"
 
 
-def _thresholds(cards: Sequence[Record]) -> _Block:
+def _thresholds(cards: Sequence[ScorecardRecord]) -> _Block:
     """Those that cannot be had come last, and so are the first to be left out."""
-    found = [(card, each) for card in cards for each in card["thresholds"]]
+    found = [(card, each) for card in cards for each in card.thresholds]
     rows = [
         [
             _subject(card),
-            each["question"],
-            shown_cut(each["threshold"]),
-            "-" if each["threshold"] is None else figure_text(each["measures"]["coverage"]),
-            f"{100 * each['risk']:g}%",
-            f"{100 * each['guarantee']:g}%",
+            each.question,
+            shown_cut(each.threshold),
+            "-" if each.threshold is None else figure_text(each.measures["coverage"]),
+            f"{100 * each.risk:g}%",
+            f"{100 * (each.guarantee or 0):g}%",
         ]
-        for card, each in sorted(found, key=lambda pair: pair[1]["threshold"] is None)
+        for card, each in sorted(found, key=lambda pair: pair[1].threshold is None)
     ]
     columns = ["Model", "Question", "Act from", "Share accepted", "Wrong, at most", "Certainty"]
     return _tabled("Thresholds", "### Thresholds", columns, rows)
 
 
-def _findings(summaries: Sequence[Record]) -> Iterator[str]:
+def _findings(summaries: Sequence[SummaryRecord]) -> Iterator[str]:
     """The advice comes first, and then what it was drawn from."""
-    of_models: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    of_models: dict[str, list[tuple[str | None, str]]] = defaultdict(list)
     for each in summaries:
-        if each["kind"] == "findings":
-            yield from (f"{each['suite']}, {text}" for text in finding_sentences(each))
-        elif each["kind"] != "comparison":
-            of_models[each["suite"]] += [(each["model"], t) for t in each["findings"].values()]
+        if each.kind == "findings":
+            yield from (f"{each.suite}, {text}" for text in finding_sentences(each))
+        elif each.kind != "comparison":
+            of_models[each.suite] += [(each.model, t) for t in each.findings.values()]
     for suite, found in of_models.items():
         yield from (f"{suite}, {text}" for text in said_once(found))
 
 
-def _comparisons(summaries: Sequence[Record]) -> Iterator[_Block]:
-    for each in (summary for summary in summaries if summary["kind"] == "comparison"):
-        sentences = [*each["findings"].values(), *each["notes"]]
+def _comparisons(summaries: Sequence[SummaryRecord]) -> Iterator[_Block]:
+    for each in (summary for summary in summaries if summary.kind == "comparison"):
+        sentences = [*each.findings.values(), *each.notes]
         listed = _listed("Comparison", sentences)
-        yield listed._replace(head=["", f"### Comparison: {escaped(each['suite'])}", ""])
-        for shown in each["tables"]:
+        yield listed._replace(head=["", f"### Comparison: {escaped(each.suite)}", ""])
+        for shown in each.tables:
             texts = [
-                [c if isinstance(c, str) else figure_text(c, shown["decimals"]) for c in column]
+                [c if isinstance(c, str) else figure_text(c, shown.decimals) for c in column]
                 for column in filled_columns(shown)
             ]
             if texts:
                 columns, *rows = zip(*texts, strict=True)
-                yield _tabled("Comparison", f"{escaped(shown['title'])}:", columns, rows)
+                yield _tabled("Comparison", f"{escaped(shown.title)}:", columns, rows)
 
 
 def _listed(what: str, sentences: Iterable[str]) -> _Block:
@@ -208,5 +238,5 @@ def _fitted(blocks: Sequence[_Block], room: int) -> tuple[list[str], Counter[str
     return kept, +left_out
 
 
-def _subject(record: Record) -> str:
-    return f"{record['model']} on {title(record['suite'], record['condition'])}"
+def _subject(record: About) -> str:
+    return f"{record.model} on {title(record.suite, record.condition)}"

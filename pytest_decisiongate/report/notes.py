@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_decisiongate.core.question import label_text
 from pytest_decisiongate.core.text import counted, dollars, excerpt
-from pytest_decisiongate.report.lines import Record
+from pytest_decisiongate.report.result import Reused, ScorecardRecord, ThresholdRecord
 
 MOST_QUESTIONS = 6
 """Past this many, the terminal leaves each question's details to the reports."""
@@ -15,103 +15,102 @@ _MOST_WITHOUT_A_THRESHOLD = 4
 _LISTED = 3
 
 
-def is_brief(cards: Sequence[Record]) -> bool:
+def is_brief(cards: Sequence[ScorecardRecord]) -> bool:
     """Whether to leave each question's details to the reports."""
-    found = any(each["threshold"] is not None for card in cards for each in card["thresholds"])
-    return len(cards[0]["questions"]) > (MOST_QUESTIONS if found else _MOST_WITHOUT_A_THRESHOLD)
+    found = any(each.threshold is not None for card in cards for each in card.thresholds)
+    return len(cards[0].questions) > (MOST_QUESTIONS if found else _MOST_WITHOUT_A_THRESHOLD)
 
 
-def notes(card: Record) -> Iterator[str]:
+def notes(card: ScorecardRecord) -> Iterator[str]:
     yield from _exposure(card)
-    thresholds = card["thresholds"]
+    thresholds = card.thresholds
     if is_brief([card]):
-        found = sum(each["threshold"] is not None for each in thresholds)
+        found = sum(each.threshold is not None for each in thresholds)
         yield f"{found} of {len(thresholds)} questions have a threshold; --dg-report lists them"
     else:
         for threshold in thresholds:
             yield from _threshold_notes(threshold, several=len(thresholds) > 1)
     yield from _uninformative(card)
-    yield from card["warnings"][:MOST_QUESTIONS]
+    yield from card.warnings[:MOST_QUESTIONS]
     yield from _decode_notes(card)
     # Where code made the labels, none is suspect, and a summary says where the model fails.
-    if not card["computed_gold"]:
+    if not card.computed_gold:
         yield from _failure_notes(card)
     yield from _provenance_notes(card)
     yield from _gaps(card)
-    yield from _reasons(card["unanswered_reasons"])
+    yield from _reasons(card.unanswered_reasons)
 
 
-def doubts(card: Record) -> Iterator[str]:
+def doubts(card: ScorecardRecord) -> Iterator[str]:
     """The notes without which the figures would mislead. None quotes a state."""
     yield from _exposure(card)
     yield from _uninformative(card)
-    if len(card["versions"]) > 1:
+    if len(card.versions) > 1:
         yield _versions(card)
     yield from _gaps(card)
 
 
-def essential_notes(card: Record) -> Iterator[str]:
+def essential_notes(card: ScorecardRecord) -> Iterator[str]:
     yield from doubts(card)
-    yield from _reasons(card["unanswered_reasons"])
+    yield from _reasons(card.unanswered_reasons)
 
 
-def notes_under_stress(cards: Sequence[Record]) -> Iterator[str]:
+def notes_under_stress(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
     """What cannot be dropped, added up over one model's conditions that have no table."""
     yield from _exposure(cards[0])
-    if unverified := sum(card.get("unverified") or 0 for card in cards):
+    if unverified := sum(card.unverified for card in cards):
         yield _unverified(unverified)
-    if truncated := sum(card["truncated"]["decisions"] for card in cards):
+    if truncated := sum(card.truncated.decisions for card in cards):
         yield f"truncated in {counted(truncated, 'decision')}"
-    if reused := [card["reused"] for card in cards if card.get("reused")]:
-        answers, cost = (sum(each[name] or 0 for each in reused) for name in ("answers", "cost"))
-        yield _reuse({"answers": answers, "cost": cost, "oldest": min(e["oldest"] for e in reused)})
-    reasons = sum((Counter(card["unanswered_reasons"]) for card in cards), Counter[str]())
+    if reused := [card.reused for card in cards if card.reused]:
+        answers, cost = sum(e.answers for e in reused), sum(e.cost or 0 for e in reused)
+        yield _reuse(Reused(answers=answers, cost=cost, oldest=min(e.oldest for e in reused)))
+    reasons = sum((Counter(card.unanswered_reasons) for card in cards), Counter[str]())
     yield from _reasons(dict(reasons.most_common()))
 
 
-def _exposure(card: Record) -> Iterator[str]:
-    if card["exposed"]:
+def _exposure(card: ScorecardRecord) -> Iterator[str]:
+    if card.exposed:
         yield "it is declared to have been trained on this data, so these figures may flatter it"
 
 
-def _uninformative(card: Record) -> Iterator[str]:
-    if (auroc := card["measures"]["confidence_auroc"]) and auroc["low"] <= 0.5:
+def _uninformative(card: ScorecardRecord) -> Iterator[str]:
+    if (auroc := card.measures["confidence_auroc"]) and auroc.low <= 0.5:
         yield "its confidence is not shown to say anything of whether it is right"
 
 
-def _decode_notes(card: Record) -> Iterator[str]:
-    for question, part in card["questions"].items():
-        if decode := part["decode"]:
-            otherwise = "none" if decode["if_none"] == "empty" else "the likeliest"
+def _decode_notes(card: ScorecardRecord) -> Iterator[str]:
+    for question, part in card.questions.items():
+        if decode := part.decode:
+            otherwise = "none" if decode.if_none == "empty" else "the likeliest"
             yield f"{excerpt(question, 30)} selects the labels of 0.5 or more, or else {otherwise}"
 
 
-def _failure_notes(card: Record) -> Iterator[str]:
+def _failure_notes(card: ScorecardRecord) -> Iterator[str]:
     def named(question: str, label: Any) -> str:
-        prefix = f"{excerpt(question, 20)} " if len(card["questions"]) > 1 else ""
+        prefix = f"{excerpt(question, 20)} " if len(card.questions) > 1 else ""
         return prefix + _short(label)
 
     labels = sorted(
-        (each["f1"], -each["support"], named(question, label))
-        for question, part in card["questions"].items()
-        for label, each in part["labels"].items()
-        if each["support"] and each["f1"] < 1
+        (each.f1, -each.support, named(question, label))
+        for question, part in card.questions.items()
+        for label, each in part.labels.items()
+        if each.support and each.f1 < 1
     )
     if labels:
         yield "lowest F1: " + ", ".join(f"{name} {f1:.2f}" for f1, _, name in labels[:_LISTED])
     mistakes = [
-        f"{named(each['question'], each['gold'])} as {_short(each['predicted'])} "
-        f"({each['decisions']})"
-        for each in card["confusions"][:_LISTED]
+        f"{named(each.question, each.gold)} as {_short(each.predicted)} ({each.decisions})"
+        for each in card.confusions[:_LISTED]
     ]
     if mistakes:
         yield f"commonest mistakes: {', '.join(mistakes)}"
-    for each in card["suspects"][:_LISTED]:
-        gold, state = named(each["question"], each["gold"]), excerpt(each["state"], 60)
+    for each in card.suspects[:_LISTED]:
+        gold, state = named(each.question, each.gold), excerpt(each.state, 60)
         state = state and f', "{state}"'
         yield (
-            f"check the label {gold} of {excerpt(each['id'], 30)}{state}: "
-            f"the model says {_short(each['predicted'])} at {each['confidence']:.2f}"
+            f"check the label {gold} of {excerpt(each.id, 30)}{state}: "
+            f"the model says {_short(each.predicted)} at {each.confidence:.2f}"
         )
 
 
@@ -119,49 +118,49 @@ def _short(label: Any) -> str:
     return excerpt(label_text(label), 30)
 
 
-def _provenance_notes(card: Record) -> Iterator[str]:
-    basis = card.get("cost_basis")  # A scorecard that is shown outside a run has no provenance.
-    if basis and (reason := card["raw"]["unavailable"]):
+def _provenance_notes(card: ScorecardRecord) -> Iterator[str]:
+    basis = card.cost_basis  # A scorecard that is shown outside a run has no provenance.
+    if basis and (reason := card.raw.unavailable):
         yield reason
-    if card["versions"]:
+    if card.versions:
         yield _versions(card)
-    if card.get("cross_fitted"):
+    if card.cross_fitted:
         yield "cross-fitted, as the suite has no training rows"
-    if repeats := card.get("training_rows_left_out"):
+    if repeats := card.training_rows_left_out:
         yield f"left out {counted(repeats, 'training row')} with the text of an item"
-    if cost := card["usage"]["cost"]:
+    if cost := card.usage.cost:
         yield f"its answers cost {dollars(cost)}" + (f", from {basis}" if basis else "")
-    if (escalated := card.get("escalated")) is not None:
+    if (escalated := card.escalated) is not None:
         yield f"escalated {escalated:.1%} of the decisions"
-    if adjusted := card["adjusted_sums"]:
+    if adjusted := card.adjusted_sums:
         yield f"{counted(adjusted, 'sum')} missed 1 by rounding"
 
 
-def _gaps(card: Record) -> Iterator[str]:
+def _gaps(card: ScorecardRecord) -> Iterator[str]:
     """What the model was not shown, did not answer, or answered some other time."""
-    if unverified := card.get("unverified"):
+    if unverified := card.unverified:
         yield _unverified(unverified)
-    if unknown := list(card.get("unknown_picks", {}).items())[:_LISTED]:
+    if unknown := list(card.unknown_picks.items())[:_LISTED]:
         listed = ", ".join(f"{_short(label)} ({count:,})" for label, count in unknown)
         yield f"picks that are no option count as wrong: {listed}"
-    if unmatched := card.get("unmatched"):
+    if unmatched := card.unmatched:
         yield f"ignored {counted(unmatched, 'recorded line')} whose id is no item's"
-    for what in ("truncated", "dropped"):
-        if count := card[what]["decisions"]:
+    for what, unseen in (("truncated", card.truncated), ("dropped", card.dropped)):
+        if count := unseen.decisions:
             parts = (
                 excerpt(part, 30) + ("" if times == count else f" ({times:,})")
-                for part, times in card[what]["parts"].items()
+                for part, times in unseen.parts.items()
             )
             yield f"{what} in {counted(count, 'decision')}: {', '.join(parts)}"
-    if reused := card.get("reused"):
+    if reused := card.reused:
         yield _reuse(reused)
-    if card["unanswered"]:
-        answered = counted(card["decisions"] - card["unanswered"], "answered decision")
-        yield f"ECE, Brier and log loss are over {answered} of {card['decisions']:,}"
+    if card.unanswered:
+        answered = counted(card.decisions - card.unanswered, "answered decision")
+        yield f"ECE, Brier and log loss are over {answered} of {card.decisions:,}"
 
 
-def _versions(card: Record) -> str:
-    return f"answered by {' and '.join(card['versions'])}"
+def _versions(card: ScorecardRecord) -> str:
+    return f"answered by {' and '.join(card.versions)}"
 
 
 def _unverified(count: int) -> str:
@@ -171,10 +170,10 @@ def _unverified(count: int) -> str:
     )
 
 
-def _reuse(reused: Record) -> str:
-    answers = counted(reused["answers"], "stored answer")
-    once = f", which once cost {dollars(reused['cost'])}" if reused["cost"] else ""
-    return f"{answers} reused, up to {age(reused['oldest'])} old{once}"
+def _reuse(reused: Reused) -> str:
+    answers = counted(reused.answers, "stored answer")
+    once = f", which once cost {dollars(reused.cost)}" if reused.cost else ""
+    return f"{answers} reused, up to {age(reused.oldest)} old{once}"
 
 
 def _reasons(counts: Mapping[str, int]) -> Iterator[str]:
@@ -182,17 +181,17 @@ def _reasons(counts: Mapping[str, int]) -> Iterator[str]:
         yield f"{count:,} unanswered: {excerpt(reason, 200)}"
 
 
-def _threshold_notes(threshold: Record, several: bool) -> Iterator[str]:
-    about = f"for {excerpt(threshold['question'], 30)}, " if several else ""
-    yield about + threshold["statement"]
-    measures, inside = threshold["measures"], threshold["in_scope_only"]
-    if measures["false_acceptance"] and measures["in_scope_risk"]:
+def _threshold_notes(threshold: ThresholdRecord, several: bool) -> Iterator[str]:
+    about = f"for {excerpt(threshold.question, 30)}, " if several else ""
+    yield about + threshold.statement
+    measures, inside = threshold.measures, threshold.in_scope_only
+    if (let_in := measures["false_acceptance"]) and (risk := measures["in_scope_risk"]):
         yield (
-            f"{about}that lets in {measures['false_acceptance']['value']:.0%} of the out-of-scope "
-            f"items, at an in-scope risk of {measures['in_scope_risk']['value']:.1%}"
+            f"{about}that lets in {let_in.value:.0%} of the out-of-scope "
+            f"items, at an in-scope risk of {risk.value:.1%}"
         )
-    if inside and inside["threshold"] is not None:
-        yield f"{about}with no out-of-scope traffic, coverage would be {inside['coverage']:.0%}"
+    if inside and inside.threshold is not None:
+        yield f"{about}with no out-of-scope traffic, coverage would be {inside.coverage:.0%}"
 
 
 def age(stored_at: float) -> str:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from pytest_decisiongate.core.files import write_json, write_lines
+from pytest_decisiongate.core.files import read_document, write_json, write_lines
 from pytest_decisiongate.core.text import counted, digest, excerpt, slug
+from pytest_decisiongate.report.files import REMEDY, as_damage_to
 from pytest_decisiongate.report.folder import (
     DECISIONS,
-    FORMAT,
+    NEWEST_FORMATS,
     OVERVIEW,
     PAGE,
     PARTS,
@@ -17,15 +18,30 @@ from pytest_decisiongate.report.folder import (
     check_replaceable,
     remove,
 )
-from pytest_decisiongate.report.lines import Record
-from pytest_decisiongate.report.markdown import LIMIT, summary_markdown
-from pytest_decisiongate.report.markdown_text import escaped, table
-from pytest_decisiongate.report.run_verdict import Verdict, verdict
+from pytest_decisiongate.report.markdown import LIMIT, summary_markdown, table
+from pytest_decisiongate.report.result import RunResult, Stored
+from pytest_decisiongate.report.run_verdict import INTERRUPTED, MARKS, RunVerdict, verdict
 
-_MARKS = {"failed": "❌", "open": "⚠️", "passed": "✅"}
-"""The worst first."""
 _MOST_LISTED = 100
-_INTERRUPTED = 2
+
+
+class ProjectReport(Stored):
+    project: str
+    folder: str
+
+
+class Overview(Stored):
+    format: int
+    reports: list[ProjectReport]
+    exit_status: int
+
+
+def read_overview(folder: Path) -> Overview:
+    document = read_document(
+        folder / OVERVIEW, newest_format=NEWEST_FORMATS[OVERVIEW], remedy=REMEDY
+    )
+    with as_damage_to(folder):
+        return Overview.model_validate(document)
 
 
 def part_folders(folder: Path, projects: Iterable[str]) -> dict[str, Path]:
@@ -40,57 +56,54 @@ def part_folders(folder: Path, projects: Iterable[str]) -> dict[str, Path]:
     }
 
 
-def write_overview(folder: Path, documents: Mapping[str, Record], exit_status: int) -> None:
-    """`documents` has the `scorecards.json` of each project, whose report is written already."""
-    from pytest_decisiongate.report.html.overview import overview_page  # It needs jinja2.
+def write_overview(folder: Path, results: Mapping[str, RunResult], exit_status: int) -> None:
+    """`results` has that of each project, whose report is written already."""
+    from pytest_decisiongate.report.html.page import overview_page  # It needs jinja2.
 
     check_replaceable(folder)
-    parts = part_folders(folder, documents)
-    reports = [{"project": name, "folder": f"{PARTS}/{parts[name].name}"} for name in documents]
+    parts = part_folders(folder, results)
+    reports = [ProjectReport(project=n, folder=f"{PARTS}/{parts[n].name}") for n in results]
     remove(folder / SCORECARDS)
     remove(folder / DECISIONS)
     write_json(
-        folder / OVERVIEW, {"format": FORMAT, "reports": reports, "exit_status": exit_status}
+        folder / OVERVIEW, Overview(format=1, reports=reports, exit_status=exit_status).as_json()
     )
-    rows = [each | verdict(documents[each["project"]])._asdict() for each in reports]
-    rows.sort(key=lambda row: list(_MARKS).index(row["tone"]))
-    overall = _overall(Counter(row["tone"] for row in rows), exit_status)
+    rows = [(each.project, each.folder, verdict(results[each.project])) for each in reports]
+    rows.sort(key=lambda row: list(MARKS).index(row[2].tone))
+    overall = _overall(Counter(own.tone for _, _, own in rows), exit_status)
     write_lines(folder / PAGE, [overview_page(overall, rows)])
-    write_lines(folder / SUMMARY, [_markdown(overall, rows, documents)])
+    write_lines(folder / SUMMARY, [_markdown(overall, rows, results)])
 
 
-def _overall(tones: Counter[str], exit_status: int) -> Verdict:
+def _overall(tones: Counter[str], exit_status: int) -> RunVerdict:
     projects = counted(tones.total(), "project")
     each = "Each has a report of its own."
-    if exit_status == _INTERRUPTED:
-        return Verdict("failed", "The run was interrupted", "These reports are incomplete.")
+    if exit_status == INTERRUPTED:
+        return RunVerdict("failed", "The run was interrupted", "These reports are incomplete.")
     if tones["failed"]:
-        return Verdict("failed", f"{tones['failed']:,} of {projects} failed", each)
+        return RunVerdict("failed", f"{tones['failed']:,} of {projects} failed", each)
     if exit_status:
         cause = "The cause is outside the projects' gates; see pytest's output."
-        return Verdict("failed", "The run failed", cause)
+        return RunVerdict("failed", "The run failed", cause)
     if tones["open"]:
-        return Verdict("open", f"No verdict on {tones['open']:,} of {projects}", each)
-    return Verdict("passed", f"All {projects} passed", each)
+        return RunVerdict("open", f"No verdict on {tones['open']:,} of {projects}", each)
+    return RunVerdict("passed", f"All {projects} passed", each)
 
 
-def _markdown(overall: Verdict, rows: list[Record], documents: Mapping[str, Record]) -> str:
+def _markdown(
+    overall: RunVerdict, rows: list[tuple[str, str, RunVerdict]], results: Mapping[str, RunResult]
+) -> str:
     """The projects' own summaries follow the list, the worst first, as far as they fit."""
     listed = (
-        (
-            excerpt(row["project"], 80),
-            f"{_MARKS[row['tone']]} {excerpt(row['headline'], 80)}",
-            f"{row['folder']}/{PAGE}",
-        )
-        for row in rows[:_MOST_LISTED]
+        (excerpt(project, 80), f"{MARKS[own.tone]} {excerpt(own.headline, 80)}", f"{part}/{PAGE}")
+        for project, part, own in rows[:_MOST_LISTED]
     )
-    heading = f"## {_MARKS[overall.tone]} decisiongate: {overall.headline}"
+    heading = f"## {MARKS[overall.tone]} decisiongate: {overall.headline}"
     text = "\n".join(
         [heading, "", overall.detail, "", *table(("Project", "Verdict", "Report"), listed)]
     )
-    for number, row in enumerate(rows):
-        own = summary_markdown(documents[row["project"]])
-        section = own.replace(" decisiongate: ", f" {escaped(row['project'])}: ", 1)
+    for number, (project, _, _) in enumerate(rows):
+        section = summary_markdown(results[project], project)
         if len(f"{text}{section}".encode()) > LIMIT - 200:
             left = counted(len(rows) - number, "project")
             return f"{text}\n\n**Left out to fit a comment:** the summaries of {left}."

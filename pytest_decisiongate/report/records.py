@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,30 +11,46 @@ from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.text import as_text, excerpt
 from pytest_decisiongate.report.explanations import headline, notes_on
 from pytest_decisiongate.report.findings import by_name, sentence
-from pytest_decisiongate.report.lines import Record
+from pytest_decisiongate.report.result import (
+    AcceptanceRecord,
+    BinRecord,
+    ChangeRecord,
+    ConfusionRecord,
+    Counted,
+    Curves,
+    Decode,
+    Interval,
+    LabelRecord,
+    Listed,
+    Listing,
+    MeasureChange,
+    Measured,
+    PointRecord,
+    QuestionRecord,
+    RawRecord,
+    ScorecardRecord,
+    SummaryRecord,
+    SuspectRecord,
+    TableRecord,
+    ThresholdRecord,
+    Unseen,
+    UsageRecord,
+)
 from pytest_decisiongate.scoring import labels
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.curves import reliability_bins, risk_curve
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Measure, Undefined
 from pytest_decisiongate.scoring.gate import Verdict
-from pytest_decisiongate.scoring.measures import MEASURES
+from pytest_decisiongate.scoring.measures import GATED, MEASURES
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
-from pytest_decisiongate.scoring.threshold import Acceptance, Threshold
+from pytest_decisiongate.scoring.threshold import Acceptance
 from pytest_decisiongate.studies.stress import SUMMARIES
-from pytest_decisiongate.studies.summary import Cell, Summary
+from pytest_decisiongate.studies.summary import Summary
 
 _OF_SEGMENTS = ("accuracy", "ece", "brier", "unanswered_share")
 _ACROSS_CONDITIONS = ("flips", "hierarchical_accuracy")
-_USAGE = (
-    "latency_p50",
-    "latency_p95",
-    "input_tokens",
-    "output_tokens",
-    "cost",
-    "cost_per_thousand",
-)
 _ACCEPTANCE = (
     "coverage",
     "realised_risk",
@@ -48,175 +64,201 @@ _MOST_POINTS, _FEWEST_POINTS, _POINTS_A_SCORECARD = 100, 20, 600
 _STATE_WIDTH, _REASON_WIDTH, _TOP = 240, 160, 3
 
 
-def scorecard_record(card: Scorecard, settings: Settings, *, whole: bool = True) -> Record:
+def scorecard_record(
+    card: Scorecard,
+    settings: Settings,
+    provenance: Mapping[str, Any] | None = None,
+    *,
+    whole: bool = True,
+) -> ScorecardRecord:
     """Unless `whole`, it leaves out the costlier members that the terminal does not show."""
     card = card.with_subject(max_unanswered=1) if card.subject.max_unanswered < 1 else card
     names = [n for n, each in MEASURES.items() if whole or each.short or n == "majority_accuracy"]
     of_variants = [n for n, each in MEASURES.items() if each.by_temperature] if whole else ["ece"]
     of_questions = [n for n in names if n not in _ACROSS_CONDITIONS] if whole else _OF_SEGMENTS
     table, questions = card.table, {name: card.question(name) for name in card.table.questions}
-    record = {
-        **_subject(card),
-        "kind": card.subject.kind,
-        **_counts_and_measures(card, names),
-        "exposed": card.exposed,
-        "computed_gold": card.subject.computed_gold,
-        "scaled": {"measures": _measures(card.scaled, of_variants)},
-        "raw": {"measures": _measures(card.raw, of_variants), "unavailable": card.raw.unavailable},
-        "thresholds": [_thresholds(part, settings, whole) for part in questions.values()],
-        "questions": {name: _question(part, of_questions) for name, part in questions.items()},
-        "segments": {
+    record = ScorecardRecord(
+        suite=card.suite,
+        condition=card.condition,
+        model=card.model,
+        kind=card.subject.kind,
+        **dict(_counted(card, names)),
+        exposed=card.exposed,
+        computed_gold=card.subject.computed_gold,
+        scaled=Measured(measures=_measures(card.scaled, of_variants)),
+        raw=RawRecord(measures=_measures(card.raw, of_variants), unavailable=card.raw.unavailable),
+        thresholds=[_thresholds(part, settings, whole) for part in questions.values()],
+        questions={name: _question(part, of_questions) for name, part in questions.items()},
+        segments={
             column: {
-                value: _counts_and_measures(card.segment(column, value), _OF_SEGMENTS)
+                value: _counted(card.segment(column, value), _OF_SEGMENTS)
                 for value, _ in values.counts().most_common(_COMMONEST)
             }
             for column, values in table.labelled.segments.items()
             if values.present.any()
         },
-        "confusions": [each._asdict() for each in labels.confusions(table)[:_COMMONEST]],
-        "suspects": [
-            each._asdict() | {"id": str(each.id), "state": excerpt(_state(each.state), 200)}
-            for each in ([] if card.subject.computed_gold else labels.suspects(table)[:_COMMONEST])
+        confusions=[ConfusionRecord(**c._asdict()) for c in labels.confusions(table)[:_COMMONEST]],
+        suspects=[
+            SuspectRecord.model_validate(
+                s._asdict() | {"id": str(s.id), "state": excerpt(_state(s.state), 200)}
+            )
+            for s in ([] if card.subject.computed_gold else labels.suspects(table)[:_COMMONEST])
         ],
-        "warnings": list(map(sentence, card.variants.warnings())),
-        "items": len(set(table.id.tolist())),
-        "sampled_from": card.subject.sampled_from,
-        "versions": card.versions,
-        "adjusted_sums": int(table.adjusted.sum()),
-        "unanswered_reasons": dict(table.unanswered_reasons()[:10]),
-        "truncated": _unseen(table.truncated),
-        "dropped": _unseen(table.dropped),
-        "usage": {name: _number(getattr(card, name)) for name in _USAGE},
-    }
+        warnings=list(map(sentence, card.variants.warnings())),
+        items=len(set(table.id.tolist())),
+        sampled_from=card.subject.sampled_from,
+        versions=card.versions,
+        adjusted_sums=int(table.adjusted.sum()),
+        unanswered_reasons=dict(table.unanswered_reasons()[:10]),
+        truncated=_unseen(table.truncated),
+        dropped=_unseen(table.dropped),
+        usage=UsageRecord.model_validate(
+            {n: _number(getattr(card, n)) for n in UsageRecord.model_fields}
+        ),
+        **provenance or {},
+    )
     if whole:
         # A kind of stress that has a summary is drawn from that, and needs no figures of its own.
         summarised = card.subject.kind in SUMMARIES
-        record["figures"] = None if summarised else _figures(card, record["thresholds"])
-        most = _LISTED_UNDER_STRESS if summarised else _LISTED
-        record["misses"] = _listing(table[table.missed], most)
+        record.figures = None if summarised else _curves(card, record.thresholds)
+        record.misses = _listing(
+            table[table.missed], _LISTED_UNDER_STRESS if summarised else _LISTED
+        )
     return record
 
 
-def summary_record(summary: Summary, suite: str, model: str | None) -> Record:
-    return {
-        "suite": suite,
-        "model": model,
-        "kind": summary.kind,
-        "tables": [
-            vars(table) | {"rows": [list(map(_plain, row)) for row in table.rows]}
+def summary_record(summary: Summary, suite: str, model: str | None) -> SummaryRecord:
+    return SummaryRecord(
+        suite=suite,
+        model=model,
+        kind=summary.kind,
+        tables=[
+            TableRecord.model_validate(
+                vars(table) | {"rows": [[_interval(c) or c for c in row] for row in table.rows]}
+            )
             for table in summary.tables
         ],
-        "findings": by_name(summary.findings),
-        "notes": list(map(sentence, summary.notes)),
-    }
+        findings=by_name(summary.findings),
+        notes=list(map(sentence, summary.notes)),
+        note_kinds=[each.kind for each in summary.notes],
+    )
 
 
-def change_record(card: Scorecard, verdict: Verdict, *, whole: bool) -> Record:
+def change_record(
+    card: Scorecard, verdict: Verdict, baseline: str | None = None, *, whole: bool
+) -> ChangeRecord:
     """How a scorecard differs from its baseline. If `whole`, it lists the decisions that turned."""
     nothing = card.table[np.arange(0)]
     lost, gained = (
         verdict.turned(right=now) if verdict.pairs else nothing for now in (False, True)
     )
-    listed = {"now_wrong": lost, "now_right": gained} if whole else {}
-    return {
-        **_subject(card),
-        "part": list(card.subject.qualifiers),
-        "status": verdict.status,
-        "headline": headline(verdict),
-        "notes": list(notes_on(verdict)),
-        "measures": [change._asdict() for change in verdict.changes],
-        "lost": list(map(list, lost.keys)),
-        "gained": list(map(list, gained.keys)),
-        **{name: _listing(table, _LISTED) for name, table in listed.items()},
-    }
+    record = ChangeRecord(
+        suite=card.suite,
+        condition=card.condition,
+        model=card.model,
+        part=list(card.subject.qualifiers),
+        status=verdict.status,
+        headline=headline(verdict),
+        notes=list(notes_on(verdict)),
+        measures=[MeasureChange(**change._asdict()) for change in verdict.changes],
+        lost=list(lost.keys),
+        gained=list(gained.keys),
+        baseline=baseline,
+    )
+    if card.subject.left_out:
+        record.left_out_digest = card.subject.left_out_digest
+    if whole:
+        record.now_wrong, record.now_right = _listing(lost, _LISTED), _listing(gained, _LISTED)
+    return record
 
 
-def _subject(card: Scorecard) -> Record:
-    return {"suite": card.suite, "condition": card.condition, "model": card.model}
+def pooled_change(change: ChangeRecord | None, measure: str) -> MeasureChange | None:
+    """That of a measure over all questions. The gate may know the measure by another name."""
+    tested = {(name, None) for name, (each, _) in GATED.items() if each.name == measure}
+    found = change.measures if change else ()
+    return next((each for each in found if (each.measure, each.question) in tested), None)
 
 
-def _unseen(parts: Column[tuple[str, ...]]) -> Record:
+def _unseen(parts: Column[tuple[str, ...]]) -> Unseen:
     counts = Counter(part for each in parts[parts.present].tolist() for part in each)
-    return {"decisions": int(parts.present.sum()), "parts": dict(counts.most_common(_COMMONEST))}
+    return Unseen(decisions=int(parts.present.sum()), parts=dict(counts.most_common(_COMMONEST)))
 
 
-def _counts_and_measures(card: Scorecard, names: Iterable[str]) -> Record:
+def _counted(card: Scorecard, names: Iterable[str]) -> Counted:
     counts = {name: getattr(card, name) for name in ("decisions", "unanswered", "out_of_scope")}
-    return counts | {"measures": _measures(card, names)}
+    return Counted(**counts, measures=_measures(card, names))
 
 
-def _question(part: Scorecard, measures: Iterable[str]) -> Record:
+def _question(part: Scorecard, measures: Iterable[str]) -> QuestionRecord:
     form, table = part.table.form.distinct()[0], part.table.labelled
     found = labels.Mentions.of(table)
     rows = found.is_gold, ~found.is_gold, found.is_gold & found.hit
     totals = found.totals(found.is_gold), *(found.totals(each, table.weight) for each in rows)
-    return _counts_and_measures(part, measures) | {
-        "type": form.type,
-        "decode": {"at_least": 0.5, "if_none": form.if_none} if form.if_none else None,
-        "temperature": _number(part.temperature),
-        "labels": {
-            label: {
-                "support": support,
-                "precision": hits / predicted if predicted else None,
-                "recall": hits / gold if gold else None,
-                "f1": 2 * hits / (gold + predicted),
-            }
+    return QuestionRecord(
+        **dict(_counted(part, measures)),
+        type=form.type,
+        decode=Decode(at_least=0.5, if_none=form.if_none) if form.if_none else None,
+        temperature=_number(part.temperature),
+        labels={
+            label: LabelRecord(
+                support=support,
+                precision=hits / predicted if predicted else None,
+                recall=hits / gold if gold else None,
+                f1=2 * hits / (gold + predicted),
+            )
             for label, support, gold, predicted, hits in zip(found.names, *totals, strict=True)
             if gold + predicted
         },
-    }
+    )
 
 
-def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> Record:
+def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> ThresholdRecord:
     """One question's guaranteed threshold, with the figures that it is best read beside."""
 
-    def threshold(**changes: Any) -> Record:
-        return _threshold(part.threshold(settings.risk, settings.guarantee, **changes), whole)
+    def threshold(**changes: Any) -> ThresholdRecord:
+        found = part.threshold(settings.risk, settings.guarantee, **changes)
+        return ThresholdRecord(
+            **{name: getattr(found, name) for name in ("question", "risk", "guarantee", "method")},
+            **dict(_acceptance(found, whole)),
+            sample_coverage=_number(found.sample_coverage),
+            labels_needed=found.labels_needed,
+            statement=str(found),
+        )
 
     record = threshold()
-    record["in_scope_only"] = threshold(out_of_scope_share=0) if part.out_of_scope else None
+    record.in_scope_only = threshold(out_of_scope_share=0) if part.out_of_scope else None
     if whole:
-        record["empirical"] = threshold(method="empirical", out_of_scope_share=0)
+        record.empirical = threshold(method="empirical", out_of_scope_share=0)
         offered = part.table.can_reject.any()
-        record["option_alone"] = _acceptance(part.at(0), whole) if offered else None
+        record.option_alone = _acceptance(part.at(0), whole) if offered else None
     return record
 
 
-def _threshold(threshold: Threshold, whole: bool) -> Record:
-    return {
-        **{name: getattr(threshold, name) for name in ("question", "risk", "guarantee", "method")},
-        **_acceptance(threshold, whole),
-        "sample_coverage": _number(threshold.sample_coverage),
-        "labels_needed": threshold.labels_needed,
-        "statement": str(threshold),
-    }
+def _acceptance(acceptance: Acceptance, whole: bool) -> AcceptanceRecord:
+    return AcceptanceRecord(
+        threshold=acceptance.value,
+        coverage=_number(acceptance.coverage),
+        out_of_scope_share=acceptance.out_of_scope_share,
+        risk_bound=_number(acceptance.risk_bound) if whole else None,
+        measures=_measures(acceptance, _ACCEPTANCE),
+    )
 
 
-def _acceptance(acceptance: Acceptance, whole: bool) -> Record:
-    return {
-        "threshold": acceptance.value,
-        "coverage": _number(acceptance.coverage),
-        "out_of_scope_share": acceptance.out_of_scope_share,
-        "risk_bound": _number(acceptance.risk_bound) if whole else None,
-        "measures": _measures(acceptance, _ACCEPTANCE),
-    }
-
-
-def _figures(card: Scorecard, thresholds: Any) -> Record:
+def _curves(card: Scorecard, thresholds: list[ThresholdRecord]) -> Curves:
     variants = {"shipped": card} | ({} if card.scaled.unavailable else {"scaled": card.scaled})
-    points = min(max(_POINTS_A_SCORECARD // len(thresholds), _FEWEST_POINTS), _MOST_POINTS)
-    curves = {
-        t["question"]: risk_curve(card.question(t["question"]).table, t["threshold"], points)
+    most = min(max(_POINTS_A_SCORECARD // len(thresholds), _FEWEST_POINTS), _MOST_POINTS)
+    bins = {name: reliability_bins(each.table) for name, each in variants.items()}
+    points = {
+        t.question: risk_curve(card.question(t.question).table, t.threshold, most)
         for t in thresholds
     }
-    bins = {name: reliability_bins(each.table) for name, each in variants.items()}
-    return {
-        figure: {name: [point._asdict() for point in line] for name, line in lines.items()}
-        for figure, lines in (("reliability", bins), ("risk_coverage", curves))
-    }
+    return Curves(
+        reliability={n: [BinRecord(**b._asdict()) for b in of] for n, of in bins.items()},
+        risk_coverage={n: [PointRecord(**p._asdict()) for p in of] for n, of in points.items()},
+    )
 
 
-def _listing(table: Decisions, most: int) -> Record:
+def _listing(table: Decisions, most: int) -> Listing:
     """The most confident are the ones that a threshold lets through. The unanswered come last."""
     rows = table[np.argsort(-table.confidence.clip(min=0), kind="stable")[:most]]
     listed = []
@@ -224,18 +266,18 @@ def _listing(table: Decisions, most: int) -> Record:
         values, reason = rows.probabilities.at(row), rows.reason.at(row)
         options = zip(form.labels, () if values is None else values.tolist(), strict=False)
         listed.append(
-            {
-                "id": id_,
-                "question": question,
-                "state": excerpt(_state(rows.state.at(row)), _STATE_WIDTH),
-                "gold": rows.gold.at(row),
-                "predicted": rows.pick.at(row),
-                "confidence": float(rows.confidence[row]) if rows.confidence[row] >= 0 else None,
-                "top": heapq.nlargest(_TOP, options, key=lambda option: option[1]),
-                "unanswered": reason and excerpt(reason.partition("\n")[0], _REASON_WIDTH),
-            }
+            Listed(
+                id=id_,
+                question=question,
+                state=excerpt(_state(rows.state.at(row)), _STATE_WIDTH),
+                gold=rows.gold.at(row),
+                predicted=rows.pick.at(row),
+                confidence=float(rows.confidence[row]) if rows.confidence[row] >= 0 else None,
+                top=heapq.nlargest(_TOP, options, key=lambda option: option[1]),
+                unanswered=reason and excerpt(reason.partition("\n")[0], _REASON_WIDTH),
+            )
         )
-    return {"count": len(table), "listed": listed}
+    return Listing(count=len(table), listed=listed)
 
 
 def _state(state: Any) -> str:
@@ -245,18 +287,15 @@ def _state(state: Any) -> str:
     return "" if state is None else as_text(state)
 
 
-def _measures(owner: object, names: Iterable[str]) -> Record:
-    figures = {name: getattr(owner, name) for name in names}
-    return {n: _plain(each) if isinstance(each, Measure) else None for n, each in figures.items()}
+def _measures(owner: object, names: Iterable[str]) -> dict[str, Interval | None]:
+    return {name: _interval(getattr(owner, name)) for name in names}
 
 
-def _plain(cell: Cell) -> Any:
-    if isinstance(cell, Measure):
-        return {"value": float(cell), "low": cell.low, "high": cell.high}
-    return cell
+def _interval(figure: object) -> Interval | None:
+    if isinstance(figure, Measure):
+        return Interval(value=float(figure), low=figure.low, high=figure.high)
+    return None
 
 
 def _number(figure: float | Undefined) -> float | None:
-    if isinstance(figure, Undefined):
-        return None
-    return float(figure) if isinstance(figure, Measure) else figure
+    return None if isinstance(figure, Undefined) else float(figure)

@@ -1,21 +1,21 @@
 """Any table of a summary, fitted to the terminal."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from pytest_decisiongate.report.lines import WIDTH, Record, clipped, padded, width
+from pytest_decisiongate.report.lines import WIDTH, clipped, in_columns, width
+from pytest_decisiongate.report.result import Cell, Interval, TableRecord
 
 _GAP = "  "
 _LONGEST_CELL, _LONGEST_NAME_BESIDE = 40, 16
 _Columns = Sequence[Sequence[str]]
 
 
-def table_lines(table: Record) -> Iterator[str]:
+def table_lines(table: TableRecord) -> Iterator[str]:
     """A wide table gives up its intervals, then its names' place, and last is cut in blocks."""
     columns = filled_columns(table)
-    for with_intervals in (len(columns), 0 if table["heatmap"] else 2, 0):
+    for with_intervals in (len(columns), 0 if table.heatmap else 2, 0):
         texts = [
-            [_fitted(cell, table["decimals"], n < with_intervals) for cell in column]
+            [_fitted(cell, table.decimals, n < with_intervals) for cell in column]
             for n, column in enumerate(columns)
         ]
         if _span(texts) <= WIDTH:
@@ -36,15 +36,15 @@ def table_lines(table: Record) -> Iterator[str]:
             yield from [line] if name == shown else [_GAP + name, line]
 
 
-def filled_columns(table: Record) -> list[Sequence[Any]]:
+def filled_columns(table: TableRecord) -> list[Sequence[Cell]]:
     """Each with its heading first. One with no figure is left out."""
-    columns = zip(table["columns"], *table["rows"], strict=True)
+    columns = zip(table.columns, *table.rows, strict=True)
     return [each for each in columns if any(cell is not None for cell in each[1:])]
 
 
-def figure_text(cell: Any, decimals: int = 3, with_interval: bool = True) -> str:
-    if isinstance(cell, dict):
-        value, low, high = (figure_text(cell[end], decimals) for end in ("value", "low", "high"))
+def figure_text(cell: Cell, decimals: int = 3, with_interval: bool = True) -> str:
+    if isinstance(cell, Interval):
+        value, low, high = (figure_text(end, decimals) for end in (cell.value, cell.low, cell.high))
         return f"{value} [{low}, {high}]" if with_interval else value
     if isinstance(cell, float):
         if 0 < cell < 10**-decimals / 2:
@@ -54,7 +54,7 @@ def figure_text(cell: Any, decimals: int = 3, with_interval: bool = True) -> str
     return "-" if cell is None else f"{cell:,}"
 
 
-def _fitted(cell: Any, decimals: int, with_interval: bool) -> str:
+def _fitted(cell: Cell, decimals: int, with_interval: bool) -> str:
     if not isinstance(cell, str):
         return figure_text(cell, decimals, with_interval)
     indent = cell[: len(cell) - len(cell.lstrip(" "))][:4]
@@ -67,7 +67,6 @@ def _span(columns: _Columns) -> int:
     return sum(len(_GAP) + max(map(width, column)) for column in columns)
 
 
-def _lines(columns: _Columns) -> Iterator[str]:
-    widths = [max(map(width, column)) for column in columns]
-    for row in zip(*columns, strict=True):
-        yield (_GAP + _GAP.join(map(padded, row, widths))).rstrip()
+def _lines(columns: _Columns) -> list[str]:
+    widths = [len(_GAP), *(_span([column]) for column in columns)]
+    return in_columns([("", *row) for row in zip(*columns, strict=True)], widths)

@@ -1,56 +1,38 @@
-"""The scorecard tables of the terminal summary, in 80 columns."""
+"""The scorecards and the adapter checks of the terminal summary, in 80 columns."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
-from operator import getitem
 
-from pytest_decisiongate.core.text import counted, dollars, shown_cut, title
+from pytest_decisiongate.core.text import counted, dollars, excerpt, printable, shown_cut, title
 from pytest_decisiongate.report.lines import (
     MOST_MODELS,
     WIDTH,
-    Record,
     clipped,
-    padded,
+    in_columns,
+    said_once,
     width,
     wrapped,
 )
-from pytest_decisiongate.report.merging import said_once
 from pytest_decisiongate.report.notes import essential_notes, is_brief, notes, notes_under_stress
+from pytest_decisiongate.report.result import (
+    AdapterCheck,
+    Cell,
+    Interval,
+    Measured,
+    QuestionRecord,
+    ScorecardRecord,
+    SummaryRecord,
+    TableRecord,
+)
 from pytest_decisiongate.report.summaries import summaries_lines
 from pytest_decisiongate.report.tables import table_lines
+from pytest_decisiongate.scoring.measures import MEASURES
 
 _LABEL, _COLUMN = 14, 22
-# Each row's label and its path in a record.
-_ROWS = {
-    "accuracy": "measures.accuracy",
-    "soft accuracy": "measures.soft_accuracy",
-    "macro-F1": "measures.macro_f1",
-    "ECE": "measures.ece",
-    "  noise floor": "measures.ece_floor",
-    "  scaled": "scaled.measures.ece",
-    "  raw": "raw.measures.ece",
-    "Brier": "measures.brier",
-    "soft Brier": "measures.soft_brier",
-    "log loss": "measures.log_loss",
-    "soft KL": "measures.soft_kl",
-    "RPS": "measures.rps",
-    "soft RPS": "measures.soft_rps",
-    "AURC": "measures.aurc",
-    "AUROC": "measures.confidence_auroc",
-    "OOS AUROC": "measures.out_of_scope_auroc",
-    "false accept": "measures.false_acceptance",
-    "false reject": "measures.false_rejection",
-    "unanswered": "measures.unanswered_share",
-}
-_OF_MANY = {
-    "accuracy": "accuracy",
-    "ECE": "ece",
-    "Brier": "brier",
-    "false acc.": "false_acceptance",
-}
-_QUESTION_ROWS = ("accuracy", "ECE", "Brier")
+_CHECK, _STATUS = 21, 10
+_OF_QUESTIONS = ("accuracy", "ece", "brier")
+_OF_MANY = (*_OF_QUESTIONS, "false_acceptance")
 _SEGMENTS_SHOWN = 8
 _LEGEND = (
     "In brackets: 95% intervals. ECE: the gap between confidence and accuracy, beside a calibrated "
@@ -58,18 +40,25 @@ _LEGEND = (
     "is better. AUROC: how well confidence tells right from wrong (OOS: in scope from out of "
     "scope); 0.5 is not at all."
 )
+PROOFS = ("choice_keys", "neutral_keys", "noul_keys", "native")
+NOT_PROVEN = (
+    "NOT PROVEN: no check shows that the state reaches the model, or that each probability "
+    "is under the right key. Try an abler model, or give the backend a native(request)."
+)
 _Row = tuple[str, Sequence[str]]
 """A label and a cell for each model. A heading has no cells."""
 
 
-def result_lines(scorecards: Sequence[Record], summaries: Sequence[Record]) -> Iterator[str]:
+def result_lines(
+    scorecards: Sequence[ScorecardRecord], summaries: Sequence[SummaryRecord]
+) -> Iterator[str]:
     """A stress condition whose kind has a summary gets no table of its own."""
-    covered = {(each["suite"], each["kind"], each["model"]) for each in summaries}
-    tabled: list[Record] = []
-    summarised: dict[str, dict[str, list[Record]]] = {}
+    covered = {(each.suite, each.kind, each.model) for each in summaries}
+    tabled: list[ScorecardRecord] = []
+    summarised: dict[str, dict[str, list[ScorecardRecord]]] = {}
     for card in scorecards:
-        if (card["suite"], card["kind"], card["model"]) in covered:
-            summarised.setdefault(card["suite"], {}).setdefault(card["model"], []).append(card)
+        if (card.suite, card.kind, card.model) in covered:
+            summarised.setdefault(card.suite, {}).setdefault(card.model, []).append(card)
         else:
             tabled.append(card)
     yield from scorecard_lines(tabled)
@@ -82,22 +71,35 @@ def result_lines(scorecards: Sequence[Record], summaries: Sequence[Record]) -> I
     yield from summaries_lines(summaries)
 
 
-def scorecard_lines(records: Sequence[Record]) -> Iterator[str]:
+def scorecard_lines(records: Sequence[ScorecardRecord]) -> Iterator[str]:
     """A table for each condition. `records` are sorted."""
-    for _, group in groupby(records, key=lambda each: (each["suite"], each["condition"])):
+    for _, group in groupby(records, key=lambda each: (each.suite, each.condition)):
         cards = list(group)
         yield from wrapped(_heading(cards[0]))
         if len(cards) > MOST_MODELS:
             yield from table_lines(_row_for_each_model(cards))
-            yield from _note_lines((c["model"], n) for c in cards for n in essential_notes(c))
+            yield from _note_lines((c.model, n) for c in cards for n in essential_notes(c))
         else:
             yield from _column_for_each_model(cards)
             for card in cards:
                 for note in notes(card):
-                    yield from wrapped(f"{card['model']}: {note}")
+                    yield from wrapped(f"{card.model}: {note}")
         yield ""
     if records:
         yield from textwrap.wrap(_LEGEND, WIDTH)
+        yield ""
+
+
+def conformance_lines(checks: Mapping[tuple[str, int], AdapterCheck]) -> Iterator[str]:
+    for model, keys in groupby(sorted(checks), key=lambda key: key[0]):
+        yield from wrapped(f"the adapter of {model}")
+        found, rows = [checks[key] for key in keys], []
+        for check, status, text in found:
+            lines = textwrap.wrap(excerpt(text, 300), WIDTH - 2 - _CHECK - _STATUS)
+            rows += list(zip_longest([""], [check], [str(status)], lines, fillvalue=""))
+        yield from in_columns(rows, (2, _CHECK, _STATUS, 0))
+        if {each.status for each in found if each.check in PROOFS} == {"unproven"}:
+            yield from wrapped(f"  {NOT_PROVEN}")
         yield ""
 
 
@@ -106,114 +108,120 @@ def _note_lines(noted: Iterable[tuple[str, str]]) -> Iterator[str]:
         yield from wrapped(sentence)
 
 
-def _heading(card: Record) -> str:
-    parts = [counted(card["decisions"], "decision")]
-    if card["out_of_scope"]:
-        parts.append(f"{card['out_of_scope']:,} out of scope")
-    if card["sampled_from"]:
-        parts.append(f"a sample of {card['items']:,} of {card['sampled_from']:,} items")
-    if majority := card["measures"]["majority_accuracy"]:
-        parts.append(f"majority class {majority['value']:.3f}")
-    return f"{title(card['suite'], card['condition'])}: {', '.join(parts)}"
+def _heading(card: ScorecardRecord) -> str:
+    parts = [counted(card.decisions, "decision")]
+    if card.out_of_scope:
+        parts.append(f"{card.out_of_scope:,} out of scope")
+    if card.sampled_from:
+        parts.append(f"a sample of {card.items:,} of {card.sampled_from:,} items")
+    if majority := card.measures["majority_accuracy"]:
+        parts.append(f"majority class {majority.value:.3f}")
+    return f"{title(card.suite, card.condition)}: {', '.join(parts)}"
 
 
-def _row_for_each_model(cards: Sequence[Record]) -> Record:
-    def cells(card: Record) -> Iterator[object]:
-        yield from (card["model"], *(card["measures"][name] for name in _OF_MANY.values()))
+def _row_for_each_model(cards: Sequence[ScorecardRecord]) -> TableRecord:
+    def cells(card: ScorecardRecord) -> Iterator[Cell]:
+        yield from (card.model, *(card.measures[name] for name in _OF_MANY))
         # A threshold is of one question.
-        only = card["thresholds"][0] if len(card["thresholds"]) == 1 else None
-        yield only and shown_cut(only["threshold"])
-        yield only and only["measures"]["coverage"]
+        only = card.thresholds[0] if len(card.thresholds) == 1 else None
+        yield shown_cut(only.threshold) if only else None
+        yield only.measures["coverage"] if only else None
 
-    columns = ["model", *_OF_MANY, "threshold", "coverage"]
-    rows = [list(cells(card)) for card in cards]
-    return {"columns": columns, "rows": rows, "decimals": 3, "heatmap": False}
+    columns = ["model", *(str(MEASURES[name].short) for name in _OF_MANY), "threshold", "coverage"]
+    return TableRecord(title="", columns=columns, rows=[list(cells(card)) for card in cards])
 
 
-def _column_for_each_model(cards: Sequence[Record]) -> Iterator[str]:
+def _column_for_each_model(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
     """With one model there is room for the parts to stand beside the whole."""
-    names = [textwrap.wrap(card["model"], _COLUMN - 1) for card in cards]
+    names = [textwrap.wrap(printable(card.model), _COLUMN - 1) for card in cards]
     heads = [("", cells) for cells in zip_longest(*names, fillvalue="")]
-    whole = list(_lines([*heads, *_of_the_whole(cards)], _LABEL))
+    whole = _lines([*heads, *_of_the_whole(cards)], _LABEL)
     rest = [*_of_the_parts(cards), *_usage(cards)]
     if len(cards) > 1:
         yield from (*whole, *_lines(rest, _LABEL))
         return
     left = _LABEL + _COLUMN + 2
     parts = _lines(rest, WIDTH - left - _COLUMN)
-    for first, second in zip_longest(whole, parts, fillvalue=""):
-        yield (padded(first, left) + second).rstrip()
+    yield from in_columns(list(zip_longest(whole, parts, fillvalue="")), (left, 0))
 
 
 def _lines(rows: Iterable[_Row], label_width: int) -> Iterator[str]:
     """A row that no model has a figure for is left out."""
-    for label, cells in rows:
+    entries: list[str | tuple[str, ...]] = []
+    for label, cells in (row for row in rows if set(row[1]) != {"-"}):
         indent = label[: len(label) - len(label.lstrip(" "))]
         room = label_width + _COLUMN * max(len(cells), 1)
-        if set(cells) == {"-"}:
-            continue
         # A long label gets a line of its own, as two of them may begin alike.
         if width(label := indent + clipped(label, room - len(indent))) >= label_width or not cells:
-            yield label
+            entries.append(label)
             label = ""
-        if cells:
-            yield (
-                padded(label, label_width) + "".join(padded(f"{c} ", _COLUMN) for c in cells)
-            ).rstrip()
+        entries += [(label, *cells)] if cells else []
+    table = [each for each in entries if isinstance(each, tuple)]
+    models = len(table[0]) - 1 if table else 0
+    lines = iter(in_columns(table, (label_width, *[_COLUMN] * models)))
+    return (each if isinstance(each, str) else next(lines) for each in entries)
 
 
-def _of_the_whole(cards: Sequence[Record]) -> Iterator[_Row]:
-    for label, path in _ROWS.items():
-        yield label, [_interval(card, path) for card in cards]
+def _of_the_whole(cards: Sequence[ScorecardRecord]) -> Iterator[_Row]:
+    for name, measure in MEASURES.items():
+        if measure.short:
+            yield measure.short, _cells(cards, name)
+        if name == "ece_floor":
+            yield "  scaled", _cells((card.scaled for card in cards), "ece")
+            raw = ((card.raw.measures["ece"], card.measures["ece"]) for card in cards)
+            yield "  raw", [_interval(None if ece == shipped else ece) for ece, shipped in raw]
 
 
-def _usage(cards: Sequence[Record]) -> Iterator[_Row]:
+def _usage(cards: Sequence[ScorecardRecord]) -> Iterator[_Row]:
     for label, cell in (("p50, p95", _latency), ("tokens in/out", _tokens), ("per 1,000", _cost)):
         yield label, list(map(cell, cards))
 
 
-def _of_the_parts(cards: Sequence[Record]) -> Iterator[_Row]:
-    several = len(cards[0]["questions"]) > 1
+def _of_the_parts(cards: Sequence[ScorecardRecord]) -> Iterator[_Row]:
+    several = len(cards[0].questions) > 1
     indent = "  " if several else ""
     if many := is_brief(cards):
         yield "accuracy by question", ()
-        for question in cards[0]["questions"]:
-            parts = [card["questions"][question] for card in cards]
-            yield f"  {question}", [_interval(part, _ROWS["accuracy"]) for part in parts]
-    for number, question in enumerate(() if many else cards[0]["questions"]):
-        parts = [card["questions"][question] for card in cards]
-        thresholds = [card["thresholds"][number] for card in cards]
+        for question in cards[0].questions:
+            parts = [card.questions[question] for card in cards]
+            yield f"  {question}", _cells(parts, "accuracy")
+    for number, question in enumerate(() if many else cards[0].questions):
+        parts = [card.questions[question] for card in cards]
+        thresholds = [card.thresholds[number] for card in cards]
         if several:
             yield f"question {question}", ()
-            for label in _QUESTION_ROWS:
-                yield f"  {label}", [_interval(part, _ROWS[label]) for part in parts]
+            for name in _OF_QUESTIONS:
+                yield f"  {MEASURES[name].short}", _cells(parts, name)
         yield f"{indent}temperature", [_temperature(part) for part in parts]
-        yield f"{indent}threshold", [shown_cut(each["threshold"]) for each in thresholds]
-        yield f"{indent}coverage", [_interval(each, "measures.coverage") for each in thresholds]
+        yield f"{indent}threshold", [shown_cut(each.threshold) for each in thresholds]
+        yield f"{indent}coverage", _cells(thresholds, "coverage")
 
     # A generated suite's segments are its factors, which its own summary is about.
-    for column, values in () if cards[0]["computed_gold"] else cards[0]["segments"].items():
+    for column, values in () if cards[0].computed_gold else cards[0].segments.items():
         yield f"accuracy by {column}", ()
         for value in list(values)[:_SEGMENTS_SHOWN]:
-            parts = [card["segments"][column][value] for card in cards]
-            yield f"  {value or '(empty)'}", [_interval(part, _ROWS["accuracy"]) for part in parts]
+            segments = (card.segments[column][value] for card in cards)
+            yield f"  {value or '(empty)'}", _cells(segments, "accuracy")
 
 
-def _temperature(part: Record) -> str:
-    return "-" if part["temperature"] is None else f"{part['temperature']:.2f}"
+def _temperature(part: QuestionRecord) -> str:
+    return "-" if part.temperature is None else f"{part.temperature:.2f}"
 
 
-def _interval(record: Record, path: str) -> str:
-    figure = reduce(getitem, path.split("."), record)
-    if figure is None or (path.startswith("raw") and figure == record["measures"]["ece"]):
+def _cells(owners: Iterable[Measured], measure: str) -> list[str]:
+    return [_interval(each.measures.get(measure)) for each in owners]
+
+
+def _interval(figure: Interval | None) -> str:
+    if figure is None:
         return "-"
-    value, low, high = (f"{figure[end]:.3f}"[:5] for end in ("value", "low", "high"))
+    value, low, high = (f"{end:.3f}"[:5] for end in (figure.value, figure.low, figure.high))
     return f"{value} [{low}, {high}]"
 
 
-def _latency(card: Record) -> str:
-    p50, p95 = card["usage"]["latency_p50"], card["usage"]["latency_p95"]
-    if p50 is None:
+def _latency(card: ScorecardRecord) -> str:
+    p50, p95 = card.usage.latency_p50, card.usage.latency_p95
+    if p50 is None or p95 is None:
         return "-"
     if p95 >= 10:
         return f"{p50:,.1f}, {p95:,.1f} s"
@@ -221,13 +229,13 @@ def _latency(card: Record) -> str:
     return f"{p50 * 1000:,.{decimals}f}, {p95 * 1000:,.{decimals}f} ms"
 
 
-def _tokens(card: Record) -> str:
-    counts = [card["usage"][name] for name in ("input_tokens", "output_tokens")]
+def _tokens(card: ScorecardRecord) -> str:
+    counts = card.usage.input_tokens, card.usage.output_tokens
     if counts[0] is None:
         return "-"
     return " / ".join("-" if count is None else f"{count:,.0f}" for count in counts)
 
 
-def _cost(card: Record) -> str:
-    cost = card["usage"]["cost_per_thousand"]
+def _cost(card: ScorecardRecord) -> str:
+    cost = card.usage.cost_per_thousand
     return dollars(cost) if cost else "-"

@@ -59,7 +59,7 @@ def _tables(name: str, direct: Decisions, composed: Decisions) -> Iterator[Table
         title += f", on {counted(len(pairs), 'pair')}"
         figures = zip(_PAIR_FIGURES, *(_pair_figures(way, pairs) for way in ways), strict=True)
         rows += [list(each) for each in figures if each[1] is not None]
-    yield Table(title, ("", *_WAYS), rows)
+    yield Table(title, ("", *_WAYS), rows, name="ways", subject=name)
 
     kinds = direct.segments.get(_PERTURBATION, Column[str].filled(None, len(direct)))
     rows = [

@@ -28,6 +28,10 @@ class Table:
     """Whether the columns after the first all hold the same measure."""
     detail: bool = False
     """Whether the terminal shows it only where there is a finding for it to explain."""
+    name: str = ""
+    """What a report that draws it knows it by, as its title may be reworded."""
+    subject: str = ""
+    """What it is of, in fewer words than the title."""
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,8 @@ def test_a_hundred_thousand_decisions(opened, tmp_path, models, conditions):
     probabilities = calibrated(gold, 5, rng, lead=5)
     # The measures are slow to resample, and take the same room whatever the size.
     card = reports.card_of(scorecard_of(probabilities[:500], gold[:500]))
-    card |= page_record(scorecard_of(probabilities, gold), card["thresholds"])
+    large = reports.card_of(scorecard_of(probabilities, gold))
+    card |= {name: large[name] for name in ("figures", "misses")}
     for each in card["misses"]["listed"]:
         each["state"] = "a state of the greatest length " * 8
     cards = [
@@ -184,7 +185,7 @@ def test_a_hundred_thousand_decisions(opened, tmp_path, models, conditions):
         for c in range(conditions)
         for m in range(models)
     ]
-    folder = reports.written(tmp_path, reports.document_of(*cards))
+    folder = reports.written(tmp_path, reports.result_of(*cards))
     megabytes, started = (folder / "index.html").stat().st_size / 1e6, time.monotonic()
     with opened(folder) as page:
         page.locator("#decisions input").fill("greatest")

@@ -13,7 +13,7 @@ from pytest_decisiongate.scoring.curves import reliability_bins, risk_curve
 
 from support import reports
 from support.project import Project
-from support.reports import HOSTILE, SECRET, SHOWN, document_of, spec
+from support.reports import HOSTILE, SECRET, SHOWN, result_of, spec
 from support.simulated import calibrated, hardest_refused, scorecard_of
 
 NO_JINJA = """
@@ -78,7 +78,7 @@ def test_each_point_is_what_its_threshold_accepts(scorecard):
     ],
 )
 def test_only_a_clean_run_is_green(members, tone):
-    assert parsed(page(document_of(**members))).find(id="verdict")["class"] == ["verdict", tone]
+    assert parsed(page(result_of(**members))).find(id="verdict")["class"] == ["verdict", tone]
 
 
 def test_a_new_summary_is_shown_as_its_tables(scorecard):
@@ -87,7 +87,7 @@ def test_a_new_summary_is_shown_as_its_tables(scorecard):
     table = {"title": HOSTILE, "columns": [HOSTILE, "b"], "rows": [[HOSTILE, cell]]}
     summary = {"suite": card["suite"], "model": HOSTILE, "kind": "novel", "notes": [HOSTILE]}
     summary |= {"tables": [table | {"decimals": 3, "heatmap": False}], "findings": {"x": HOSTILE}}
-    html = page(document_of(card, summaries=[summary]))
+    html = page(result_of(card, summaries=[summary]))
     soup = parsed(html)
     cells = soup.select("[data-kind=novel] :is(caption, th, td)")
     assert [each.text for each in cells] == [SHOWN, SHOWN, "b", SHOWN, "0.250 [0.125, 0.500]"]
@@ -103,14 +103,14 @@ def test_too_many_curves_are_left_out_and_counted(scorecard, monkeypatch):
     curves = card["figures"]["risk_coverage"]
     card["thresholds"] = [card["thresholds"][0] | {"question": name} for name in "abcde"]
     curves |= dict.fromkeys("abcde", curves.pop("q"))
-    soup = parsed(page(document_of(card)))
+    soup = parsed(page(result_of(card)))
     assert len(soup.select(".explorer figure")) == 2
     assert "The first 2 of 5 questions are drawn" in soup.text
 
 
 def test_a_model_that_answered_nothing_has_a_page():
     card = reports.card_of(scorecard_of(np.full((5, 3), np.nan), np.zeros(5, dtype=int)))
-    soup = parsed(page(document_of(card)))
+    soup = parsed(page(result_of(card)))
     assert not soup.select(".plot")
     assert "5 of 5 misses" in soup.find(id="listed").text
 

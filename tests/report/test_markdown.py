@@ -9,14 +9,14 @@ from markdown_it import MarkdownIt
 
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import printable
-from pytest_decisiongate.report.markdown import LIMIT, summary_markdown
-from pytest_decisiongate.report.markdown_text import escaped, table
+from pytest_decisiongate.report.markdown import LIMIT, escaped, summary_markdown, table
 
 from support.documents import (
     HOSTILE,
+    changed,
     decisions_of,
-    document_of,
     record_of,
+    result_of,
     scorecard_named,
     summary_of,
 )
@@ -41,6 +41,7 @@ def gates(*outcomes):
 
 def change(status, **members):
     measure = {"measure": "accuracy", "question": None, "before": 0.9, "after": 0.8}
+    measure |= {"low": -0.15, "high": -0.05, "p_value": 0.001}
     return {
         **{"suite": "demo", "condition": "base", "model": "m", "part": [], "notes": []},
         **{"status": status, "headline": f"accuracy {status}"},
@@ -68,15 +69,15 @@ def assert_inert(page):
     ],
 )
 def test_the_verdict_comes_first_and_is_green_only_if_all_was_judged(members, mark):
-    text = summary_markdown(document_of([card()], **members))
+    text = summary_markdown(result_of([card()], **members))
     assert text.startswith(f"## {mark} decisiongate: ")
     assert ("✅" in text, "SECRET" in text) == (mark == "✅", False)
 
 
 def test_a_change_stands_beside_the_figure_that_it_is_of():
     changes = [change("regressed"), change("passed", part=["channel=chat"])]
-    row = rendered(summary_markdown(document_of([card()], changes=changes))).find_all("tr")[1]
-    value, low, high = card()["measures"]["accuracy"].values()
+    row = rendered(summary_markdown(result_of([card()], changes=changes))).find_all("tr")[1]
+    value, low, high = card().measures["accuracy"].as_json().values()
     assert [cell.text for cell in row.find_all("td")][:3] == [
         "m",
         "58",
@@ -85,8 +86,8 @@ def test_a_change_stands_beside_the_figure_that_it_is_of():
 
 
 def test_hostile_text_stays_text_everywhere():
-    document = document_of(
-        [card() | {"versions": list(HOSTILE)}],
+    document = result_of(
+        [changed(card(), versions=HOSTILE)],
         summaries=[summary_of(k, "m", text) for k in ("naming", "comparison") for text in HOSTILE],
         changes=[change("regressed", notes=list(HOSTILE))],
         gates=[{"test": text, "outcome": "failed"} for text in HOSTILE],
@@ -109,11 +110,11 @@ def test_any_mixture_reads_back_as_it_was(text):
 @pytest.mark.parametrize("suites", [4, 400])
 def test_it_fits_a_comment_and_says_what_it_left_out(suites):
     cards = [
-        card() | {"suite": f"s{n % suites}", "model": f"模型{n}" * 8}
+        card().model_copy(update={"suite": f"s{n % suites}", "model": f"模型{n}" * 8})
         for n in sorted(range(1200), key=lambda n: n % suites)
     ]
     failed = gates(*["failed"] * 3000)
-    text = summary_markdown(document_of(cards, gates=failed))
+    text = summary_markdown(result_of(cards, gates=failed))
     assert LIMIT / 2 < len(text.encode()) < LIMIT
     assert text.startswith("## ❌ decisiongate: 3,000 of 3,000 gates failed")
     left_out = re.search(r'Left out .* ([\d,]+) lines of "What failed".*"Measures"', text)[1]

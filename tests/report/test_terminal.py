@@ -2,20 +2,24 @@ import time
 from functools import cache
 
 import pytest
-from pytest_decisiongate.analysis.rows import Row
 
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.report.lines import width
-from pytest_decisiongate.report.merging import finding_sentences
+from pytest_decisiongate.report.lines import Message, width
+from pytest_decisiongate.report.migration import add_missing_members
+from pytest_decisiongate.report.notices import Judged, Notice, collapsed
 from pytest_decisiongate.report.records import summary_record
+from pytest_decisiongate.report.result import RunResult
+from pytest_decisiongate.report.summaries import finding_sentences
 from pytest_decisiongate.report.terminal import result_lines
-from pytest_decisiongate.report.verdicts import collapsed, verdict_lines
+from pytest_decisiongate.scoring.gate import Change, Differences, Verdict
+from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.comparison.summary import summary
 
 from support.documents import (
     HOSTILE,
     QUESTIONS,
+    changed,
     decisions_of,
     record_of,
     scorecard_named,
@@ -30,21 +34,29 @@ SAME = "the answers are the baseline's"
 def card():
     questions = {name: Question.choice(None, dict.fromkeys(LONG)) for name in LONG[:2]}
     record = record_of(scorecard_named("demo", decisions_of(questions, 40, version=" ".join(LONG))))
-    segments = {name: dict.fromkeys(LONG, record["segments"]["channel"]["chat"]) for name in LONG}
+    segments = {name: dict.fromkeys(LONG, record.segments["channel"]["chat"]) for name in LONG}
     reused = {"answers": 40, "cost": 0, "oldest": time.time() - 3 * 86400}
-    return record | {"segments": segments, "exposed": True, "reused": reused}
+    return changed(record, segments=segments, exposed=True, reused=reused)
 
 
 def under(condition, kind, model):
-    return card() | {"condition": condition, "kind": kind, "model": model}
+    return card().model_copy(update={"condition": condition, "kind": kind, "model": model})
+
+
+def judged(card, status="passed", undetected=None):
+    """With no `undetected`, a pass is of unchanged answers."""
+    worse = [Change("accuracy", None, 0.9, 0.8, -0.2, -0.1, 0, True)] * (status == "regressed")
+    differences = Differences(1, 0, 0, 0, ([], []), [])
+    verdict = Verdict(status, differences, Settings(), changes=worse, unchanged=undetected is None)
+    return Notice(*card.key, Judged(verdict), bool(verdict), card.kind, undetected=undetected)
 
 
 @pytest.mark.parametrize("models", [1, 2, 3, 4])
 def test_any_text_fits_and_stays_text(models):
     names = [f"{'m' * 79}{n}" for n in range(models)]
     summaries = [summary_of(text[:9], m, text) for text in (*HOSTILE, *LONG) for m in names]
-    lines = list(result_lines([card() | {"model": name} for name in names], summaries))
-    lines += verdict_lines(f"m on demo: {' '.join(LONG)}\n{LONG[0]}\n  pytest {LONG[0]}")
+    lines = list(result_lines([under("base", "base", name) for name in names], summaries))
+    lines += Message(f"m on demo: {' '.join(LONG)}\n{LONG[0]}", True, [f"pytest {LONG[0]}"]).lines()
     assert [line for line in lines if width(line) > 80 or not line.isprintable()] == []
     assert "\\x1b[31m[red]" in "".join(lines)
 
@@ -54,13 +66,13 @@ def test_ten_models_and_twenty_conditions_fit_a_page_and_keep_the_warnings():
     cards = [under("base", "base", model) for model in models]
     cards += [under(f"{kind}_{n}", kind, m) for kind in kinds for n in range(5) for m in models]
     summaries = [
-        summary_of(kind, model, "accuracy") | {"findings": {"fall": f"it falls by 0.0{n % 2}"}}
+        changed(summary_of(kind, model, "accuracy"), findings={"fall": f"it falls by 0.0{n % 2}"})
         for kind in kinds
         for n, model in enumerate(models)
     ]
-    verdicts = {f"{c['model']} on demo ({c['condition']}): {SAME}": True for c in cards[10:]}
+    notices = list(map(judged, cards[10:]))
     lines = list(result_lines(cards, summaries))
-    lines += [line for text, _ in collapsed(verdicts, cards) for line in verdict_lines(text)]
+    lines += [line for each in collapsed(notices, cards) for line in each.lines()]
     text = " ".join(" ".join(lines).split())
     assert len(lines) < 120
     assert (text.count("it falls by"), text.count(SAME), "lowest F1" in text) == (8, 1, False)
@@ -72,12 +84,10 @@ def test_ten_models_and_twenty_conditions_fit_a_page_and_keep_the_warnings():
 
 def test_a_kind_is_named_only_if_the_verdict_holds_for_all_of_it():
     cards = [under(f"{kind}{n}", kind, "m") for kind in "ab" for n in range(3)]
-    passed = "no regression; an accuracy loss of up to 0.0{} could have been missed"
-    verdicts = {
-        f"m on demo ({c['condition']}): {passed.format(n)}": True for n, c in enumerate(cards[:5])
-    }
-    verdicts |= {"m on demo (b2): accuracy regressed": False, f"m on demo: {SAME}": True}
-    assert list(collapsed(verdicts, cards)) == [
+    passed = "no regression; an accuracy loss of up to 0.0{}0 could have been missed"
+    notices = [judged(c, undetected=n / 100) for n, c in enumerate(cards[:5])]
+    notices += [judged(cards[5], "regressed"), judged(under("base", "base", "m"))]
+    assert [(each.text, each.good) for each in collapsed(notices, cards)] == [
         (f"m on demo (b0, b1, all 3 of a): {passed.format(4)}", True),
         (f"m on demo: {SAME}", True),
         ("m on demo (b2): accuracy regressed", False),
@@ -93,7 +103,11 @@ def test_a_finding_is_said_once_only_if_its_figures_are_the_same():
         "b constant": "b: it says 'label02' in 40 answers",
         "train": "a trained classifier wins",
     }
-    assert finding_sentences({"kind": "findings", "findings": found}) == [
+    result = RunResult(
+        summaries=[{"suite": "s", "model": None, "kind": "findings", "findings": found}]
+    )
+    add_missing_members(result)
+    assert list(finding_sentences(result.summaries[0])) == [
         "a, c: recalibrate: ECE goes from 0.177 to 0.031",
         *list(found.values())[2:],
     ]
@@ -101,7 +115,7 @@ def test_a_finding_is_said_once_only_if_its_figures_are_the_same():
 
 def test_many_ties_with_the_best_model_are_one_note():
     names = ["m0", "m1", "m2", "m3"]
-    rows = list(map(Row.of, decisions_of({"team": QUESTIONS["team"]}, 30)))
+    rows = decisions_of({"team": QUESTIONS["team"]}, 30)
     compared = summary(Comparison(dict.fromkeys(names, rows)), 0.02)
     text = " ".join(" ".join(result_lines([], [summary_record(compared, "demo", None)])).split())
     assert text.count("no significant difference") == 1

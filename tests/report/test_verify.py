@@ -3,13 +3,14 @@ from functools import cache, reduce
 from operator import getitem
 
 import pytest
-from pytest_decisiongate.report.decision_lines import decision_lines
 
 from pytest_decisiongate.report.files import digest_of_lines
-from pytest_decisiongate.report.gathering import software_record
+from pytest_decisiongate.report.gathering import RESAMPLING, installed_packages
+from pytest_decisiongate.scoring.decision_lines import lines_of
 
-from support.documents import QUESTIONS, decisions_of, document_of, record_of, scorecard_named
+from support.documents import QUESTIONS, decisions_of, record_of, result_of, scorecard_named
 
+SOFTWARE = {"packages": installed_packages(), "resampling": RESAMPLING.as_json()}
 TEAM = {"team": QUESTIONS["team"]}
 SCORECARDS = {
     "small": lambda: (decisions_of(TEAM, 40), {}),
@@ -21,9 +22,10 @@ SCORECARDS = {
 
 @cache
 def texts_of(name):
-    decisions, arms = SCORECARDS[name]()
+    decisions, variants = SCORECARDS[name]()
     scorecard = scorecard_named(name, decisions, **variants)
-    return json.dumps(document_of([record_of(scorecard)])), list(decision_lines(scorecard))
+    result = result_of([record_of(scorecard)])
+    return json.dumps(result.as_json()), list(map(json.dumps, lines_of(scorecard)))
 
 
 @pytest.fixture
@@ -60,16 +62,28 @@ def test_it_says_what_it_checked_and_what_it_did_not(verify):
     checked, unchecked = result.text.split("Not checked:")
     assert "of 1 scorecard match the 40 lines" in checked
     assert unchecked.startswith(" every interval; in the scorecards, cost_basis, misses")
-    assert "beside them, summaries" in unchecked
+    assert "beside them, report_text, summaries of naming" in unchecked
 
 
 def test_a_mismatch_says_when_the_report_was_drawn_by_other_software(verify):
     def changed(card):
         card["measures"]["ece"].update(value=0.001)
 
-    assert "another numpy" not in verify("small", changed, **software_record()).text
-    older = verify("small", changed, **software_record() | {"packages": {"numpy": "1.0"}})
+    assert "another numpy" not in verify("small", changed, **SOFTWARE).text
+    older = verify("small", changed, **SOFTWARE | {"packages": {"numpy": "1.0"}})
     assert (older.status, "another numpy" in older.text) == (1, True)
+
+
+def test_a_statement_is_checked_unless_another_release_worded_it(verify):
+    def reworded(card):
+        card["thresholds"][0]["statement"] = "act at a confidence of 0.1 or more"
+
+    assert "thresholds[0].statement is" in verify("small", reworded, **SOFTWARE).text
+    other = verify("small", reworded, packages={"pytest-decisiongate": "0.0.1"})
+    assert (other.status, "thresholds.statement" in other.text.split("Not checked:")[1]) == (
+        0,
+        True,
+    )
 
 
 def test_a_changed_figure_is_named(verify):
@@ -98,7 +112,8 @@ def test_every_number_that_is_said_to_be_checked_is(verify, name, monkeypatch):
 
     def tamper(card):
         for *steps, last in paths:
-            reduce(getitem, steps, card)[last] += 0.001
+            owner = reduce(getitem, steps, card)
+            owner[last] += 1 if isinstance(owner[last], int) else 0.001
 
     result = verify(name, tamper)
     assert (result.status, result.text.count("recomputed as")) == (1, len(paths))
@@ -153,8 +168,10 @@ def test_missing_extra_and_edited_lines(verify, edit, named):
 @pytest.mark.parametrize(
     ("edits", "message"),
     [
-        ({"format": 2}, "Upgrade"),
+        ({"format": 3}, "Upgrade"),
         ({"scorecards": 3}, "is damaged"),
+        ({"card": lambda card: card.pop("usage")}, "'scorecards.0.usage' is missing"),
+        ({"card": lambda card: card.update(items=0.5)}, "'scorecards.0.items' is malformed"),
         ({"lines": lambda lines: lines.insert(1, "text")}, "line 2 is no decision"),
         ({"lines": lambda lines: lines[0].pop("gold")}, "'gold' is missing"),
         ({"scorecards": [], "lines": list.clear}, "nothing to verify"),

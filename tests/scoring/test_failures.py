@@ -45,7 +45,7 @@ def multi_scorecard(chances, truth):
 
 def test_each_labels_measures_and_the_confusions_are_scikit_learns():
     card, predicted = scorecard_of(P, GOLD), P.argmax(axis=1)
-    reported = scorecard_record(card, Settings())["questions"]["q"]["labels"]
+    reported = scorecard_record(card, Settings()).as_json()["questions"]["q"]["labels"]
     for n, expected in enumerate(
         zip(*metrics.precision_recall_fscore_support(GOLD, predicted, average=None), strict=True)
     ):

@@ -92,7 +92,7 @@ def figures(rows):
     """Ids follow the rows' order, so sorting by id cannot hide a dependence on it."""
     firsts, gold, clusters = zip(*rows, strict=True)
     card = scorecard_of([[p, 1 - p] for p in firsts], gold, clusters=clusters)
-    record = json.loads(json.dumps(scorecard_record(card, Settings()), allow_nan=False))
+    record = json.loads(json.dumps(scorecard_record(card, Settings()).as_json(), allow_nan=False))
     groups = {"": record, "scaled ": record["scaled"], "threshold ": record["thresholds"][0]}
     return {at + name: each for at in groups for name, each in groups[at]["measures"].items()}
 

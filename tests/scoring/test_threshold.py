@@ -124,10 +124,9 @@ def test_the_labels_that_it_asks_for_are_enough_and_not_far_too_many(size, wrong
 )
 def test_degenerate_data_gets_a_plain_statement(probabilities, gold, statements):
     card = scorecard_of(probabilities, gold)
-    record = json.loads(json.dumps(scorecard_record(card, Settings()), allow_nan=False))
-    text = " ".join(
-        " ".join(scorecard_lines([record | {"reused": None, "cross_fitted": False}])).split()
-    )
+    record = scorecard_record(card, Settings())
+    json.dumps(record.as_json(), allow_nan=False)
+    text = " ".join(" ".join(scorecard_lines([record])).split())
     for statement in statements:
         assert statement in text
     assert " nan" not in text.replace("invalid: nan", "") + str(card.scaled.threshold())

@@ -1,7 +1,5 @@
 """Scorecards of every kind of question, and their `scorecards.json`, without a run."""
 
-import json
-
 import numpy as np
 
 from pytest_decisiongate.core.answer import Answer
@@ -10,6 +8,7 @@ from pytest_decisiongate.core.distribution import Pick
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.report.records import scorecard_record
+from pytest_decisiongate.report.result import RunResult, SummaryRecord
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
 from pytest_decisiongate.scoring.settings import Settings
@@ -68,13 +67,15 @@ def scorecard_named(suite, decisions, model="m", **variants):
 
 
 def record_of(scorecard):
-    record = scorecard_record(scorecard, Settings(risk=0.1)) | {"cost_basis": "its bills"}
-    return json.loads(json.dumps(record))
+    return scorecard_record(scorecard, Settings(risk=0.1), {"cost_basis": "its bills"})
 
 
-def document_of(cards, **members):
-    empty = {name: [] for name in ("summaries", "changes", "gates", "stopped")}
-    return {"scorecards": cards, **empty, **members}
+def changed(record, **members):
+    return record.model_validate(record.as_json() | members)
+
+
+def result_of(cards, **members):
+    return RunResult(scorecards=cards, **members)
 
 
 def summary_of(kind, model, text, suite="demo"):
@@ -85,4 +86,4 @@ def summary_of(kind, model, text, suite="demo"):
         **{"decimals": 3, "heatmap": False, "detail": False},
     }
     found = {"tables": [table], "findings": {"found": text}, "notes": [text]}
-    return {"suite": suite, "model": model, "kind": kind, **found}
+    return SummaryRecord(suite=suite, model=model, kind=kind, **found)

@@ -5,6 +5,7 @@ import json
 
 from pytest_decisiongate.report.files import write_reports
 from pytest_decisiongate.report.records import scorecard_record
+from pytest_decisiongate.report.result import RunResult
 from pytest_decisiongate.scoring.settings import Settings
 
 from support.project import EVAL
@@ -53,17 +54,16 @@ def spec(function, name=None):
 
 
 def card_of(scorecard):
-    record = scorecard_record(scorecard, Settings())
-    return record
+    """As `scorecards.json` has it, to be edited."""
+    return scorecard_record(scorecard, Settings()).as_json()
 
 
-def document_of(*cards, **members):
-    empty = {"summaries": [], "changes": [], "gates": [], "stopped": []}
-    return json.loads(json.dumps({"scorecards": cards, **empty, **members}))
+def result_of(*cards, **members):
+    return RunResult(scorecards=cards, **members)
 
 
-def written(folder, document):
-    write_reports(folder, document, [])
+def written(folder, result):
+    write_reports(folder, RunResult.model_validate(result), [])
     return folder
 
 

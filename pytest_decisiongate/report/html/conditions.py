@@ -7,54 +7,73 @@ from typing import NamedTuple
 
 from pytest_decisiongate.core.text import counted, excerpt, shown_cut
 from pytest_decisiongate.report.html.plots import NEUTRAL, Axis, Guide, Mark, Pen, Plot, Series
-from pytest_decisiongate.report.html.wording import MEASURES, number, percent, visible
-from pytest_decisiongate.report.lines import Record
+from pytest_decisiongate.report.html.wording import number, percent, visible
 from pytest_decisiongate.report.notes import doubts
+from pytest_decisiongate.report.records import pooled_change
+from pytest_decisiongate.report.result import (
+    BinRecord,
+    ChangeRecord,
+    Curves,
+    Interval,
+    MeasureChange,
+    PointRecord,
+    ScorecardRecord,
+    ThresholdRecord,
+)
+from pytest_decisiongate.scoring.measures import MEASURES
 
 _MOST_QUESTIONS, _MOST_POINTS = 30, 40_000
-_GATED_AS = {"unanswered_share": "unanswered"}
 # The risk among fewer accepted decisions is too wild to set the height of a figure.
 _STEADY = 20
 
 
 class MeasureCell(NamedTuple):
-    figure: Record | None
-    change: Record | None
+    figure: Interval | None
+    change: MeasureChange | None
 
 
 @dataclass(frozen=True)
 class Condition:
-    cards: Sequence[Record]
-    changes: Mapping[str, Record]
+    cards: Sequence[ScorecardRecord]
+    changes: Mapping[str, ChangeRecord]
     """Of the whole scorecard, by model."""
     pens: Mapping[str, Pen]
     questions_drawn: int
 
     @property
     def name(self) -> str:
-        return str(self.cards[0]["condition"])
+        return self.cards[0].condition
 
-    def measure_rows(self, cards: Sequence[Record]) -> Iterator[tuple[str, str, list[MeasureCell]]]:
-        for measure, (name, meaning) in MEASURES.items():
-            if any(_figure(card, measure) for card in self.cards):
-                cells = [MeasureCell(_figure(c, measure), self._change(c, measure)) for c in cards]
-                yield name, meaning, cells
+    def measure_rows(
+        self, cards: Sequence[ScorecardRecord]
+    ) -> Iterator[tuple[str, str, list[MeasureCell]]]:
+        for name, measure in MEASURES.items():
+            if measure.short and any(card.measures.get(name) for card in self.cards):
+                cells = [MeasureCell(c.measures.get(name), self._change(c, name)) for c in cards]
+                yield measure.label, measure.meaning, cells
+            if name == "ece_floor" and any(card.scaled.measures["ece"] for card in self.cards):
+                cells = [MeasureCell(card.scaled.measures["ece"], None) for card in cards]
+                yield "ECE, scaled", "After a temperature fitted on other rows.", cells
 
     def remarks(self) -> dict[str, list[str]]:
         """What the figures would mislead without, and of which models each thing is said."""
         models: dict[str, list[str]] = {}
         for card in self.cards:
-            reasons = card["unanswered_reasons"].items()
+            reasons = card.unanswered_reasons.items()
             unanswered = [f"{count:,} unanswered: {excerpt(why, 200)}" for why, count in reasons]
             # The age of reused answers would change each time that the page is written.
-            found = [*doubts(card | {"reused": None}), *card["warnings"][:3], *unanswered[:3]]
+            found = [
+                *doubts(card.model_copy(update={"reused": None})),
+                *card.warnings[:3],
+                *unanswered[:3],
+            ]
             if found:
-                models.setdefault("; ".join(found), []).append(card["model"])
+                models.setdefault("; ".join(found), []).append(card.model)
         return models
 
-    def reliability(self) -> Iterator[tuple[Record, Plot]]:
-        for card in self._drawn:
-            arms, pen = card["figures"]["reliability"], self.pens[card["model"]]
+    def reliability(self) -> Iterator[tuple[ScorecardRecord, Plot]]:
+        for card, drawn in self._drawn:
+            arms, pen = drawn.reliability, self.pens[card.model]
             if arms["shipped"]:
                 series = [
                     _bins(name, arms[name], pen if name == "shipped" else NEUTRAL)
@@ -62,25 +81,25 @@ class Condition:
                     if name in arms
                 ]
                 x, y = (Axis.around(title, [0, 1]) for title in ("Confidence", "Accuracy"))
-                title = f"Reliability of {card['model']}"
+                title = f"Reliability of {card.model}"
                 yield card, Plot(title, x, y, series, [Guide((0, 0), (1, 1))])
 
     @cached_property
-    def curves(self) -> dict[str, list[tuple[str, Record, list[Record]]]]:
+    def curves(self) -> dict[str, list[tuple[str, ThresholdRecord, list[PointRecord]]]]:
         """By question: each model, its threshold and its points."""
-        found: dict[str, list[tuple[str, Record, list[Record]]]] = {}
-        for card in self._drawn:
-            for threshold in card["thresholds"]:
-                if points := card["figures"]["risk_coverage"][threshold["question"]]:
-                    curve = card["model"], threshold, points
-                    found.setdefault(threshold["question"], []).append(curve)
+        found: dict[str, list[tuple[str, ThresholdRecord, list[PointRecord]]]] = {}
+        for card, drawn in self._drawn:
+            for threshold in card.thresholds:
+                if points := drawn.risk_coverage[threshold.question]:
+                    curve = card.model, threshold, points
+                    found.setdefault(threshold.question, []).append(curve)
         return found
 
     @cached_property
     def risk_plots(self) -> dict[str, Plot]:
         return {name: self._risk_plot(name) for name in list(self.curves)[: self.questions_drawn]}
 
-    def slider(self) -> list[list[Record]]:
+    def slider(self) -> list[list[dict[str, object]]]:
         """For each plot and each of its series. The script shows these texts as they are."""
         return [
             [_stops(plot, *curve) for curve in self.curves[question]]
@@ -88,29 +107,27 @@ class Condition:
         ]
 
     @property
-    def _drawn(self) -> list[Record]:
-        return [card for card in self.cards if card.get("figures")]
+    def _drawn(self) -> list[tuple[ScorecardRecord, Curves]]:
+        return [(card, card.figures) for card in self.cards if card.figures]
 
-    def _change(self, card: Record, measure: str) -> Record | None:
+    def _change(self, card: ScorecardRecord, measure: str) -> MeasureChange | None:
         """Only one that shows at three decimals."""
-        for each in self.changes.get(card["model"], {}).get("measures", ()):
-            if (each["measure"], each["question"]) == (_GATED_AS.get(measure, measure), None):
-                return each if moved(each) else None
-        return None
+        change = pooled_change(self.changes.get(card.model), measure)
+        return change if change and moved(change) else None
 
     def _risk_plot(self, question: str) -> Plot:
         series, risks = [], []
         for model, threshold, points in self.curves[question]:
-            line = [Mark(each["coverage"], each["risk"]) for each in points]
-            tip = f"{model}: threshold {shown_cut(threshold['threshold'])}"
+            line = [Mark(each.coverage, each.risk) for each in points]
+            tip = f"{model}: threshold {shown_cut(threshold.threshold)}"
             marks = [
                 mark._replace(tip=tip)
                 for mark, each in zip(line, points, strict=True)
-                if each["threshold"] == threshold["threshold"]
+                if each.threshold == threshold.threshold
             ]
             series.append(Series(model, self.pens[model], marks, line))
-            risks += [points[0]["risk"], *(p["risk"] for p in points if p["accepted"] >= _STEADY)]
-        limit = threshold["risk"]
+            risks += [points[0].risk, *(p.risk for p in points if p.accepted >= _STEADY)]
+        limit = threshold.risk
         return Plot(
             f"Risk against coverage for {question}",
             Axis.around("Coverage", [0, 1], "%"),
@@ -120,9 +137,9 @@ class Condition:
         )
 
 
-def questions_that_fit(scorecards: Sequence[Record]) -> int:
+def questions_that_fit(scorecards: Sequence[ScorecardRecord]) -> int:
     """How many of each condition's questions get a curve, so that the page stays small."""
-    drawn = [card["figures"]["risk_coverage"] for card in scorecards if card.get("figures")]
+    drawn = [card.figures.risk_coverage for card in scorecards if card.figures]
     sizes = [list(map(len, curves.values())) for curves in drawn]
     most = _MOST_QUESTIONS
     while most > 1 and sum(sum(each[:most]) for each in sizes) > _MOST_POINTS:
@@ -130,42 +147,38 @@ def questions_that_fit(scorecards: Sequence[Record]) -> int:
     return most
 
 
-def moved(change: Record) -> bool:
-    return bool(change["regressed"] or round(change["after"] - change["before"], 3))
+def moved(change: MeasureChange) -> bool:
+    return bool(change.regressed or round(change.after - change.before, 3))
 
 
-def _figure(card: Record, measure: str) -> Record | None:
-    owner = card["scaled"] if measure.startswith("scaled_") else card
-    figure: Record | None = owner["measures"].get(measure.removeprefix("scaled_"))
-    return figure
-
-
-def _bins(arm: str, bins: Sequence[Record], pen: Pen) -> Series:
+def _bins(arm: str, bins: Sequence[BinRecord], pen: Pen) -> Series:
     marks = [
         Mark(
-            each["confidence"],
-            each["accuracy"],
-            each["low"],
-            each["high"],
-            tip=f"{arm}: {counted(each['decisions'], 'decision')} at confidence "
-            f"{number(each['confidence'])}, accuracy {number(each['accuracy'])}",
+            each.confidence,
+            each.accuracy,
+            each.low,
+            each.high,
+            tip=f"{arm}: {counted(each.decisions, 'decision')} at confidence "
+            f"{number(each.confidence)}, accuracy {number(each.accuracy)}",
         )
         for each in bins
     ]
     return Series(arm, pen, marks, marks, banded=len(marks) > 1)
 
 
-def _stops(plot: Plot, model: str, threshold: Record, points: Sequence[Record]) -> Record:
-    cuts = [each["threshold"] for each in points]
-    guaranteed = cuts.index(threshold["threshold"]) if threshold["threshold"] in cuts else None
+def _stops(
+    plot: Plot, model: str, threshold: ThresholdRecord, points: Sequence[PointRecord]
+) -> dict[str, object]:
+    cuts = [each.threshold for each in points]
+    guaranteed = cuts.index(threshold.threshold) if threshold.threshold in cuts else None
     stops = [
         [
-            shown_cut(each["threshold"]) if n == guaranteed else f"{each['threshold']:.12g}",
-            *(percent(each[member]) for member in ("coverage", "risk", "false_acceptance")),
-            number(each["accepted"]),
-            number(each["wrong"]),
-            plot.across(each["coverage"]),
-            plot.down(each["risk"]),
+            shown_cut(each.threshold) if n == guaranteed else f"{each.threshold:.12g}",
+            *map(percent, (each.coverage, each.risk, each.false_acceptance)),
+            number(each.accepted),
+            number(each.wrong),
+            plot.across(each.coverage),
+            plot.down(each.risk),
         ]
         for n, each in enumerate(points)
     ]

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -12,13 +12,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pytest_decisiongate.core.text import counted, dollars, shown_cut, title
-from pytest_decisiongate.report.html import opening, plots, wording
+from pytest_decisiongate.report.html import plots, wording
 from pytest_decisiongate.report.html.conditions import Condition, moved, questions_that_fit
 from pytest_decisiongate.report.html.decisions import decision_table
 from pytest_decisiongate.report.html.plots import Bars, Pen
 from pytest_decisiongate.report.html.summaries import Kind, filled_places, shade
-from pytest_decisiongate.report.lines import Record
-from pytest_decisiongate.report.run_verdict import is_alone, verdict
+from pytest_decisiongate.report.result import (
+    About,
+    ChangeRecord,
+    RunResult,
+    ScorecardRecord,
+    SummaryRecord,
+)
+from pytest_decisiongate.report.run_verdict import RunVerdict, is_alone, verdict
+
+_FIRST = {"comparison": 0, "findings": 1}
+_CHOICES = ("choice", "cascade")
 
 
 class Suite(NamedTuple):
@@ -28,31 +37,30 @@ class Suite(NamedTuple):
     in_full: list[Condition]
     """Those that no summary stands for."""
     kinds: list[Kind]
-    changes: list[Record]
+    changes: list[ChangeRecord]
 
     @property
-    def moved(self) -> list[Record]:
+    def moved(self) -> list[ChangeRecord]:
         """The checks against a baseline that have something to show, the failed ones first."""
-        found = [c for c in self.changes if c["notes"] or any(map(moved, c["measures"]))]
-        return sorted(found, key=lambda c: (c["status"] == "passed", c["condition"] != "base"))
+        found = [c for c in self.changes if c.notes or any(map(moved, c.measures))]
+        return sorted(found, key=lambda c: (c.status == "passed", c.condition != "base"))
 
 
-def page(document: Record) -> str:
-    """`document` is `scorecards.json` as read."""
-    owners = [*document["scorecards"], *document["changes"], *document["summaries"]]
-    models = sorted({each["model"] for each in owners} - {None})
+def page(result: RunResult) -> str:
+    owners: list[About | SummaryRecord] = [*result.scorecards, *result.changes, *result.summaries]
+    models = sorted({each.model for each in owners if each.model is not None})
     pens = {model: Pen.numbered(n) for n, model in enumerate(models)}
-    names = {*models, *(name for card in document["scorecards"] for name in card["questions"])}
+    names = {*models, *(name for card in result.scorecards for name in card.questions)}
     style, script = _asset("page.css"), _asset("page.js")
     return (_environment().get_template("page.html")).render(
-        document=document,
+        result=result,
         pens=pens,
-        verdict=verdict(document),
-        is_alone=is_alone(document),
-        findings=opening.findings(document["summaries"], models),
-        deployable=opening.deployable(document["scorecards"]),
-        suites=[_suite(name, document, pens) for name in _by(document["scorecards"], "suite")],
-        table=decision_table(document),
+        verdict=verdict(result),
+        is_alone=is_alone(result),
+        findings=_findings(result.summaries),
+        deployable=_deployable(result.scorecards),
+        suites=[_suite(name, result, pens) for name in _by(result.scorecards, "suite")],
+        table=decision_table(result),
         capitalised=partial(wording.capitalised, names=names),
         style=style,
         script=script,
@@ -61,28 +69,52 @@ def page(document: Record) -> str:
     )
 
 
-def _suite(name: str, document: Record, pens: Mapping[str, Pen]) -> Suite:
+def overview_page(overall: RunVerdict, projects: Sequence[tuple[str, str, RunVerdict]]) -> str:
+    """That of a run on several projects, each with its name, its folder and its verdict."""
+    template = _environment().get_template("overview.html")
+    return template.render(verdict=overall, projects=projects, style=_asset("page.css"))
+
+
+def _deployable(scorecards: Sequence[ScorecardRecord]) -> list[ScorecardRecord]:
+    """Those of the base condition. Those whose thresholds accept the most come first."""
+    plain = [card for card in scorecards if card.condition == "base"]
+    return sorted(plain, key=lambda card: -max(t.coverage or 0 for t in card.thresholds))
+
+
+def _findings(summaries: Sequence[SummaryRecord]) -> list[tuple[str, str | None, str]]:
+    """The choice of a model, then advice, then each finding that no advice quotes."""
+    quoted = {(s.suite, a.model, name) for s in summaries for a in s.advice for name in a.quotes}
+    found = []
+    for each in sorted(summaries, key=lambda each: _FIRST.get(each.kind, len(_FIRST))):
+        names = [] if each.advice else sorted(each.findings, key=lambda n: n not in _CHOICES)
+        about = each.suite, each.model
+        found += [(each.suite, advice.model, advice.text) for advice in each.advice]
+        found += [(*about, each.findings[name]) for name in names if (*about, name) not in quoted]
+    return list(dict.fromkeys(found))
+
+
+def _suite(name: str, result: RunResult, pens: Mapping[str, Pen]) -> Suite:
     cards, summaries, changes = (
-        _by(document[member], "suite")[name] for member in ("scorecards", "summaries", "changes")
+        _by(each, "suite")[name] for each in (result.scorecards, result.summaries, result.changes)
     )
-    whole = _by((each for each in changes if not each["part"]), "condition")
-    drawn = questions_that_fit(document["scorecards"])
+    whole = _by((each for each in changes if not each.part), "condition")
+    drawn = questions_that_fit(result.scorecards)
     conditions = [
-        Condition(same, {each["model"]: each for each in whole[condition]}, pens, drawn)
+        Condition(same, {each.model: each for each in whole[condition]}, pens, drawn)
         for condition, same in _by(cards, "condition").items()
     ]
     conditions.sort(key=lambda each: each.name != "base")
-    by_kind = _by((each for each in summaries if each["kind"] != "findings"), "kind")
-    in_full = [each for each in conditions if each.cards[0]["kind"] not in by_kind]
+    by_kind = _by((each for each in summaries if each.kind != "findings"), "kind")
+    in_full = [each for each in conditions if each.cards[0].kind not in by_kind]
     kinds = [Kind(kind, records, pens) for kind, records in by_kind.items()]
     kinds.sort(key=lambda each: each.name != "comparison")
     return Suite(name, conditions, in_full, kinds, changes)
 
 
-def _by(records: Iterable[Record], member: str) -> dict[str, list[Record]]:
+def _by(records: Iterable[Any], member: str) -> dict[str, list[Any]]:
     groups = defaultdict(list)
     for record in records:
-        groups[record[member]].append(record)
+        groups[getattr(record, member)].append(record)
     return groups
 
 

@@ -8,29 +8,29 @@ from typing import Any, NamedTuple
 
 from pytest_decisiongate.report.html.plots import NEUTRAL, Axis, Bar, Bars, Mark, Pen, Plot, Series
 from pytest_decisiongate.report.html.wording import number
-from pytest_decisiongate.report.lines import Record
+from pytest_decisiongate.report.result import Cell, Interval, SummaryRecord, TableRecord
 
 Pens = Mapping[str, Pen]
 Figures = Iterator[Plot | Bars]
 _RANGE_FOR_A_LOG_AXIS = 20
-_COST_TITLES = {"$/million": "US dollars a million decisions", "ms each": "Milliseconds each"}
+_COST_TITLES = {"cost": "US dollars a million decisions", "seconds": "Milliseconds each"}
 
 
-def _cardinality(records: Sequence[Record], pens: Pens) -> Figures:
+def _cardinality(records: Sequence[SummaryRecord], pens: Pens) -> Figures:
     """Its tables go by option count, and hold either accuracy or one column for each position."""
-    alike: dict[str, dict[str, Record]] = defaultdict(dict)
+    alike: dict[tuple[str, str], dict[str, TableRecord]] = defaultdict(dict)
     for record in records:
-        for table in record["tables"]:
-            alike[table["title"]][record["model"]] = table
-    for title, tables in alike.items():
-        columns = next(iter(tables.values()))["columns"][1:]
-        rows = {model: {n: rest for n, *rest in each["rows"]} for model, each in tables.items()}
+        for table in record.tables:
+            alike[table.name, table.subject][str(record.model)] = table
+    for (name, about), tables in alike.items():
+        columns = next(iter(tables.values())).columns[1:]
+        rows = {model: {n: rest for n, *rest in _rows(each)} for model, each in tables.items()}
         counts = sorted({count for each in rows.values() for count in each})
-        drawn = slice(1) if columns[0] == "accuracy" else slice(None)
+        drawn = slice(1) if name == "by_count" else slice(None)
         cells = [c for of in rows.values() for row in of.values() for c in row[drawn] if c]
-        y = Axis.around("Accuracy", [cell[end] for cell in cells for end in ("low", "high")])
-        subject = title.partition(" by ")[0].replace("accuracy", "Accuracy", 1)
-        if columns[0] == "accuracy":
+        y = Axis.around("Accuracy", [end for cell in cells for end in (cell.low, cell.high)])
+        subject = about[:1].upper() + about[1:]
+        if name == "by_count":
             lines = {m: [of[n][0] if n in of else None for n in counts] for m, of in rows.items()}
             x = Axis.of_names("Options offered", list(map(str, counts)))
             yield _lines(f"{subject} by option count", x, y, lines, pens)
@@ -42,14 +42,14 @@ def _cardinality(records: Sequence[Record], pens: Pens) -> Figures:
 
 
 def _lines(
-    title: str, x: Axis, y: Axis, lines: Mapping[str, Sequence[Record | None]], pens: Pens
+    title: str, x: Axis, y: Axis, lines: Mapping[str, Sequence[Interval | None]], pens: Pens
 ) -> Plot:
     series = []
     for n, (model, cells) in enumerate(lines.items()):
         # Side by side, or the whiskers would hide each other.
         shift = (n - (len(lines) - 1) / 2) * min(0.1, 0.5 / len(lines))
         marks = [
-            Mark(place + shift, c["value"], c["low"], c["high"], f"{model}: {number(c['value'])}")
+            Mark(place + shift, c.value, c.low, c.high, f"{model}: {number(c.value)}")
             for place, c in enumerate(cells)
             if c
         ]
@@ -57,64 +57,74 @@ def _lines(
     return Plot(title, x, y, series)
 
 
-def _flips(records: Sequence[Record], pens: Pens) -> Figures:
+def _flips(records: Sequence[SummaryRecord], pens: Pens) -> Figures:
     groups = defaultdict(list)
     for record in records:
-        for condition, flips, floor, *_ in record["tables"][0]["rows"]:
+        for condition, flips, floor, *_ in _rows(record.tables[0]):
             if flips:
-                model = record["model"]
-                groups[condition].append(Bar(model, pens[model], **flips, floor=floor))
+                model = str(record.model)
+                groups[condition].append(Bar(model, pens[model], **dict(flips), floor=floor))
     if groups:
         yield Bars("Answers that change, in 100", list(groups.items()), decimals=2, least_end=10)
 
 
-def _hierarchy(records: Sequence[Record], pens: Pens) -> Figures:
+def _hierarchy(records: Sequence[SummaryRecord], pens: Pens) -> Figures:
     groups = []
     for record in records:
-        pen, (flat, staged, *_) = pens[record["model"]], record["tables"][0]["rows"]
-        bars = [Bar(flat[0], pen, **flat[1]), Bar(staged[0], pen.hollow, **staged[1])]
-        groups.append((record["model"], bars))
+        pen, (flat, staged, *_) = pens[str(record.model)], _rows(record.tables[0])
+        bars = [Bar(flat[0], pen, **dict(flat[1])), Bar(staged[0], pen.hollow, **dict(staged[1]))]
+        groups.append((str(record.model), bars))
     yield Bars("Accuracy", groups)
 
 
-def _composition(records: Sequence[Record], pens: Pens) -> Figures:
-    by_rule = defaultdict(list)
+def _composition(records: Sequence[SummaryRecord], pens: Pens) -> Figures:
+    by_rule: dict[str, tuple[str, list[tuple[str, list[Bar]]]]] = {}
     for record in records:
-        pen = pens[record["model"]]
-        for table in record["tables"]:
-            if table["columns"][1:] == ["direct", "composed"]:
-                _, direct, composed = table["rows"][0]
-                bars = [Bar("direct", pen, **direct), Bar("composed", pen.hollow, **composed)]
-                by_rule[table["title"]].append((record["model"], bars))
-    for title, groups in by_rule.items():
+        pen = pens[str(record.model)]
+        for table in record.tables:
+            if table.name == "ways":
+                _, direct, composed = _rows(table)[0]
+                bars = [
+                    Bar("direct", pen, **dict(direct)),
+                    Bar("composed", pen.hollow, **dict(composed)),
+                ]
+                by_rule.setdefault(table.subject, (table.title, []))[1].append(
+                    (str(record.model), bars)
+                )
+    for title, groups in by_rule.values():
         yield Bars(f"Accuracy of {title}", groups)
 
 
-def _comparison(records: Sequence[Record], pens: Pens) -> Figures:
-    for table in (each for each in records[0]["tables"] if each["columns"][-1] == "frontier"):
-        unit, series, frontier = table["columns"][2], [], []
+def _comparison(records: Sequence[SummaryRecord], pens: Pens) -> Figures:
+    for table in (each for each in records[0].tables if each.name in _COST_TITLES):
+        unit, rows, series, frontier = table.columns[2], _rows(table), [], []
         # Cascades share a marker, and are told apart by number.
-        cascades = [row[0] for row in table["rows"] if row[0] not in pens]
+        cascades = [row[0] for row in rows if row[0] not in pens]
         numbers = {name: str(n) for n, name in enumerate(cascades, start=1)}
-        for name, accuracy, cost, _, is_kept in table["rows"]:
+        for name, accuracy, cost, _, is_kept in rows:
             tip = f"{name}: accuracy {number(accuracy)} at {number(cost)} {unit}"
             mark = Mark(cost, accuracy, tip=tip, label=numbers.get(name, ""))
             series.append(Series(name, pens.get(name, NEUTRAL), [mark]))
             frontier += [mark] if is_kept == "yes" else []
-        costs = [row[2] for row in table["rows"]]
-        title = _COST_TITLES[unit]
+        costs = [row[2] for row in rows]
+        title = _COST_TITLES[table.name]
         x = Axis.around(title, [0, *costs])
         if 0 < min(costs) * _RANGE_FOR_A_LOG_AXIS < max(costs):
             x = Axis.logarithmic(f"{title} (log scale)", costs)
-        room = [min(max(row[1] + by, 0), 1) for row in table["rows"] for by in (-0.02, 0.02)]
+        room = [min(max(row[1] + by, 0), 1) for row in rows for by in (-0.02, 0.02)]
         series.insert(0, Series("the frontier", NEUTRAL, [], frontier))
         yield Plot("Cost against accuracy", x, Axis.around("Accuracy", room), series)
+
+
+def _rows(table: TableRecord) -> list[list[Any]]:
+    """For code that knows what each column of this table holds."""
+    return table.rows
 
 
 class _Section(NamedTuple):
     heading: str
     meaning: str = ""
-    draw: Callable[[Sequence[Record], Pens], Figures] | None = None
+    draw: Callable[[Sequence[SummaryRecord], Pens], Figures] | None = None
 
 
 _FLIPS = "A flip is an answer that changes. An upright stroke marks the flips that noise gives."
@@ -158,7 +168,7 @@ _SECTIONS = {
 @dataclass(frozen=True)
 class Kind:
     name: str
-    records: Sequence[Record]
+    records: Sequence[SummaryRecord]
     """Of one suite: one for each model, or one for all."""
     pens: Pens
 
@@ -180,13 +190,13 @@ class Kind:
         return _SECTIONS.get(self.name, _Section(self.name.capitalize()))
 
 
-def filled_places(table: Record) -> list[int]:
+def filled_places(table: TableRecord) -> list[int]:
     """Those of the columns that have a figure. A heatmap keeps its empty ones."""
-    rows, places = table["rows"], range(len(table["columns"]))
-    return [n for n in places if table["heatmap"] or any(row[n] is not None for row in rows)]
+    rows, places = table.rows, range(len(table.columns))
+    return [n for n in places if table.heatmap or any(row[n] is not None for row in rows)]
 
 
-def shade(cell: Any) -> str:
+def shade(cell: Cell) -> str:
     """A class of page.css, for a share."""
-    value = cell["value"] if isinstance(cell, dict) else cell
+    value = cell.value if isinstance(cell, Interval) else cell
     return f"shade{min(max(int(10 * value), 0), 9)}" if isinstance(value, int | float) else ""

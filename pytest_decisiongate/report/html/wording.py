@@ -1,40 +1,16 @@
-"""Numbers and names as the page shows them, and a line on what each measure means."""
+"""Numbers and names as the page shows them."""
 
 from collections.abc import Collection
 from typing import Any
 
 from pytest_decisiongate.core.question import label_text
+from pytest_decisiongate.scoring.measures import GATED
 
-MEASURES = {
-    "accuracy": ("Accuracy", "The share answered rightly. Unanswered is wrong."),
-    "soft_accuracy": ("Soft accuracy", "The gold probability of the option picked."),
-    "macro_f1": ("Macro-F1", "Like accuracy, but rare labels count as much as common ones."),
-    "ece": ("ECE", "The mean gap between confidence and accuracy. Lower is better."),
-    "ece_floor": ("ECE noise floor", "What a perfectly calibrated model would show here."),
-    "scaled_ece": ("ECE, scaled", "After a temperature fitted on other rows."),
-    "brier": ("Brier", "The squared error of the probabilities, 0 to 2. Lower is better."),
-    "soft_brier": ("Soft Brier", "The squared error from soft gold. Lower is better."),
-    "log_loss": ("Log loss", "Punishes confident mistakes most. Lower is better."),
-    "soft_kl": ("Soft KL", "The divergence from soft gold. Lower is better."),
-    "rps": ("RPS", "On ordered levels, a far miss costs more. Lower is better."),
-    "soft_rps": ("Soft RPS", "RPS against soft gold. Lower is better."),
-    "aurc": ("AURC", "The mean risk over all thresholds. Lower is better."),
-    "confidence_auroc": ("AUROC", "How well confidence tells right from wrong; 0.5 is chance."),
-    "out_of_scope_auroc": ("Out-of-scope AUROC", "The same, for in scope from out of scope."),
-    "false_acceptance": (
-        "False acceptance",
-        "Out-of-scope items let in by the cut that keeps 90% of in-scope answers, or that did "
-        "not pick the out-of-scope option where one is offered.",
-    ),
-    "false_rejection": ("False rejection", "In-scope items that picked the out-of-scope option."),
-    "unanswered_share": ("Unanswered", "The share refused, unreadable, invalid or too long."),
-}
-_GATED = {"unanswered": "Unanswered", "flips": "Flips"}
 MISSING = "–"
 
 
 def measure_name(name: str) -> str:
-    return MEASURES[name][0] if name in MEASURES else _GATED.get(name, name)
+    return GATED[name][0].label if name in GATED else name
 
 
 def visible(text: str) -> str:

@@ -100,7 +100,8 @@ def _of_costs(found: Sequence[Candidate], unit: Unit) -> Table:
         if name in kept or cascade is None
     ]
     title = "cost, and the worst loss against any model, allowing for all that were tried"
-    return Table(title, ("model", "accuracy", heading, "worst loss", "frontier"), rows)
+    columns = "model", "accuracy", heading, "worst loss", "frontier"
+    return Table(title, columns, rows, name=unit)
 
 
 def _of_cascades(comparison: Comparison, found: Sequence[Candidate]) -> Iterator[Table]:

@@ -71,11 +71,15 @@ def _tables(by_count: Sequence[_Draws], of: str) -> Iterator[Table]:
         f"accuracy{of} by option count, beside always picking the first or the last",
         ("options", "accuracy", "first", "last", "unanswered", "truncated"),
         [(each.count, *each.overall()) for each in by_count],
+        name="by_count",
+        subject=f"accuracy{of}",
     )
     yield Table(
         f"accuracy{of} by the fifth of the list that gold is in",
         ("options", *_FIFTHS),
         [(each.count, *each.by_position()) for each in by_count],
+        name="by_position",
+        subject=f"accuracy{of}",
     )
 
 

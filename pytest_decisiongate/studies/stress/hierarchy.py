@@ -37,7 +37,8 @@ def summary(kind: str, cards: Mapping[str, Scorecard]) -> Summary | None:
         [name, share(right, of[0].clusters), *_usage(of, len(first))] for name, right, of in lines
     ]
     gain, p_value = difference(both, flat.correct, first.clusters)
-    table = Table("the group first, against all options at once", _COLUMNS, rows)
+    subject = "the group first"
+    table = Table(f"{subject}, against all options at once", _COLUMNS, rows, subject=subject)
     if p_value <= FINDING_LEVEL:
         return Summary(kind, [table], [Finding.of("hierarchy", gain=gain)])
     return Summary(kind, [table], notes=[Finding.of("hierarchy_within_noise", gain=gain)])
