@@ -43,6 +43,7 @@ def _write_policy(options: Namespace) -> int:
         subject = options.suite, options.condition, model.name
         require_policy_of(options.output, *subject, newest_format=FORMAT)
         card = scorecard_of(run, options.suite, options.condition, model)
+        reused = run.sources[subject].provenance().get("reused")
     card = card.with_subject(max_unanswered=run.settings.max_unanswered)
     variant = card.scaled if options.scaled else card
     thresholds = [
@@ -56,7 +57,6 @@ def _write_policy(options: Namespace) -> int:
         )
         for question in card.table.questions
     ]
-    reused = run.sources[subject].provenance().get("reused")
     by = f" by {' and '.join(card.versions)}" if card.versions else ""
     when = f"up to {age(reused['oldest'])} ago" if reused else "in a recording"
     lines = [f"{card.model} on {card.suite}, answered{by} {when}"]

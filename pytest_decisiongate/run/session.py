@@ -20,7 +20,6 @@ from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.secrets import environment_secrets
 from pytest_decisiongate.run.answers import Answers
 from pytest_decisiongate.run.board import Board
-from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.calls import guarded
 from pytest_decisiongate.run.dispatcher import Dispatcher
 from pytest_decisiongate.run.escalation import Escalation, Stage
@@ -32,6 +31,7 @@ from pytest_decisiongate.run.responder import Responder
 from pytest_decisiongate.run.spec import ModelSpec, parse_spec, parse_specs
 from pytest_decisiongate.run.store import AnswerStore, Mode, Scope
 from pytest_decisiongate.run.suite import Suite
+from pytest_decisiongate.run.tally import Budget
 from pytest_decisiongate.scoring.settings import Settings, read_settings
 
 Source = Stage | Escalation
@@ -176,6 +176,9 @@ class Run:
                 closing.callback(self._store.close)
             for model in self._models.values():
                 closing.callback(guarded, getattr(model.backend, "close", lambda: None))
+            # Freed now, they are spared the garbage collections that end pytest and Python.
+            for held in (self.sources, self._suites, self._items):
+                closing.callback(held.clear)
 
     @property
     def _dispatchers(self) -> list[Dispatcher]:
