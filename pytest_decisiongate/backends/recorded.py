@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from pytest_decisiongate.core.backend import Reply, Request, is_list_of_parts
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
 from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.core.secrets import redact_recurring, redacted_excerpt
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data.definition import Definition
@@ -24,9 +25,10 @@ from pytest_decisiongate.data.tables import read_table
 from pytest_decisiongate.data.tables.rows import Row, Table
 
 FORMAT = 1
+_DETAILS = ("version", "model", "usage", "seconds", "latency_ms", "truncated", "dropped")
 _MEMBERS = (
     *("format", "suite", "condition", "request", "question", "answers", "answer", "unanswered"),
-    *("version", "model", "usage", "seconds", "latency_ms", "error", "truncated", "dropped"),
+    *("error", *_DETAILS),
 )
 
 
@@ -60,6 +62,7 @@ class Recorded:
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         raise Outage("a recording is looked up by item id, so a fixture cannot wrap it.")
 
+    @no_collection()
     def recording(
         self, suite: str, condition: str, items: Sequence[Item], definition: Definition
     ) -> Recording:
@@ -91,6 +94,9 @@ class Recorded:
             unmatched=len(strays),
         )
 
+    def close(self) -> None:
+        vars(self).pop("_rows", None)
+
     @cached_property
     def _rows(self) -> list[Row]:
         optional = (*_MEMBERS, self.predicted, self.confidence)
@@ -116,28 +122,35 @@ class Recorded:
                         f"an earlier row has another answer to question {name!r} of item "
                         f"{excerpt(item.id, 40)!r}. Keep one of them.",
                     )
-        missing = "no answer in its line" if rows else "not in the recording"
-        if reasons := [each for row in rows if (each := row.cells.get("error"))]:
-            missing = f"refused: {redacted_excerpt(str(reasons[0]), 300)}"
-        unanswered = {name: missing for name in item.questions if name not in said}
-        unanswered |= {name: each for name, each in said.items() if isinstance(each, str)}
-        truncated, dropped = (_parts(rows, member) for member in ("truncated", "dropped"))
-        reply = Reply(said, unanswered, truncated=truncated, dropped=dropped)
-        return Answer.read(self._with_usage(reply, rows) if rows else reply, item.questions)
+        unanswered = {
+            name: said[name] if name in said else _why_missing(rows)
+            for name in item.questions
+            if isinstance(said.get(name, ""), str)
+        }
+        details = {} if all(r.cells.keys().isdisjoint(_DETAILS) for r in rows) else _details(rows)
+        return Answer.read(Reply(said, unanswered, **details).priced(self.price), item.questions)
 
-    def _with_usage(self, reply: Reply, rows: Sequence[Row]) -> Reply:
-        """Lines that repeat the same figures were one request. Those that differ are added up."""
-        requests = dict.fromkeys(map(_usage, rows))
-        tokens_in, tokens_out, cost, seconds = map(_total, zip(*requests, strict=True))
-        version = redact_recurring(rows[-1].text("version") or rows[-1].text("model"))
-        return replace(
-            reply,
-            version=excerpt(version, 200) or None,
-            input_tokens=None if tokens_in is None else round(tokens_in),
-            output_tokens=None if tokens_out is None else round(tokens_out),
-            cost=cost,
-            seconds=seconds,
-        ).priced(self.price)
+
+def _why_missing(rows: Sequence[Row]) -> str:
+    if reasons := [each for row in rows if (each := row.cells.get("error"))]:
+        return f"refused: {redacted_excerpt(str(reasons[0]), 300)}"
+    return "no answer in its line" if rows else "not in the recording"
+
+
+def _details(rows: Sequence[Row]) -> dict[str, Any]:
+    """Lines that repeat the same figures were one request. Those that differ are added up."""
+    requests = dict.fromkeys(map(_usage, rows))
+    tokens_in, tokens_out, cost, seconds = map(_total, zip(*requests, strict=True))
+    version = redact_recurring(rows[-1].text("version") or rows[-1].text("model"))
+    return {
+        "version": excerpt(version, 200) or None,
+        "input_tokens": None if tokens_in is None else round(tokens_in),
+        "output_tokens": None if tokens_out is None else round(tokens_out),
+        "cost": cost,
+        "seconds": seconds,
+        "truncated": _parts(rows, "truncated"),
+        "dropped": _parts(rows, "dropped"),
+    }
 
 
 def _usage(row: Row) -> tuple[float | None, ...]:
@@ -171,7 +184,7 @@ def _check_digests(
         row
         for item in items
         for row in by_id[item.id]
-        if _digest(row) and _digest(row) != item.request.digest()
+        if (digest := _digest(row)) and digest != item.request.digest()
     ]
     # Where ids come from the state, an edited state shows as a line with no item and the reverse.
     if not all(by_id.values()):

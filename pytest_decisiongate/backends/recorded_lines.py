@@ -1,6 +1,8 @@
 """What one recorded line says, in any of its three forms."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from pytest_decisiongate.backends.wire import read_answer
@@ -25,36 +27,36 @@ class LineReader:
     ) -> None:
         self._predicted, self._confidence = predicted, confidence
         self._table = definition if isinstance(definition, TableDefinition) else None
-        self._questions = {folded(name): name for item in items for name in item.questions}
+        asked = dict.fromkeys(name for item in items for name in item.questions)
+        self._questions = {folded(name): name for name in asked}
         # A log's `question` column may as well hold what the user asked.
-        self._names_questions = any(self._named_question(row) for row in rows)
-        answers = [each for row in rows if isinstance(each := structured(row, "answers"), dict)]
-        logged = [name for each in answers for name in each]
-        if logged and not any(folded(name) in self._questions for name in logged):
-            known = suggest(logged[0], self._questions.values())
-            raise rows[0].error("answers", f"the suite asks no question {logged[0]!r}. {known}")
+        self._names_questions = any(self._named_question(r) for r in rows if "question" in r.cells)
+        answers = (each for row in rows if isinstance(each := structured(row, "answers"), dict))
+        logged = (name for each in answers for name in each)
+        first, known = next(logged, None), self._questions.keys()
+        if first is not None and known.isdisjoint(map(folded, chain([first], logged))):
+            hint = suggest(first, self._questions.values())
+            raise rows[0].error("answers", f"the suite asks no question {first!r}. {hint}")
 
     def said(self, row: Row, item: Item) -> dict[str, Any]:
         """For the item's questions: probabilities by key, a pick, or why there is no answer."""
-        answers, reasons = structured(row, "answers"), structured(row, "unanswered")
-        if not row.is_blank("answers") and not isinstance(answers, dict):
+        answers, said = structured(row, "answers"), {}
+        if not isinstance(answers, dict) and not row.is_blank("answers"):
             raise row.error("answers", "expected an object with a member for each question.")
-        said = {self._questions.get(folded(key), ""): each for key, each in (answers or {}).items()}
-        has_object = isinstance(answer := structured(row, "answer"), dict)
-        if not answers and (
-            has_object or not all(map(row.is_blank, (self._predicted, self._confidence)))
-        ):
+        if answers and isinstance(answers, dict):
+            for logged, answer in answers.items():
+                if (name := self._questions.get(folded(logged), "")) in item.questions:
+                    said[name] = _by_key(answer, item.questions[name])
+        elif isinstance(answer := structured(row, "answer"), dict):
+            if (name := self._question_of(row)) in item.questions:
+                said[name] = _by_key(answer, item.questions[name])
+        elif not all(map(row.is_blank, (self._predicted, self._confidence))):
             name = self._question_of(row)
-            if has_object:
-                said[name] = answer
-            elif name in item.questions:
+            if name in item.questions:
                 return {name: self._pick(row, name, item.questions[name])}
-        stated = {q: str(why) for q, why in reasons.items()} if isinstance(reasons, dict) else {}
-        return {
-            name: _by_key(said[name], question) if name in said else stated[name]
-            for name, question in item.questions.items()
-            if name in said or name in stated
-        }
+        if isinstance(reasons := structured(row, "unanswered"), dict):
+            return {name: str(reasons[name]) for name in item.questions if name in reasons} | said
+        return said
 
     def _named_question(self, row: Row) -> str:
         return self._questions.get(folded(str(row.cells.get("question"))), "")
@@ -94,6 +96,7 @@ class LineReader:
         return Pick(question.labels, (), names.get(folded(text), text), confidence, rejects=rejects)
 
 
+@lru_cache(maxsize=256)
 def _names(question: Question) -> dict[str, str]:
     """Each label, by any spelling of it."""
     return (
@@ -113,6 +116,13 @@ def _by_key(said: Any, question: Question) -> Any:
         said = read_answer(said, question)
         if not isinstance(said, dict) or set(said) == set(question.keys):
             return said
+    keys = _keys_meant(question, *said)
+    return said if keys is None else dict(zip(keys, said.values(), strict=True))
+
+
+@lru_cache(maxsize=256)
+def _keys_meant(question: Question, *logged: str) -> tuple[str, ...] | None:
+    """None if there is nothing to rename, or the names are not one for each option."""
     names, keys = _names(question), dict(zip(question.labels, question.keys, strict=True))
-    by_key = {keys.get(names.get(folded(name), ""), name): value for name, value in said.items()}
-    return by_key if set(by_key) == set(question.keys) and len(by_key) == len(said) else said
+    meant = tuple(keys.get(names.get(folded(name), ""), name) for name in logged)
+    return meant if meant != logged and sorted(meant) == sorted(question.keys) else None

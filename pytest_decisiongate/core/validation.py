@@ -31,7 +31,7 @@ def read_distribution(returned: Any, question: Question) -> Distribution:
     step = _rounding_step(values)
     if question.type == "multi":
         return _independent([min(value, 1) for value in values], step, question)
-    zeros = values.count(0)
+    zeros = values.count(0.0)
     if zeros == len(values):
         raise InvalidProbabilities("every probability is 0")
 
@@ -83,7 +83,7 @@ def _top(values: Sequence[float]) -> int:
 
 
 def _values_in_order(returned: Any, keys: Sequence[str]) -> list[float]:
-    if not isinstance(returned, Mapping):
+    if not isinstance(returned, (dict, Mapping)):
         raise InvalidProbabilities("expected a probability for each option")
     try:
         values = list(map(returned.__getitem__, keys))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Self
 
 from pytest_decisiongate.core.item import Example, Item, LazyItem
@@ -60,9 +61,9 @@ class Contents:
         return cls(conditions, kept, notes, leaks=leaks)
 
 
-def unseen_in(training: Iterable[Example], items: Iterable[Item]) -> list[Example]:
+def unseen_in(training: Sequence[Example], items: Iterable[Item]) -> list[Example]:
     """The training rows that do not repeat the state of one of the items."""
-    tested = {_normalised(item.state) for item in items}
+    tested = {_normalised(item.state) for item in items} if training else set()
     return [example for example in training if _normalised(example.state) not in tested]
 
 
@@ -71,14 +72,20 @@ def _normalised(state: Any) -> str:
 
 
 def item_lines(items: Iterable[Item]) -> Iterator[str]:
+    """Put together from pieces, as thousands of items share their gold and their questions."""
+    gold = lru_cache(maxsize=1024)(lambda *labels: to_json(dict(labels)))
     for item in items:
-        state = {"recipe": item.recipe} if isinstance(item, LazyItem) else {"state": item.state}
-        row: dict[str, Any] = {"id": item.id, "cluster": item.cluster, **state, "gold": item.gold}
-        row |= {"required": True} if item.required else {}
-        row |= {"segments": item.segments} if item.segments else {}
-        row |= {"soft": item.soft} if item.soft else {}
-        questions = ",".join(f"{to_json(name)}:{q.frozen}" for name, q in item.questions.items())
-        yield f'{to_json(row)[:-1]},"questions":{{{questions}}}}}'
+        line = f'{{"id":{to_json(item.id)},"cluster":{to_json(item.cluster)}'
+        if isinstance(item, LazyItem):
+            line += f',"recipe":{to_json(item.recipe)}'
+        else:
+            line += f',"state":{to_json(item.state)}'
+        line += f',"gold":{gold(*item.gold.items())}'
+        line += ',"required":true' if item.required else ""
+        line += f',"segments":{to_json(item.segments)}' if item.segments else ""
+        line += f',"soft":{to_json(item.soft)}' if item.soft else ""
+        questions = ",".join([f"{to_json(name)}:{q.frozen}" for name, q in item.questions.items()])
+        yield f'{line},"questions":{{{questions}}}}}'
 
 
 def read_item(line: str | bytes) -> Item:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.question import YES_OR_NO, Label, Question
@@ -24,7 +25,7 @@ class GoldColumns:
         out_of_scope: str | None,
     ) -> None:
         self._name, self._definition = name, definition
-        self._column = definition.label_column(name)
+        self._column, self._soft_columns = definition.label_column(name), definition.soft_columns
         self._meanings: dict[str, str | None] = {folded(out_of_scope): None} if out_of_scope else {}
         self._remedy = ""
         kind, instructions, options = definition.type, definition.instructions, definition.options
@@ -65,9 +66,9 @@ class GoldColumns:
 
     def is_labelled(self, row: Row) -> bool:
         if self._column is None:
-            return not all(map(row.is_blank, self._definition.soft_columns))
-        if self.question.type != "multi" or not row.is_blank(self._column):
-            return not row.is_blank(self._column)
+            return not all(map(row.is_blank, self._soft_columns))
+        if (is_filled := not row.is_blank(self._column)) or self.question.type != "multi":
+            return is_filled
         if self._definition.blank is None:
             raise row.error(
                 self._column,
@@ -91,8 +92,7 @@ class GoldColumns:
 
     def soft(self, row: Row) -> dict[str, float] | None:
         """The probability of each label, if the row has them. A label that is left out has 0."""
-        columns = self._definition.soft_columns
-        if all(map(row.is_blank, columns)):
+        if not (columns := self._soft_columns) or all(map(row.is_blank, columns)):
             return None
         shares = dict.fromkeys(self.question.labels, 0.0)
         for column, text, share in self._soft_cells(row):
@@ -125,7 +125,7 @@ class GoldColumns:
                 raise row.error(soft, 'expected an object such as {"billing": 0.7, "access": 0.3}.')
 
     def _found(self, rows: Sequence[Row]) -> list[str]:
-        typed = Counter(tidy(text) for row in rows for text in self._typed(row))
+        typed = Counter(map(cache(tidy), self._typed(rows)))
         spellings: dict[str, str] = {}
         # The commonest spelling names the option; between equally common ones, the lower-case one.
         for text in sorted(typed, key=lambda text: (-typed[text], text.swapcase())):
@@ -140,12 +140,14 @@ class GoldColumns:
             )
         return sorted(spellings.values(), key=int)
 
-    def _typed(self, row: Row) -> Iterator[str]:
-        if self._column and self._definition.type == "multi":
-            yield from listed(row, self._column, self._definition.separator)
-        elif self._column:
-            yield row.text(self._column)
-        yield from (label for _, label, _ in self._soft_cells(row))
+    def _typed(self, rows: Sequence[Row]) -> Iterator[str]:
+        for row in rows:
+            if self._column and self._definition.type == "multi":
+                yield from listed(row, self._column, self._definition.separator)
+            elif self._column:
+                yield row.text(self._column)
+            if self._soft_columns:
+                yield from (label for _, label, _ in self._soft_cells(row))
 
     def _check_options(self, options: Mapping[str, str | None]) -> None:
         name = self._name

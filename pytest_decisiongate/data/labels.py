@@ -14,17 +14,18 @@ from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.data.tables.rows import Row
 
 _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
+_WHOLE_NUMBER = re.compile(r"-?\d+[.,]0")
 
 T = TypeVar("T")
 
 
-@lru_cache(maxsize=4096)
 def tidy(text: str) -> str:
     """A label without what an editor or a spreadsheet adds: `1.0` is `1`, but `007` stays."""
     text = unicodedata.normalize("NFC", " ".join(text.split()))
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
+    return text[:-2] if _WHOLE_NUMBER.fullmatch(text) else text
 
 
+@lru_cache(maxsize=4096)
 def folded(text: str) -> str:
     """What is left of a label when spellings that mean the same are made equal."""
     return tidy(text).casefold()
@@ -35,10 +36,10 @@ def look_up(
 ) -> T:
     """The meaning of a cell, or of `text` in it, among `meanings` keyed by folded text."""
     text = row.text(column) if text is None else text
-    if folded(text) not in meanings:
-        known = suggest(folded(text), filter(None, meanings))
+    if (key := folded(text)) not in meanings:
+        known = suggest(key, filter(None, meanings))
         raise row.error(column, f"{excerpt(text, 40)!r} is not known. {known} {remedy}".strip())
-    return meanings[folded(text)]
+    return meanings[key]
 
 
 def structured(row: Row, column: str) -> Any:

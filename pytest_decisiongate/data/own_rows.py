@@ -1,6 +1,5 @@
 """Makes a suite from a team's own file of labelled rows."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,6 +23,7 @@ _SPLITS = {
     **dict.fromkeys(("test", "eval"), "test"),
     **dict.fromkeys(("calibration", "calib", "validation", "valid", "val", "dev"), CALIBRATION),
 }
+_FLAGS = YES_OR_NO | {"": "false"}
 
 
 def read_rows(definition: TableDefinition, path: Path) -> list[Row]:
@@ -45,10 +45,9 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
             unlabelled.append(row.number)
             continue
         split = look_up(row, definition.split, _SPLITS) if definition.split else "test"
-        in_scope = {name: label for name, label in gold.items() if label is not None}
-        if split == "test" or (split == CALIBRATION and in_scope):
+        if split == "test" or (split == CALIBRATION and set(gold.values()) != {None}):
             asked[split].append((row, _item(row, definition, labels, gold)))
-        elif in_scope:
+        elif in_scope := {name: label for name, label in gold.items() if label is not None}:
             training.append(Example(state_of(row, definition.state), in_scope))
     items, calibration = (_identified(each, definition.id) for each in asked.values())
     if not any(label is not None for item in items for label in item.gold.values()):
@@ -66,7 +65,7 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
     if definition.out_of_scope and not any(None in item.gold.values() for item in items):
         notes.append(f"no row to score has the out-of-scope label {definition.out_of_scope!r}")
     conditions = [Condition(BASE, BASE, items)]
-    scored_clusters = {item.cluster for item in items}
+    scored_clusters = {item.cluster for item in items} if calibration else set()
     if apart := [item for item in calibration if item.cluster not in scored_clusters]:
         conditions.append(Condition(CALIBRATION, CALIBRATION, apart))
     if shared := len(calibration) - len(apart):
@@ -77,10 +76,12 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
 
 
 def _duplicates(tested: Sequence[tuple[Row, Item]]) -> Iterator[str]:
-    by_state: dict[str, list[tuple[Row, Item]]] = defaultdict(list)
-    for row, item in tested:
-        by_state[to_json(item.state)].append((row, item))
-    groups = [group for group in by_state.values() if len(group) > 1]
+    states = [to_json(item.state) for _, item in tested]
+    counts, by_state = Counter(states), defaultdict(list)
+    for state, pair in zip(states, tested, strict=True):
+        if counts[state] > 1:
+            by_state[state].append(pair)
+    groups = list(by_state.values())
     if repeats := sorted(row.number for group in groups for row, _ in group[1:]):
         yield f"{counted(len(repeats), 'duplicate')} of an earlier state: {row_list(repeats)}"
 
@@ -110,32 +111,30 @@ def _item(
     state = state_of(row, definition.state)
     from_state = digest(to_json(state), 12)
     group = tidy(row.text(definition.cluster)) if definition.cluster else ""
-    flags = YES_OR_NO | {"": "false"}
     return Item(
         id=tidy(row.text(definition.id)) if definition.id else from_state,
         state=state,
         questions={name: labels[name].question for name in gold},
         gold=gold,
         cluster=group or from_state,
-        required=bool(definition.required and look_up(row, definition.required, flags) == "true"),
+        required=bool(definition.required and look_up(row, definition.required, _FLAGS) == "true"),
         segments={column: folded(row.text(column)) for column in definition.segments},
         soft={name: soft for name in gold if (soft := labels[name].soft(row))},
     )
 
 
 def state_of(row: Row, columns: Sequence[str]) -> Any:
-    parts = {column: _state_part(row.cells[column]) for column in columns}
-    if all(part in ("", [], {}, None) for part in parts.values()):
+    parts, is_empty = {}, True
+    for column in columns:
+        if isinstance(part := row.cells[column], str):
+            part = part.replace("\r\n", "\n").replace("\r", "\n").strip()
+        parts[column], is_empty = part, is_empty and part in ("", [], {}, None)
+    if is_empty:
         raise row.error(columns[0], "the row has a label and no state. Fill it in or remove it.")
     if len(columns) > 1:
         return parts
     # A bare number is no state on the wire.
-    (state,) = parts.values()
-    return state if isinstance(state, str | dict | list) else to_json(state)
-
-
-def _state_part(cell: Any) -> Any:
-    return re.sub(r"\r\n?", "\n", cell).strip() if isinstance(cell, str) else cell
+    return part if isinstance(part, (str, dict, list)) else to_json(part)
 
 
 def _check_ids(tested: Sequence[tuple[Row, Item]], column: str) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -94,41 +95,44 @@ class Decisions:
         defaults: dict[str, Any] = {"weight": None, "segments": {}, "flipped": unknown}
         defaults |= dict.fromkeys(("soft", "state", "reason", "truncated", "dropped"), nothing)
         defaults |= {"version": nothing, "usage": nothing}
-        return cls(**defaults | columns, gold_probability=unknown, brier=unknown)._with_losses()
+        return cls(**defaults | columns, gold_probability=unknown, brier=unknown).with_losses()
 
     @classmethod
     def of(cls, items: Iterable[Item], answers: Iterable[Answer], raw: bool = False) -> "Decisions":
         """A model's answers to a suite's items; with `raw`, those at temperature 1."""
         pairs = sorted(zip(items, answers, strict=True), key=lambda pair: pair[0].id)
-        rows = [(item, name, said) for item, said in pairs for name in sorted(item.questions)]
-        given = [(said.raw if raw else said.distributions).get(name) for _, name, said in rows]
-        requests = Column.of_objects([said for _, _, said in rows])
+        names = [name for item, _ in pairs for name in sorted(item.questions)]
+        asked = [item for item, _ in pairs for _ in item.questions]
+        said = [answer for item, answer in pairs for _ in item.questions]
+
+        def cells(owners: Sequence[Item | Answer], member: str) -> list[Any]:
+            """For each row, what a mapping of its item or answer has for its question."""
+            mappings = map(attrgetter(member), owners)
+            return [each.get(name) for each, name in zip(mappings, names, strict=True)]
+
+        given, requests = cells(said, "raw" if raw else "distributions"), Column.of_objects(said)
         usage = [
-            Usage(len(a.questions), bool(a.distributions), *(getattr(a, n) for n in AMOUNTS))
-            for a in requests.values
+            Usage(len(a.questions), bool(a.distributions), *_amounts(a)) for a in requests.values
         ]
-        answered = list(zip(rows, given, strict=True))
+        truncated, dropped = (
+            Column.of(d and parts(each) for d, each in zip(given, cells(said, n), strict=True))
+            for n in ("truncated", "dropped")
+        )
         return cls.build(
-            id=np.array([item.id for item, _, _ in rows], dtype=object),
-            question=Column.ranked([name for _, name, _ in rows]),
-            cluster=Column.ranked([item.cluster for item, _, _ in rows]),
-            **answer_columns(
-                [item.questions[name] for item, name, _ in rows],
-                [item.gold[name] for item, name, _ in rows],
-                given,
-            ),
+            id=np.array([item.id for item in asked], dtype=object),
+            question=Column.ranked(names),
+            cluster=Column.ranked([item.cluster for item in asked]),
+            **answer_columns(cells(asked, "questions"), cells(asked, "gold"), given),
             segments={
-                column: Column.of(item.segments.get(column) for item, _, _ in rows)
+                column: Column.of(item.segments.get(column) for item in asked)
                 for column in dict.fromkeys(name for item, _ in pairs for name in item.segments)
             },
-            soft=Column.of_objects([item.soft.get(name) for item, name, _ in rows]),
-            state=Column.of_objects(
-                [i if isinstance(i, LazyItem) else i.state for i, _, _ in rows]
-            ),
-            reason=Column.of(said.unanswered.get(name) for _, name, said in rows),
-            truncated=Column.of(d and parts(a.truncated.get(q)) for (_, q, a), d in answered),
-            dropped=Column.of(d and parts(a.dropped.get(q)) for (_, q, a), d in answered),
-            version=Column.of(said.version or None for _, _, said in rows),
+            soft=Column.of_objects(cells(asked, "soft")),
+            state=Column.of_objects([i if isinstance(i, LazyItem) else i.state for i in asked]),
+            reason=Column.of(cells(said, "unanswered")),
+            truncated=truncated,
+            dropped=dropped,
+            version=Column.of(answer.version or None for answer in said),
             usage=Column(usage, requests.codes),
         )
 
@@ -289,7 +293,7 @@ class Decisions:
             part, scaling = self[rows], scalings[rows]
             new = matrix.scaled(part.matrix(), part.step, scaling, multi=is_multi[rows[0]])
             values[rows, : new.shape[1]] = new
-            confidence[rows], unsure = matrix.rounded(part._chance_of(part.pick, new))
+            confidence[rows], unsure = matrix.rounded(part.chance_of(part.pick, new))
             for row in rows[unsure]:
                 exact, at = self.distribution(row), scalings.at(row)
                 assert exact
@@ -297,7 +301,7 @@ class Decisions:
                 confidence[row] = exact.scaled(at).confidence
         rows = np.where(self.probabilities.present, np.arange(len(self)), -1)
         changed = {"confidence": confidence, "step": np.where(moves, 0.0, self.step)}
-        return replace(self, probabilities=Column(values, rows), **changed)._with_losses()  # type: ignore[arg-type]
+        return replace(self, probabilities=Column(values, rows), **changed).with_losses()  # type: ignore[arg-type]
 
     def with_flips(self, reference: "Decisions", *, repeat: bool) -> "Decisions":
         """Flips count among the decisions that are asked anew, and were answered both times."""
@@ -339,19 +343,19 @@ class Decisions:
             counts[reason.partition("\n")[0].partition(" (request ")[0]] += count
         return counts.most_common()
 
-    def _with_losses(self) -> "Decisions":
+    def with_losses(self) -> "Decisions":
         chance, brier = np.full((2, len(self)), np.nan)
         usable, is_multi = self.is_labelled & self.probabilities.present, self.is_type("multi")
         width = self.sizes.max(initial=0)
         for rows in matrix.blocks(usable & is_multi, usable & ~is_multi, width=width):
             part = self[rows]
             values = part.matrix()
-            chance[rows] = part._chance_of(part.gold, values)
+            chance[rows] = part.chance_of(part.gold, values)
             brier[rows] = matrix.sum_of_squares(values, multi=is_multi[rows[0]])
         brier = np.clip(brier - 2 * chance + 1, 0, 2)
         return replace(self, gold_probability=chance, brier=brier)
 
-    def _chance_of(self, labels: Column[Label], values: Floats) -> Floats:
+    def chance_of(self, labels: Column[Label], values: Floats) -> Floats:
         """For rows that are all multis, or none. A multi is a choice among all its subsets."""
         if self.is_type("multi")[0]:
             return np.asarray(np.nanprod(np.where(self.marks(labels), values, 1 - values), axis=1))
@@ -368,6 +372,7 @@ class Decisions:
 
 
 AMOUNTS: tuple[Amount, ...] = ("input_tokens", "output_tokens", "cost", "seconds")
+_amounts = attrgetter(*AMOUNTS)
 
 
 def answer_columns(

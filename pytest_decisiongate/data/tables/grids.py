@@ -145,15 +145,16 @@ def _below_header(table: Table, records: Iterator[list[str]]) -> Iterator[Row]:
         is_header = len(cells) == len(names) and all(map(eq, map(same_name, cells), names))
         if is_header or not joined.strip():
             continue
-        if is_text and any(map(str.strip, cells[width:])):
+        if is_text and len(cells) > width and any(map(str.strip, cells[width:])):
             problem = (
                 f"it has more cells than the header's {width}. "
                 "Put a cell that holds the separator in quotes, or name the extra column."
             )
             raise table.error(number, problem)
         table.check_size(number, joined)
-        short += [number] if is_text and len(cells) < width else []
-        cells += [""] * (width - len(cells))
+        if len(cells) < width:
+            short += [number] if is_text else []
+            cells += [""] * (width - len(cells))
         row = Row(table, number, {column: cells[place] for column, place in places})
         for column in table.columns:
             if row.cells[column] in _FORMULA_ERRORS:

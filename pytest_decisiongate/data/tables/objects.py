@@ -2,19 +2,25 @@
 
 import io
 import json
+import math
+import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
+
+from pydantic_core import from_json
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes, shown
 from pytest_decisiongate.data.tables.rows import MAX_DEPTH, Row, Table, same_name
 
 _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} deep, the limit. Flatten it."
+_UNWRITABLE = "it holds half a surrogate pair or an infinite number. Remove that."
 
 
 def json_lines(table: Table) -> Iterator[Row]:
-    lines = io.StringIO(table.text(), newline=None).readlines()
-    table.check_length(sum(not line.isspace() for line in lines))
+    lines = re.findall(r".*\n|.+", table.text().replace("\r\n", "\n").replace("\r", "\n"))
+    table.check_length(len(lines) - sum(map(str.isspace, lines)))
 
     def objects() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(lines, start=1):
@@ -22,7 +28,7 @@ def json_lines(table: Table) -> Iterator[Row]:
             if not line.isspace():
                 yield number, _parse(table, line, number)
 
-    return _rows(table, objects())
+    return _rows(table, objects(), measured=True)
 
 
 def json_array(table: Table) -> Iterator[Row]:
@@ -70,7 +76,10 @@ def _as_text(value: Any) -> str:
 
 
 def _parse(table: Table, text: str, number: int | None) -> Any:
-    where = shown(table.path) + (f", row {number}" if number else "")
+    try:  # Several times quicker, but it refuses NaN, deep nesting and broken Unicode.
+        return from_json(text, allow_inf_nan=False, cache_strings="keys")
+    except (ValueError, TypeError):
+        where = shown(table.path) + (f", row {number}" if number else "")
 
     def missing(constant: str) -> None:
         """Data frames write a missing value as NaN, and JSON has no way to send an infinity."""
@@ -86,35 +95,46 @@ def _parse(table: Table, text: str, number: int | None) -> Any:
         raise DecisionGateError(f"{where}: not valid JSON ({error}).{hint}") from None
 
 
-def _rows(table: Table, objects: Iterable[tuple[int, Any]]) -> Iterator[Row]:
-    seen: dict[str, str] = {}
+def _rows(
+    table: Table, objects: Iterable[tuple[int, Any]], measured: bool = False
+) -> Iterator[Row]:
+    seen, blank = dict[str, str](), dict.fromkeys(table.columns)
+
+    @lru_cache(maxsize=256)
+    def members_of_columns(*members: str) -> list[tuple[str, str]]:
+        names = {same_name(name): name for name in members}
+        seen.update(names)
+        return [
+            (column, column if column in members else names[same_name(column)])
+            for column in (*table.columns, *table.optional)
+            if same_name(column) in names
+        ]
+
     for number, record in objects:
         if not isinstance(record, dict):
             raise table.error(number, "expected an object with a member for each column.")
-        if _deeper_than(record, MAX_DEPTH):
-            raise table.error(number, _TOO_DEEP)
-        try:
-            table.check_size(
-                number, (text := json.dumps(record, ensure_ascii=False, allow_nan=False))
-            )
-            text.encode()
-        except ValueError:
-            problem = "it holds half a surrogate pair or an infinite number. Remove that."
-            raise table.error(number, problem) from None
-        names = {same_name(name): name for name in record}
-        seen |= names
-        cells = {
-            column: record.get(column if column in record else names.get(same_name(column)))
-            for column in (*table.columns, *table.optional)
-        }
+        if problem := _problem(record, MAX_DEPTH):
+            raise table.error(number, problem)
+        if not measured:  # As a line is, before it is parsed.
+            table.check_size(number, json.dumps(record, ensure_ascii=False))
+        cells = {column: record[member] for column, member in members_of_columns(*record)}
         if any(cell not in (None, "") for cell in cells.values()):
-            yield Row(table, number, cells)
+            yield Row(table, number, blank | cells)
     if seen:
         table.places(list(seen.values()))
 
 
-def _deeper_than(value: Any, depth: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    members = value.values() if isinstance(value, dict) else value
-    return depth == 0 or any(_deeper_than(member, depth - 1) for member in members)
+def _problem(value: Any, depth: int) -> str | None:
+    """Why a parsed list or object could not be written as JSON again, if it could not."""
+    if not depth:
+        return _TOO_DEEP
+    for member in ("".join(value), *value.values()) if type(value) is dict else value:
+        if type(member) is float:
+            if math.isinf(member):
+                return _UNWRITABLE
+        elif type(member) is str:
+            if not member.isascii() and re.search("[\ud800-\udfff]", member):
+                return _UNWRITABLE
+        elif type(member) in (dict, list) and (problem := _problem(member, depth - 1)):
+            return problem
+    return None

@@ -74,11 +74,12 @@ class Table:
         return DecisionGateError(f"{where}: {problem}")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Row:
     table: Table
     number: int
     cells: dict[str, Any]
+    """An optional column that the row lacks is left out."""
 
     def is_blank(self, column: str) -> bool:
         cell = self.cells.get(column)
@@ -86,12 +87,14 @@ class Row:
 
     def text(self, column: str) -> str:
         """A cell as text without stray spaces. An empty cell gives an empty string."""
-        cell = self.cells.get(column)
+        cell = self.cells.get(column, "")
+        if isinstance(cell, str):
+            return " ".join(cell.split())
         if isinstance(cell, dict | list):
             raise self.error(column, "expected one value, not a list or an object.")
         if isinstance(cell, bool):
             return str(cell).lower()
-        return "" if cell is None else " ".join(str(cell).split())
+        return "" if cell is None else str(cell)
 
     def probability(self, column: str, cell: Any = ...) -> float:
         """The column's cell, or a part of it, spelt as 0.75, 0,75 or 75%."""
