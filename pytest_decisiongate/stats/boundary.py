@@ -28,11 +28,11 @@ _NEGLIGIBLE = 1e-18
 def allowed_errors(size: int, risk: float, failure: float) -> Ints:
     """For 0 to `size` accepted decisions, the most errors that pass; -1 where none do."""
     allowed = np.full(size + 1, -1, dtype=np.intp)
-    step = np.array([1 - risk, risk])
+    step = np.array([risk, 1 - risk])
     # walks[n] is the chance of `fewest + n` errors, without having touched the boundary.
     walks, fewest, spent = np.ones(1), 0, 0.0
     for accepted in range(1, size + 1):
-        walks = np.convolve(walks, step)
+        walks = np.correlate(walks, step, "full")  # As convolve, with less checking at each step.
         if spent + walks[0] <= failure * (accepted / size) ** _SPENDING_POWER:
             spent, walks, fewest = spent + walks[0], walks[1:], fewest + 1
         if walks[-1] < _NEGLIGIBLE:

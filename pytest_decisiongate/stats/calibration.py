@@ -101,9 +101,10 @@ def _chances_of_hits(rising: Floats) -> Floats:
     """
     outcomes = len(rising) + 1
     turns = np.exp(-2j * np.pi * np.fft.rfftfreq(outcomes))
-    transform = np.ones_like(turns)
+    transform, live = np.ones_like(turns), np.arange(len(turns))
     for trials in np.array_split(rising, min(len(rising), _SLICES)):
-        transform *= (1 + trials.mean() * (turns - 1)) ** len(trials)
+        transform[live] *= (1 + trials.mean() * (turns[live] - 1)) ** len(trials)
+        live = live[abs(transform[live]) > 1e-40]  # Terms only shrink, and these are lost in a sum.
     chances = np.maximum(np.fft.irfft(transform, outcomes), 0)
     return np.asarray(chances / chances.sum())
 

@@ -38,11 +38,13 @@ class Rule:
         clusters = codes(traffic.clusters)
         folds = (np.random.default_rng(SEED).permutation(clusters.max() + 1) % _FOLDS)[clusters]
         accepted = np.zeros(len(folds), dtype=bool)
+        order = np.argsort(-traffic.score, kind="stable")  # Each fold's sort then finds it done.
+        ranked, ranked_folds = traffic.rows(order), folds[order]
         for fold in np.unique(folds):
             # The rest counts for the whole, or its cut would be stricter than the deployed one.
             rest = folds != fold
             growth = 1 / (np.average(rest, weights=traffic.sampling_weights) or 1)
-            cut = self._lowest(traffic.rows(rest), growth, traffic.sweep.most_trials)
+            cut = self._lowest(ranked.rows(ranked_folds != fold), growth, traffic.sweep.most_trials)
             if cut is not None:
                 accepted |= ~rest & (traffic.score >= cut)
         return accepted

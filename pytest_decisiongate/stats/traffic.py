@@ -41,7 +41,7 @@ class Traffic:
         weights = weights / (weights.max(initial=0) or 1)
         return cls(score, wrong | out_of_scope, out_of_scope, clusters, weights, sampling)
 
-    def rows(self, keep: Bools) -> "Traffic":
+    def rows(self, keep: Bools | Ints) -> "Traffic":
         return Traffic(*(getattr(self, column.name)[keep] for column in fields(self)))
 
     def redundancy(self, rows: Bools) -> float:
