@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import math
 import os
 import random
 import shutil
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from pytest_decisiongate.benchmarks import clinc
@@ -37,15 +39,30 @@ def wrong(state, questions):
 def usual(state, questions):
     return _answer(state, questions, state.endswith("7"))
 """
+PARSE_LOG = """
+import json
+
+with open("log.jsonl", encoding="utf-8") as log:
+    for line in log:
+        json.loads(line)
+"""
 
 
 class Bench:
-    def __init__(self, folder, rounds):
-        self.folder, self.rounds = folder, rounds
+    def __init__(self, folder, rounds, *, here):
+        self.folder, self.rounds, self.here = folder, rounds, here
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TYPESAFE_API_KEY": "none"}
-        # Each tool has an environment of its own, as a user would install it.
-        self.ours = self.installed("ours", CHECKOUT)
-        self.pytest = f"{self.ours}/pytest -q"
+        if here:  # Of the plugins that a developer has, only those that come with ours are loaded.
+            passed_on = ("PYTHONPATH", "OMP_NUM_THREADS")
+            self.env |= {name: os.environ[name] for name in passed_on if name in os.environ}
+            self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        # Otherwise each tool has an environment of its own, as a user would install it.
+        self.ours = Path(sys.executable).parent if here else self.installed("ours", CHECKOUT)
+        self.pytest = f"{self.ours}/pytest -q {'-p decisiongate -p syrupy' if here else ''}"
+
+    @cached_property
+    def bare_pytest(self):
+        return f"{self.ours if self.here else self.installed('bare', 'pytest')}/pytest -q"
 
     def run(self, where, command, retries=0):
         """The seconds that it took, and its peak megabytes."""
@@ -74,16 +91,17 @@ class Bench:
         peak = max(each["ours"][1] for each in runs)
         print(f"{title}: {ratio:.2f} (target {target}); {times}; {peak:.0f} MB", flush=True)
 
-    def project(self, name, rows):
+    def project(self, name, rows, ids=False):
         where = self.folder / name
         shutil.rmtree(where, ignore_errors=True)
         where.mkdir(parents=True)
         with (where / "rows.csv").open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([("text", "intent"), *rows])
+            header = ("id", "text", "intent") if ids else ("text", "intent")
+            csv.writer(file).writerows([header, *rows])
         (where / "models.py").write_text(MODELS)
         (where / "pyproject.toml").touch()
         init = f"init rows.csv --state text --label intent --instructions '{INSTRUCTIONS}'"
-        self.run(where, f"{self.ours}/decisiongate {init}")
+        self.run(where, f"{self.ours}/decisiongate {init} {'--id id' if ids else ''}")
         return where
 
     def numbered(self, size):
@@ -181,13 +199,29 @@ def rivals(bench):
 
 
 def offline(bench):
-    alone = bench.installed("bare", "pytest")
     for size, target in ((800, 2), (20_000, 1.5)):
         where, ours = bench.numbered(size), f"{bench.pytest} evals --model=python:models:usual"
         bench.run(where, f"{ours} -m gate --snapshot-update")
         ours += " --dg-answers=offline"
-        bare = {"bare pytest": (bench.empty_tests(size), f"{alone}/pytest -q")}
+        bare = {"bare pytest": (bench.empty_tests(size), bench.bare_pytest)}
         bench.compare(f"offline, {size:,} items", target, (where, ours), bare)
+
+
+def recorded(bench, size=100_000):
+    chance, labels = random.Random(0), [f"intent_{n}" for n in range(10)]
+    rows = [(f"t{n}", f"The text of ticket {n}", chance.choice(labels)) for n in range(size)]
+    where = bench.project("recorded", rows, ids=True)
+    with (where / "log.jsonl").open("w", encoding="utf-8") as log:
+        for id_, _, gold in rows:
+            weights = [math.exp(chance.gauss(3 * (label == gold), 1)) for label in labels]
+            total = sum(weights)
+            said = {label: weight / total for label, weight in zip(labels, weights, strict=True)}
+            print(json.dumps({"id": id_, "answers": {"intent": said}}), file=log)
+    (where / "parse.py").write_text(PARSE_LOG)
+    ours = f"{bench.pytest} evals -m gate --model=recorded:log.jsonl"
+    bench.run(where, f"{ours} --snapshot-update")
+    parse = {"json.loads": (where, f"{bench.ours}/python parse.py")}
+    bench.compare(f"a log of {size:,} lines, gates only", 10, (where, ours), parse)
 
 
 def misses(bench):
@@ -213,16 +247,19 @@ def start_up(bench):
 
 
 def main():
-    parts = {each.__name__: each for each in (rivals, offline, misses, scale, start_up)}
+    parts = {each.__name__: each for each in (rivals, offline, recorded, misses, scale, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--folder", type=Path, help="kept between runs. Default: a temporary one")
+    parser.add_argument(
+        "--here", action="store_true", help="run what this interpreter has installed"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.folder or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        bench = Bench(folder, options.rounds)
+        bench = Bench(folder, options.rounds, here=options.here)
         for name in options.only or parts:
             parts[name](bench)
 
