@@ -15,7 +15,10 @@ _LISTENER: ContextVar[Callable[[str], None] | None] = ContextVar("listener", def
 
 @dataclass(frozen=True)
 class Request:
-    """What a model gets to see of an item. It holds no gold label, id or cluster."""
+    """What a model gets to see of an item. It holds no gold label, id or cluster.
+
+    `state` is the input, as text or as JSON's values, and `questions` has each question by name.
+    """
 
     state: Any
     questions: Mapping[str, Question]
@@ -32,26 +35,37 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """What a model returned for one request. It is stored as it is, and validated when read."""
+    """What a model returned for one request. It is stored as it is, and validated when read.
+
+    Parameters
+    ----------
+    probabilities : dict
+        For each question, a probability for every key that was offered.
+    unanswered : dict
+        For each question that the model did not answer, the reason.
+    version : str, optional
+        The version of the model that answered.
+    input_tokens, output_tokens, cost : number, optional
+        What the request took. The cost is in US dollars.
+    seconds : float, optional
+        Default: the request's share of its batch's time.
+    raw : dict
+        The probabilities at temperature 1, where no one `served_temperature` would recover them.
+    truncated, dropped : dict
+        For each question, what the model saw only in part, and what could not be passed on at
+        all: a list of "state", "instructions" or "options".
+    """
 
     probabilities: Mapping[str, Any] = field(default_factory=dict)
-    """For each question, a probability for every key that was offered."""
     unanswered: Mapping[str, str] = field(default_factory=dict)
-    """For each question that the model did not answer, the reason."""
     version: str | None = None
-    """The version of the model that answered."""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
-    """In US dollars."""
     seconds: float | None = None
-    """Left out, it is the request's share of its batch's time."""
     raw: Mapping[str, Any] = field(default_factory=dict)
-    """The probabilities at temperature 1, where no one `served_temperature` would recover them."""
     truncated: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For each question, what the model saw only in part: state, instructions or options."""
     dropped: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For each question, what could not be passed on at all, such as instructions."""
 
     def __post_init__(self) -> None:
         by_question = self.probabilities, self.unanswered, self.raw, self.truncated, self.dropped
@@ -76,7 +90,7 @@ class Reply:
 
     @classmethod
     def refusal(cls, request: Request, reason: str) -> "Reply":
-        """A reply that answers none of the request's questions."""
+        """A reply that answers none of the questions of a `request`, for this `reason`."""
         return cls(unanswered=dict.fromkeys(request.questions, reason))
 
 
@@ -88,7 +102,7 @@ class Backend(Protocol):
     """Gets probabilities from a model. docs/models.md lists the optional members."""
 
     def answer(self, requests: Sequence[Request]) -> Sequence[Reply]:
-        """One reply for each request, in order. Raises `Outage` if the model cannot answer."""
+        """A reply for each of the `requests`, in order. Raises `Outage` if it cannot answer."""
 
 
 def announce(activity: str) -> None:

@@ -162,7 +162,7 @@ class Policy:
         questions: Mapping[str, Mapping[str, Any]] | None = None,
         version: str | None = None,
     ) -> Self:
-        """Read a policy file.
+        """Read the policy file at `path`.
 
         Pass the `questions` that you send, in wire form, and the model `version` that you pin, to
         have `PolicyMismatch` raised if the policy was fitted for others.
@@ -194,7 +194,9 @@ class Policy:
         labels: Iterable[Any] | None = None,
         version: str | None = None,
     ) -> Ruling:
-        """Rule on one answer: a probability for each option, or for a noul the chance of yes.
+        """Rule on one answer to the `question` of this name.
+
+        `probabilities` has one for each option, or for a yes/no question the chance of yes.
 
         A mapping or a pandas Series names its options. A list or an array needs `labels` in the
         same order, such as `model.classes_`, unless the policy was fitted on an array.
@@ -239,6 +241,7 @@ class Policy:
         return self.questions[name]
 
     def check_version(self, version: str | None) -> None:
+        """Raise `PolicyMismatch` if it was fitted for another `version` of the model."""
         if version is not None and version not in self.promise.versions:
             fitted = " and ".join(self.promise.versions) or "a model that names no version"
             raise PolicyMismatch(
@@ -246,6 +249,7 @@ class Policy:
             )
 
     def check_wording(self, name: str, wire: Mapping[str, Any]) -> None:
+        """Raise `PolicyMismatch` if `wire` is not the question `name` as it was fitted."""
         part = self._question(name)
         if question_digest(wire, ordered=part.ordered) != part.digest:
             raise PolicyMismatch(

@@ -37,7 +37,7 @@ class EvalItem:
         return f"<Item {excerpt(self.id)}>"
 
     def check(self, answer: Answer) -> None:
-        """Pass if every question is right. A miss is an xfail, unless the item is required."""
+        """Pass if all of the `answer` is right. A miss is an xfail, unless the item is required."""
         __tracebackhide__ = True
         # Where no option is right, as for most out-of-scope items, any answer passes.
         missed = [

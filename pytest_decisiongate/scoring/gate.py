@@ -96,7 +96,7 @@ class Verdict:
         return explained(self)
 
     def turned(self, *, right: bool) -> Decisions:
-        """The decisions that were wrong and are now right, or the other way."""
+        """The decisions that were wrong and are now `right`, or the other way."""
         assert self.pairs
         now, before = self.pairs.after.correct, self.pairs.before.correct
         return self.pairs.table[(now != before) & (now == right)]

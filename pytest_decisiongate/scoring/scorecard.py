@@ -357,12 +357,18 @@ class Scorecard(Measures, NoVerdict):
         return Threshold(name, table, rule, out_of_scope_share, scaling)
 
     def at(self, threshold: float, *, out_of_scope_share: float | None = None) -> Acceptance:
-        """What a `threshold` that was chosen elsewhere accepts, and how much of that is wrong."""
+        """What a `threshold` that was chosen elsewhere accepts, and how much of that is wrong.
+
+        `out_of_scope_share` is that of real traffic. Default: that of these rows.
+        """
         self.require_variant()
         return Acceptance.at(threshold, self.table, out_of_scope_share)
 
     def risk_coverage(self, *, out_of_scope_share: float | None = None) -> list[CurvePoint]:
-        """The coverage and the risk at each distinct confidence, from the highest down."""
+        """The coverage and the risk at each distinct confidence, from the highest down.
+
+        `out_of_scope_share` is that of real traffic. Default: that of these rows.
+        """
         self.require_variant()
         return threshold.curve(self.table, out_of_scope_share)
 
@@ -377,8 +383,8 @@ class Scorecard(Measures, NoVerdict):
     ) -> Policy:
         """What to deploy: a guaranteed threshold for each question.
 
-        The parameters are those of `threshold`. On `card.scaled`, the thresholds apply after the
-        temperature.
+        `risk`, `guarantee`, `method`, `out_of_scope_share` and `max_false_acceptance` are those of
+        `threshold`. On `card.scaled`, the thresholds apply after the temperature.
 
         Raises
         ------
@@ -432,23 +438,26 @@ class Scorecard(Measures, NoVerdict):
         return Path(_display().report(self, Path(folder)))
 
     def as_given(self, label: Any) -> Any:
-        """A label in the type that `score` was given."""
+        """Internal: a `label` in the type that `score` was given."""
         return self.subject.array_input.as_given(label) if self.subject.array_input else label
 
     def as_baseline(self) -> Baseline:
+        """Internal: what the gate stores of it."""
         self.require_variant()
         return Baseline.of(self.table, self.suite, self.condition, self.model)
 
     def with_subject(self, **changes: Any) -> "Scorecard":
+        """Internal: the same decisions, with `changes` to its `Subject`."""
         return Scorecard(replace(self.subject, **changes), self.variants)
 
     def compact(self) -> "Scorecard":
-        """With only what comparing it to other conditions and models needs."""
+        """Internal: with only what comparing it to other conditions and models needs."""
         references = {name: each.compact() for name, each in self.subject.references.items()}
         subject = replace(self.subject, references=references, rules=(), suite_ids=None)
         return Scorecard(subject, Variants(self.variants.shipped.compact()))
 
     def require_variant(self) -> None:
+        """Internal: raises if this variant of the probabilities cannot be had."""
         if self.unavailable:
             raise DecisionGateError(f"{self.unavailable}.")
 
