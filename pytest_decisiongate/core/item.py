@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pytest_decisiongate.core.backend import Request
@@ -45,6 +46,10 @@ class LazyItem(Item):
     render: Callable[[], Any] = field(repr=False, compare=False)
     recipe: Mapping[str, Any]
     """With the segments, all that the state depends on. It is frozen in the state's place."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a pickled scorecard, which keeps neither the generator nor the long states."""
+        return vars(self) | {"render": partial(str, "(generated, and not kept in a pickle)")}
 
 
 @dataclass(frozen=True)

@@ -216,7 +216,12 @@ def _paired(before: Baseline, card: Scorecard) -> tuple[Pairs, Differences]:
     # A rounded 0 means "under half a step". Both runs get that floor, or a model that merely
     # starts to round would seem to regress.
     floor = max(PROBABILITY_FLOOR, before.header.step / 2, after.header.step / 2)
-    shared, runs = table[rows], (before.losses.rows(places[rows]), after.losses.rows(rows))
+    shared = table[rows]
+    if table.id.dtype != object and len(shared.cluster.distinct()) == len(shared):
+        # Without ids, rows that this run answered alike are still in the order that they came in.
+        rows = rows[np.lexsort(before.losses.rows(places[rows]))]
+        shared = replace(table[rows], cluster=shared.cluster[np.argsort(shared.clusters)])
+    runs = before.losses.rows(places[rows]), after.losses.rows(rows)
     count = int(shared.clusters.max(initial=0)) + 1
     units = units_of(count)[shared.clusters]
     return Pairs(shared, *runs, units, min(count, MOST_UNITS), floor), differences
