@@ -1,6 +1,7 @@
 """What the needle test's analysis makes of given answers."""
 
 from collections import defaultdict
+from functools import cache
 from random import Random
 
 import pytest
@@ -35,10 +36,14 @@ def test_only_a_refusal_for_length_is_set_apart(reason, too_long):
     assert cells.too_long(Decisions.of([item], [answer])).tolist() == [too_long]
 
 
+@cache
+def picking(part, question, label):
+    return Answer.read(Reply({part: Pick((), (), label, 1)}), {part: question})
+
+
 def findings_for(pick):
     items = items_of("default")
-    replies = ((i, Reply({i.cell.part: Pick((), (), pick(i), 1)})) for i in items)
-    answers = [Answer.read(reply, item.questions) for item, reply in replies]
+    answers = [picking(item.cell.part, question_of(item), pick(item)) for item in items]
     return by_name(findings(Decisions.of(items, answers)))
 
 
