@@ -7,7 +7,6 @@ import pytest
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import Policy, Promise
-from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.plugin.case import EXPLAINED, NOTHING_TO_JUDGE, SKIP_IF_PASSED
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.state import State
@@ -26,7 +25,10 @@ class PolicyGate:
         return "<Policy gate>"
 
     def check(self, scorecard: Scorecard, path: str | os.PathLike[str] = DEFAULT_POLICY) -> None:
-        """Fail if the policy no longer holds. `path` is relative to the folder with fixtures/."""
+        """Fail if the policy no longer holds on the `scorecard`.
+
+        Its `path` is relative to the folder with fixtures/.
+        """
         __tracebackhide__ = True
         file = self._state.project.root / path
         try:
@@ -37,8 +39,7 @@ class PolicyGate:
         except DecisionGateError as error:
             fail(f"{scorecard.model} on {scorecard.suite}: {error}")
         holds = not any(each.broken or each.inconclusive for each in findings)
-        event = PolicyChecked(shown(file), findings)
-        notice = Notice(scorecard.suite, BASE, scorecard.model, event, holds)
+        notice = Notice.on(scorecard.subject, PolicyChecked(shown(file), findings), good=holds)
         self._state.unwritten.notices.append(notice)
         if any(each.broken for each in findings):
             fail(f"{notice}\nRun `decisiongate policy` to certify one on today's answers.")

@@ -153,6 +153,7 @@ def policy_findings(checks: Sequence[PromiseCheck]) -> str:
 
 def _name(change: Change) -> str:
     """As it stands within a sentence."""
-    label = GATED[change.measure][0].label
-    name = label if label.isupper() or label.startswith("Brier") else label.lower()
+    measure = GATED[change.measure][0]
+    # A row of the terminal is in lower case, but for a proper name or initials.
+    name = measure.label if measure.label == measure.short else measure.label.lower()
     return f"{name} of {excerpt(change.question, 30)}" if change.question else name

@@ -80,7 +80,9 @@ class Notice:
 
     @property
     def where(self) -> str:
-        """A kind of stress may have a dozen conditions, and lacks its baselines only once."""
+        if isinstance(self.event, PolicyChecked):  # Its file names the condition.
+            return "base"
+        # A kind of stress may have a dozen conditions, and is told of missing baselines once.
         return self.kind if isinstance(self.event, NoBaseline) else self.condition
 
     @property

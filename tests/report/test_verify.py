@@ -16,7 +16,10 @@ SCORECARDS = {
     "small": lambda: (decisions_of(TEAM, 40), {}),
     "mixed": lambda: (decisions_of(QUESTIONS), {}),
     "picks": lambda: (decisions_of(TEAM, picks=True), {}),
-    "split": lambda: (decisions_of(TEAM, raw=True), {"calibration": decisions_of(TEAM, seed=1)}),
+    "split": lambda: (
+        decisions_of(TEAM),
+        {"stated_raw": decisions_of(TEAM, raw=True), "calibration": decisions_of(TEAM, seed=1)},
+    ),
 }
 
 

@@ -59,7 +59,7 @@ def decisions_of(questions, size=120, seed=0, *, picks=False, raw=False, version
             truncated={first: ["state"]} if n == 9 else {},
         )
         answers.append(answers[0] if n == 1 else Answer.read(reply, questions))
-    return Decisions.of(items, answers)
+    return Decisions.of(items, answers, raw=raw)
 
 
 def scorecard_named(suite, decisions, model="m", **variants):
