@@ -8,10 +8,14 @@ import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from markdown_it import MarkdownIt
 
+from pytest_decisiongate import Policy
+
+from support.library import TEAMS, teams
 from support.project import CHECKOUT
 from support.server import answered
 
@@ -47,6 +51,16 @@ def test_every_relative_link_resolves_and_every_page_is_listed():
                 if not target.exists() or (anchor and anchor not in anchors(pages[target])):
                     broken.append(f"{page.name}: {link}")
     assert (broken, pages.keys() - listed) == ([], set())
+
+
+def test_the_library_in_five_lines(tmp_path, monkeypatch, capsys):
+    (gold, values), example = teams(), blocks("python")[0]
+    model = SimpleNamespace(classes_=TEAMS, predict_proba=lambda rows: values)
+    monkeypatch.chdir(tmp_path)
+    exec(example, {"model": model, "X_test": None, "y_test": gold})
+    assert len(example.splitlines()) == 5
+    assert "act at a confidence of" in capsys.readouterr().out
+    assert Policy.load("policy.json").decide("label", [0.01, 0.98, 0.01]).label == "billing"
 
 
 @pytest.fixture
@@ -108,7 +122,7 @@ def test_the_commands_and_examples_for_your_own_data(project, server, shell, mon
     assert "jev on tickets: the answers are the baseline's" in printed
     assert "figures of 1 scorecard match" in printed
 
-    an_eval, in_production = blocks("python")
+    _, an_eval, in_production = blocks("python")
     project.write("evals/test_tickets.py", an_eval)
     result = project.pytest("evals", "-m", "gate", "--model=jev", "--dg-answers=offline")
     assert result.outcomes == {"passed": 2}, result

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.report.folder import PAGE, check_replaceable
 from pytest_decisiongate.report.frame import frame
 from pytest_decisiongate.report.gathering import add_scorecard, add_summaries, write_results
@@ -53,7 +54,13 @@ def report(card: Scorecard, folder: Path) -> Path:
             f"a report holds the answers as the model gave them, and {card!r} has others. Call "
             f"report() without .{subject.qualifiers[0]}: that report has its figures too."
         )
-    if subject.kind in SUMMARIES or (subject.parts and subject.computed_gold):
+    if any(part.kind == "question" for part in subject.parts):
+        raise DecisionGateError(
+            f"{card!r} shares its requests with other questions, so its report could not be "
+            "verified. Call report() without .question(): that report has each question."
+        )
+    is_needle = any(isinstance(each, LazyItem) for each in card.table.state.values)
+    if subject.kind in SUMMARIES or (subject.parts and is_needle):
         raise DecisionGateError(
             f"{card!r} is one piece of a study, and its report needs the others. Run pytest with "
             "--dg-report."

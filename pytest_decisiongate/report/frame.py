@@ -22,7 +22,7 @@ def frame(card: Scorecard, backend: str | None) -> Any:
 
     card.require_variant()
     table, given, whole = card.table, card.subject.array_input, card.variants.shipped
-    library: Any = _library(backend or (given and given.frame_library))
+    library: Any = _library(backend or (given.frame_library if given else None))
     if given:
         places = table.places_in(whole.keys) if card.subject.parts else slice(None)
         table = table[np.argsort(given.positions[places])]
@@ -66,6 +66,7 @@ def _labels(card: Scorecard, table: Decisions) -> tuple[list[Any], list[Any]]:
     """Gold and picked. Lists stay lists, unless other questions have a single label."""
     form, names = table.form.distinct()[0], list(table.gold.values)
     outside = card.as_given(form.reject or OUTSIDE) if card.subject.array_input else None
+    values: list[Any]
     if (is_multi := table.is_type("multi")).all():
         values = [None if isinstance(n, str) else list(card.as_given(n)) for n in names] + [None]
     else:

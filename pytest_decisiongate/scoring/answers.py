@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_decisiongate.core import validation
+from pytest_decisiongate.core.distribution import DECIMALS
 from pytest_decisiongate.core.errors import BadInput
 from pytest_decisiongate.core.policy import label_name
 from pytest_decisiongate.core.question import Label, Question
@@ -52,7 +53,7 @@ class Answers:
 def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: Any) -> Answers:
     values, own = _matrix(given)
     labels = None if labels is None else _listed(labels)
-    if values.size == len(values):
+    if is_one_column := values.size == len(values):
         if own and labels and isinstance(own[0], str) and own[0] == labels[0]:
             raise BadInput(
                 f"`probabilities` is the chance of {quoted(own[0])}, and a single column is that "
@@ -79,7 +80,8 @@ def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: An
     np.maximum(values, 0, out=values)
     if _has_sets(gold):
         gold = _singly(gold, values, known, out_of_scope)
-    is_multi = _has_sets(gold)
+    if (is_multi := _has_sets(gold)) and is_one_column:
+        raise BadInput("`gold` has several labels a row. Give `probabilities` a column for each.")
     form = _form(known, out_of_scope, multi=is_multi)
     said, picks = (_multi if is_multi else _choice)(values, form, np.flatnonzero(answered))
     columns: dict[str, Any] = {
@@ -111,9 +113,9 @@ def from_picks(
     picks = _labels("predicted", picked, known, out_of_scope)
     confidence = np.full(len(gold), np.nan)
     if stated is not None:
-        _check_confidence(stated, picks.present, form, are_all_known=labels is not None)
+        _check_confidence(stated, picks, form, are_all_known=labels is not None)
         picks = Column(picks.values, np.where(np.isnan(stated), -1, picks.codes))
-        confidence = stated.clip(0, 1).round(15)
+        confidence = stated.clip(0, 1).round(DECIMALS)
     if not picks.present.any():
         raise BadInput("every row lacks `predicted` or `confidence`. Pass the model's answers.")
     golds = _labels("gold", gold, known, out_of_scope)
@@ -168,7 +170,7 @@ def _matrix(argument: Given) -> tuple[Floats, list[Any] | None]:
     if given.dtype.kind in "biu" or all(isinstance(plain(each), int) for each in given.flat):
         raise BadInput(
             "`probabilities` holds whole numbers, as `predict` returns. Pass labels as "
-            "`predicted=`, or pass what `predict_proba` returns."
+            "`predicted=`, or pass what `predict_proba` returns, after the right labels."
         )
     if values.ndim > 2 or not values.size:
         raise BadInput(f"`probabilities` has the shape {values.shape}. Pass a row a decision.")
@@ -229,8 +231,12 @@ def _choice(values: Floats, form: Question, rows: Any) -> tuple[dict[str, Any], 
                 "a row can have several labels, pass `gold` as lists or as a 0/1 matrix."
             )
         top[part] = matrix.top(closed)
-        confidence, unsure = matrix.rounded(closed[np.arange(len(closed)), top[part]])
-        confidence[unsure] = [_exactly(row, form) for row in given[unsure]]
+        confidence, unsure = matrix.rounded(highest := closed[np.arange(len(closed)), top[part]])
+        for n in np.flatnonzero(unsure):
+            is_as_given = highest[n] == given[n, top[part][n]]
+            confidence[n] = (
+                round(float(highest[n]), DECIMALS) if is_as_given else _exactly(given[n], form)
+            )
         said["confidence"][part], values[part] = confidence, closed
     return said | {"adjusted": adjusted}, Column[Label](form.labels, top)
 
@@ -295,12 +301,13 @@ def _are_marks(given: NDArray[Any]) -> bool:
 
 
 def _marks(argument: str, given: NDArray[Any], width: int | None) -> Bools | None:
-    """A 0/1 matrix. As lists, it has a cell for each label, and cannot be read as sets."""
-    if given.ndim > 1 and not any(isinstance(cell, str) for cell in given[0].flat):
+    """A 0/1 matrix. Lists are one if each has a 0 or a 1 for every label."""
+    if given.ndim > 1:
         if given.ndim > 2 or width not in (None, given.shape[1]) or not _are_marks(given):
             raise BadInput(
                 f"`{argument}` is a matrix, so it needs a 0 or a 1 for each label in every row. "
-                "Pass that, or one label a row, or a list of labels a row. Probabilities go second."
+                "Pass that, or one label a row, or a list of labels a row. Probabilities go "
+                "second, and each output of a multi-output model needs a call of its own."
             )
         return given.astype(bool)
     rows = [plain(row) for row in given]
@@ -308,32 +315,31 @@ def _marks(argument: str, given: NDArray[Any], width: int | None) -> Bools | Non
         isinstance(row, list | tuple) and len(row) == (width or len(rows[0])) for row in rows
     ):
         return None
-    is_binary = all(cell in (0, 1) for row in rows for cell in row)
-    has_repeats = any(len(set(row)) < len(row) for row in rows)
-    is_a_list_of_two = width == 2 and any(row != rows[0] for row in rows)
-    return np.array(rows, dtype=bool) if is_binary and (has_repeats or is_a_list_of_two) else None
+    is_binary = len(rows[0]) > 1 and all(cell in (0, 1) for row in rows for cell in row)
+    return np.array(rows, dtype=bool) if is_binary else None
 
 
 def _labels_in(gold: NDArray[Any], picked: NDArray[Any], out_of_scope: Any) -> list[Any]:
+    """That of out-of-scope rows is an option only if the model picks it."""
     if not _has_sets(gold):
-        sides = [
-            as_column(n, v, complete=False).values
-            for n, v in (("gold", gold), ("predicted", picked))
-        ]
-        if any(isinstance(each, float) and not each.is_integer() for each in sides[1]):
+        right = as_column("gold", gold).values
+        said = as_column("predicted", picked, complete=False).values
+        if any(isinstance(n, float) and not n.is_integer() for n in {*said} - {*right}):
             raise BadInput(
                 "`predicted` holds fractions. Pass probabilities as the second argument."
             )
-        found = [*sides[0], *sides[1]]
-        _check_spelling(*sides)
     elif (marks := _marks("gold", gold, None)) is not None:
-        found = list(range(marks.shape[1]))
+        return list(range(marks.shape[1]))
+    elif _marks("predicted", picked, None) is not None:
+        raise BadInput(f"`predicted` is a matrix and `gold` is not. {_NAME_THEM}.")
     else:
-        if _marks("predicted", picked, None) is not None:
-            raise BadInput(f"`predicted` is a matrix and `gold` is not. {_NAME_THEM}.")
-        found = [plain(each) for row in (*gold, *picked) if is_collection(row) for each in row]
-    distinct = {label_name(each): each for each in reversed(dict.fromkeys(found))}
-    distinct.pop("" if out_of_scope is None else label_name(out_of_scope), None)
+        right, said = (
+            list(dict.fromkeys(plain(n) for row in side if is_collection(row) for n in row))
+            for side in (gold, picked)
+        )
+    _check_spelling(right, said)
+    inside = [n for n in right if out_of_scope is None or label_name(n) != label_name(out_of_scope)]
+    distinct = {label_name(each): each for each in reversed(dict.fromkeys([*inside, *said]))}
     labels = _like(gold, list(distinct.values()))
     return sorted(labels, key=lambda n: (0, n) if isinstance(n, int | float) else (1, str(n)))
 
@@ -342,7 +348,7 @@ def _check_spelling(gold: Sequence[Any], picked: Sequence[Any]) -> None:
     """A right answer that is spelt or encoded otherwise would count as wrong."""
     right, said = (set(map(label_name, side)) for side in (gold, picked))
     near = {*map(folded, right)} & {*map(folded, said - right)}
-    if near or (picked and right.isdisjoint(said) and {*gold}.isdisjoint(picked)):
+    if near or (gold and picked and right.isdisjoint(said) and {*gold}.isdisjoint(picked)):
         shown = ([n for n in side if not near or folded(str(n)) in near] for side in (gold, picked))
         raise BadInput(
             "`gold` has {} where `predicted` has {}. Spell the labels alike in both. If they "
@@ -382,7 +388,9 @@ def _form(known: Mapping[str, Any], out_of_scope: Any, *, multi: bool) -> Questi
 
 
 def _listed(labels: Any) -> list[Any]:
-    return [plain(each) for each in plain_array("labels", labels).tolist()]
+    if listed := [plain(each) for each in plain_array("labels", labels).tolist()]:
+        return listed
+    raise BadInput("`labels` is empty. List every label, or leave it out.")
 
 
 def _named(labels: Sequence[Any]) -> dict[str, Any]:
@@ -405,12 +413,12 @@ def _check_range(values: Floats) -> None:
 
 
 def _check_confidence(
-    stated: Floats, picked: Bools, form: Question, *, are_all_known: bool
+    stated: Floats, picks: Column[Label], form: Question, *, are_all_known: bool
 ) -> None:
     if ((stated < -validation.HAIR) | (stated > 1 + validation.HAIR)).any():
         raise BadInput("`confidence` must be from 0 to 1. Divide percentages by 100.")
-    size = len(form.labels)
-    too_low = picked & (stated < 1 / max(size, 1) - validation.ARITHMETIC_SLACK)
+    size = len(form.labels) + (OUTSIDE in picks.values)
+    too_low = picks.present & (stated < 1 / max(size, 1) - validation.ARITHMETIC_SLACK)
     if form.type != "multi" and (are_all_known or size == 2) and too_low.any():
         raise BadInput(
             f"`confidence` is {stated[too_low.argmax()]:g} in row {too_low.argmax()}, which the "

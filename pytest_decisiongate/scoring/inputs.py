@@ -49,7 +49,7 @@ class Inputs:
         return as_column(name, self.array(name, given), complete=complete)
 
     def numbers(self, name: str, given: Any) -> Floats:
-        return as_floats(name, one_a_row(name, self.array(name, given)))
+        return one_a_row(name, as_floats(name, self.array(name, given)))
 
 
 def plain_array(name: str, given: Any) -> NDArray[Any]:
@@ -58,7 +58,7 @@ def plain_array(name: str, given: Any) -> NDArray[Any]:
         given = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
     elif hasattr(given, "toarray"):
         given = given.toarray()
-    elif isinstance(given, np.ma.MaskedArray):
+    elif type(given).__name__ == "MaskedArray":  # As an array it would lose its mask.
         given = given.tolist()
     elif type(getattr(given, "dtype", None)).__name__ == "Struct":  # polars would drop the names.
         given = given.to_list()
@@ -93,7 +93,7 @@ def one_a_row(name: str, values: NDArray[Any]) -> NDArray[Any]:
 def as_floats(name: str, values: NDArray[Any]) -> Floats:
     """A copy, in which a missing number is NaN."""
     try:
-        if values.dtype.kind in "USmM":
+        if values.dtype.kind in "USmMc":
             raise TypeError
         if values.dtype != object:
             return values.astype(np.float64, order="C")

@@ -28,6 +28,12 @@ def test_the_suite_manifest_store_baseline_and_policy(stored):
     assert Policy.load(stored.root / "policy.json").decide("team", probabilities).accepted
 
 
+def test_a_policy_from_score():
+    policy = Policy.load(Path(__file__).with_name("policy_format_2.json"))
+    rulings = [policy.decide("fraud", given) for given in ([0.02, 0.98], 0.98, {7: 0.7, 3: 0.3})]
+    assert [(n.label, n.accepted) for n in rulings] == [(3, True), (3, True), (7, False)]
+
+
 def test_the_export(stored):
     result = stored.pytest(
         "evals", "-m", "gate", "--model=recorded:answers.jsonl,name=sample", CI="true"

@@ -16,7 +16,8 @@ from pytest_decisiongate.cli.main import main
 from support.project import CHECKOUT
 from support.simulated import scorecard_of
 
-NAMES = "Backend DecisionGateError Outage Policy PolicyMismatch Reply Request Unsupported"
+NAMES = """Backend DecisionGateError Outage Policy PolicyMismatch Reply Request Scorecard
+    Unsupported Verdict compare score"""
 FIXTURES = "backend baseline comparison conformance item latency model policy scorecard"
 BACKENDS = "tfidf jev systemone recorded python cascade chat gliner laya decider llm nli embed embed-lr finetune hf"  # noqa: E501
 SUITES = """clinc banking77 typed_decisions goemotions derailment power emotion politeness social
@@ -32,7 +33,10 @@ SCORECARD = """accuracy at aurc brier composed condition confidence_auroc confus
     out_of_scope_auroc output_tokens question raw reliability resolution risk_coverage
     rps scaled segment soft_accuracy soft_brier soft_kl soft_rps suite suspects
     temperature threshold truncated unanswered unanswered_share uncertainty versions
-    without"""
+    without plot policy report to_frame"""
+# Other modules of the package use these, so they have no underscore.
+INTERNAL = """as_baseline as_given compact first_stage require_variant subject table unavailable
+    variants with_subject"""
 COMMANDS = {
     "init": """--benchmark --adapter --state --label --instructions --type --name --id
         --out-of-scope --split --cluster --segment --sheet --encoding""",
@@ -85,7 +89,7 @@ def test_the_names_of_the_package():
 
 
 def test_the_members_of_a_scorecard():
-    members = dir(scorecard_of([[0.9, 0.1]], [0]))
+    members = set(dir(scorecard_of([[0.9, 0.1]], [0]))) - set(INTERNAL.split())
     check([name for name in members if not name.startswith("_")], SCORECARD)
 
 
