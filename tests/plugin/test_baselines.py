@@ -66,7 +66,7 @@ def test_a_damaged_baseline_fails_until_it_is_recorded_again_and_a_newer_one_is_
     assert "is damaged" in project.pytest("evals", GOOD).text
     assert project.pytest("evals", GOOD, "--snapshot-update").status == 0
     path.write_text('{"format": 2}')
-    assert project.pytest("evals", GOOD, "--snapshot-update").status == 1
+    assert project.pytest("evals", GOOD, "--snapshot-update").status == 4
     assert path.read_text() == '{"format": 2}'
 
 

@@ -95,7 +95,7 @@ def test_an_upgrade_is_gated_against_another_models_baseline(project, server):
     upgrade = ("evals", "-m", "gate", "--model=jev:jev-2", "--dg-answers=reuse")
     assert "against jev's baseline, ECE" in project.pytest(*upgrade, "--dg-baseline=jev").text
     unknown = project.pytest(*upgrade, "--dg-baseline=jevv")
-    assert (unknown.status, "Did you mean 'jev'?" in unknown.text) == (1, True)
+    assert (unknown.status, "Did you mean 'jev'?" in unknown.text) == (4, True)
     update = project.pytest(*upgrade, "--dg-baseline=jev", "--snapshot-update")
     assert (update.status, "cannot write a baseline" in update.text) == (4, True)
 

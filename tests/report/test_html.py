@@ -165,5 +165,5 @@ def test_from_a_run_and_again_from_its_folder_and_from_its_store(tmp_path):
 
     unasked = project.decisiongate("report", "-o", "none", "--model=python:reported_models:_answer")
     assert (unasked.status, "never asks a model" in unasked.text) == (2, True)
-    project.write("r/scorecards.json", '{"format": 1, "report_text": false}')
+    project.write("r/scorecards.json", '{"format": 1, "scorecards": 3, "decisions_sha256": ""}')
     assert "r is damaged" in project.decisiongate("report", "r").text
