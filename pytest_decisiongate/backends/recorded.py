@@ -16,7 +16,7 @@ from pytest_decisiongate.core.backend import Reply, Request, is_list_of_parts
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
 from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.item import Item
-from pytest_decisiongate.core.secrets import redact_recurring, redacted_excerpt
+from pytest_decisiongate.core.secrets import redacted_excerpt, redacted_version
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.suites.definition import Definition
 from pytest_decisiongate.suites.labels import tidy
@@ -129,7 +129,7 @@ class Recorded:
         """Lines that repeat the same figures were one request. Those that differ are added up."""
         requests = dict.fromkeys(map(_usage, rows))
         tokens_in, tokens_out, cost, seconds = map(_total, zip(*requests, strict=True))
-        version = redact_recurring(rows[-1].text("version") or rows[-1].text("model"))
+        version = redacted_version(rows[-1].text("version") or rows[-1].text("model"))
         return replace(
             reply,
             version=excerpt(version, 200) or None,

@@ -15,7 +15,7 @@ from pytest_decisiongate.backends.wire import amount, read_answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.secrets import redact_recurring
+from pytest_decisiongate.core.secrets import redacted_version
 from pytest_decisiongate.core.text import excerpt, to_json
 
 _PROBE = Request("Hello.", {"greeting": Question.noul("Is this a greeting?")})
@@ -122,7 +122,7 @@ def _version(document: dict[str, Any]) -> str | None:
     version, routing = document.get("model"), document.get("routing")
     if version in (None, _ANY_LAYA) and isinstance(routing, dict):
         version = routing.get("model") or version
-    return excerpt(redact_recurring(version), 200) if isinstance(version, str) else None
+    return excerpt(redacted_version(version), 200) if isinstance(version, str) else None
 
 
 def _cuts(name: str, document: dict[str, Any], usage: dict[str, Any]) -> list[str]:

@@ -9,7 +9,7 @@ from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.distribution import Distribution, Pick
 from pytest_decisiongate.core.errors import suggest
 from pytest_decisiongate.core.question import Label, Question
-from pytest_decisiongate.core.secrets import redact, redact_recurring
+from pytest_decisiongate.core.secrets import redact, redact_recurring, redacted_version
 from pytest_decisiongate.core.validation import InvalidProbabilities, read_distribution
 
 
@@ -53,7 +53,7 @@ class Answer:
                 raw[name] = read_distribution(reply.raw[name], questions[name])
         usage = reply.input_tokens, reply.output_tokens, reply.cost, reply.seconds
         unseen = _redacted_parts(reply.truncated), _redacted_parts(reply.dropped)
-        version = reply.version and redact_recurring(reply.version)
+        version = reply.version and redacted_version(reply.version)
         return cls(questions, distributions, unanswered, version, *usage, raw, *unseen)
 
     def __bool__(self) -> bool:

@@ -15,6 +15,7 @@ from pytest_decisiongate.core.errors import PolicyMismatch, suggest
 from pytest_decisiongate.core.files import damaged, read_document, write_json
 from pytest_decisiongate.core.given_answer import AnswerReader
 from pytest_decisiongate.core.question import NOUL_KEYS, Label, Question, QuestionType
+from pytest_decisiongate.core.secrets import hidden_version
 from pytest_decisiongate.core.text import digest, excerpt
 from pytest_decisiongate.core.validation import (
     InvalidProbabilities,
@@ -194,7 +195,9 @@ class Policy:
         return self._questions[name]
 
     def _check_version(self, version: str | None) -> None:
-        if version is not None and version not in self._promise.versions:
+        if version is None:
+            return
+        if {version, hidden_version(str(version))}.isdisjoint(self._promise.versions):
             fitted = " and ".join(self._promise.versions) or "a model that names no version"
             raise PolicyMismatch(
                 f"the policy was fitted for {fitted}, not for {excerpt(str(version))}. {_REFIT}"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote
 
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.text import digest, excerpt
 
 REDACTED = "[redacted]"
 # A shorter value is a placeholder such as "test", which also occurs inside ordinary words.
@@ -54,7 +54,8 @@ _QUOTED_CREDENTIAL = re.compile(
 )
 _BARE_CREDENTIAL = re.compile(
     rf"""(?P<lead>
-        {_HEADER}(?::[ \t]{{0,8}}(?:{_SCHEME}|(?=[^\s"'\\]{{8}}))|={_SCHEME})
+        authorization(?:\ header)?\ ?[:=][ \t]{{0,8}}[a-z][\w-]{{1,30}}+\ (?=[^\s"'\\]{{8}})
+      | {_HEADER}(?::[ \t]{{0,8}}(?:{_SCHEME}|(?=[^\s"'\\]{{8}}))|={_SCHEME})
       | \bbearer\ (?=[\w.~+/=-]{{16}})
     )[^\s"'\\]++(?:(?<=[,;])\ [\w-]{{1,64}}+=[^\s"'\\]++)*+""",
     re.VERBOSE | re.IGNORECASE,
@@ -107,6 +108,15 @@ def redact(text: str) -> str:
 def redact_recurring(text: str) -> str:
     """As `redact`, and quicker for what every reply repeats, such as its version."""
     return _redacted_once(text, len(os.environ))
+
+
+def redacted_version(version: str) -> str:
+    return version if redact_recurring(version) == version else hidden_version(version)
+
+
+def hidden_version(version: str) -> str:
+    """Stands for a version that holds a secret, and still tells it from any other."""
+    return f"[redacted {digest(version, 8)}]"
 
 
 def redacted_excerpt(text: str, width: int) -> str:

@@ -81,7 +81,10 @@ class BaselineGate:
         model, module = self._option.dg_baseline or scorecard.model, self._test.path.stem
         name = _name(scorecard, model)
         try:
-            path = self._folder.find(name, module)
+            # The `backend` fixtures of two modules may share a name, and must not share a file.
+            writes = self._option.update_snapshots or self._option.update_new_snapshots_only
+            may_borrow = self._option.dg_baseline or not (writes or self._case.override)
+            path = self._folder.find(name, self._test.path, may_borrow=may_borrow)
             if not self._option.update_snapshots:
                 path = path or self._find_shared(scorecard, model)
             if self._option.update_snapshots or (
@@ -152,7 +155,7 @@ class BaselineGate:
         """Format 1 named every `without` alike. Its file is this one's if it lacks these ids."""
         left_out = scorecard._subject.left_out
         name = _name(scorecard, model, with_ids=False)
-        if not left_out or not (path := self._folder.find(name, self._test.path.stem)):
+        if not left_out or not (path := self._folder.find(name, self._test.path)):
             return None
         stored = {each.id for each in self._folder.read(path).decisions}
         return path if stored.isdisjoint(left_out) else None

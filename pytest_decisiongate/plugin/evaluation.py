@@ -168,7 +168,8 @@ class Evaluation:
                     f"--dg-baseline: {shown(self.baselines.path)} has no baseline of {other!r} "
                     f"for {case.suite}. {known}"
                 )
-            paths.update(filter(None, (self.baselines.find(n, test.path.stem) for n in names)))
+            for name in names:
+                paths.update(self.baselines.candidates(name, test.path.stem))
         for path in sorted(paths):
             try:
                 self.baselines.read(path)
@@ -182,6 +183,8 @@ class Evaluation:
         if any(self.baselines.names(case.suite, case.condition, name) for name in names):
             return False
         if (case.suite, case.condition, model.name) in self._with_policy:
+            return False
+        if any(item.required for item in self.run.suite(case.suite).items(case.condition)):
             return False
         # A recording could take any suite. One that lacks this suite is the wrong file, or stale.
         try:

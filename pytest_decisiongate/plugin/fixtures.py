@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel
-from pytest_decisiongate.plugin.case import CASE, Case, cannot_judge
+from pytest_decisiongate.plugin.case import Case, cannot_judge
 from pytest_decisiongate.plugin.junit import add_properties
 from pytest_decisiongate.plugin.own_backends import is_ours
-from pytest_decisiongate.plugin.skips import review_skip
+from pytest_decisiongate.plugin.skips import review_skip, review_skipped_module
 from pytest_decisiongate.plugin.state import SKIP_IF_PASSED, state_of
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pytest_decisiongate.plugin.latency import Latency
     from pytest_decisiongate.plugin.policies import PolicyGate
 
-_SCORECARD = pytest.StashKey["Scorecard"]()
+_SCORECARDS = pytest.StashKey[list["Scorecard"]]()
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def scorecard(
     evaluation, case = state_of(request.node).evaluation, _decisiongate_case
     model = evaluation.model(case, backend, request.node)
     card = evaluation.scorecard(case, model, request.node)
-    request.node.stash[_SCORECARD] = card
+    request.node.stash.setdefault(_SCORECARDS, []).append(card)
     add_properties(request.node, card)
     return card
 
@@ -102,7 +102,9 @@ def comparison(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Com
             pytrace=False,
         )
     judging = state_of(request.node).evaluation.judging
-    return judging.comparison(_decisiongate_case, request.node)
+    cards, compared = judging.comparison(_decisiongate_case, request.node)
+    request.node.stash.setdefault(_SCORECARDS, []).extend(cards)
+    return compared
 
 
 @pytest.fixture
@@ -134,13 +136,12 @@ def conformance(
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
     """Every gate, even a team's own assert, fails on too few answers or a missed required row."""
     __tracebackhide__ = True
-    missed = None
-    if _SCORECARD in pyfuncitem.stash:
-        judging = state_of(pyfuncitem).evaluation.judging
-        missed = judging.missed_required(pyfuncitem.stash[_SCORECARD])
-        judging.require_evidence(pyfuncitem.stash[_SCORECARD])
-    elif not {"comparison", CASE} <= set(pyfuncitem.fixturenames):
+    if _SCORECARDS not in pyfuncitem.stash:
         return (yield)
+    judging, cards = state_of(pyfuncitem).evaluation.judging, pyfuncitem.stash[_SCORECARDS]
+    missed = "\n".join(dict.fromkeys(filter(None, map(judging.missed_required, cards))))
+    for card in cards:
+        judging.require_evidence(card)
     try:
         called = yield
     except UnknownModel as error:
@@ -161,4 +162,14 @@ def pytest_runtest_makereport(
     report = yield
     if report.skipped and not hasattr(report, "wasxfail"):
         review_skip(item, report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    if report.skipped and isinstance(collector, pytest.Module):
+        review_skipped_module(collector, report)
     return report

@@ -34,7 +34,7 @@ class Judging:
             self._scorecards[key] = score(self._run, suite, condition, model, self.require_evidence)
         return self._scorecards[key]
 
-    def comparison(self, case: Case, test: pytest.Function) -> Comparison:
+    def comparison(self, case: Case, test: pytest.Function) -> tuple[list[Scorecard], Comparison]:
         if len(self._run.specs) < 2:
             cannot_judge("a comparison needs two models. Give --model for each.")
         models = map(self._run.model, self._run.specs)
@@ -42,7 +42,7 @@ class Judging:
         for card in cards:
             add_properties(test, card, prefix=f"{card.model}.")
             self.require_evidence(card)
-        return Comparison({card.model: list(map(Row.of, card._decisions)) for card in cards})
+        return cards, Comparison({card.model: list(map(Row.of, card._decisions)) for card in cards})
 
     def require_evidence(self, scorecard: Scorecard) -> None:
         if reason := too_many_unanswered(scorecard, self._run.settings):

@@ -5,12 +5,14 @@ import glob
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes, shown
 from pytest_decisiongate.core.policy import Policy
+from pytest_decisiongate.run.project import EVALS
 
 if TYPE_CHECKING:
     from pytest_decisiongate.analysis.baseline import Baseline
@@ -33,17 +35,26 @@ class BaselineFolder:
             self._read[path] = written, Baseline.read(path)
         return self._read[path][1]
 
-    def find(self, name: str, module: str) -> Path | None:
-        """The one in the test module's own subfolder comes first."""
-        if (own := self.path / module / f"{name}.json").exists():
-            return own
-        copies = self._files.get(name, [])
+    def candidates(self, name: str, module: str) -> list[Path]:
+        """The one in the test module's own subfolder, or else all that have the name."""
+        own = self.path / module / f"{name}.json"
+        return [own] if own.exists() else self._files.get(name, [])
+
+    def find(self, name: str, test_file: Path, *, may_borrow: bool = True) -> Path | None:
+        """Unless it `may_borrow`, it passes over those of other test modules that still exist."""
+        copies = self.candidates(name, test_file.stem)
+        copies = [each for each in copies if may_borrow or not self._is_anothers(each, test_file)]
         if len(set(map(read_bytes, copies))) > 1:
             raise DecisionGateError(
                 f"{' and '.join(map(shown, copies))} are different baselines of the same thing. "
-                f"Delete all but one, or move the right one to {shown(own.parent)}."
+                f"Delete all but one, or move the right one to {shown(self.path / test_file.stem)}."
             )
         return copies[0] if copies else None
+
+    def _is_anothers(self, path: Path, test_file: Path) -> bool:
+        module, folders = path.parent.name, {test_file.parent, self.path.parent / EVALS}
+        pattern = f"{glob.escape(module)}.py"
+        return module != test_file.stem and any(any(each.rglob(pattern)) for each in folders)
 
     def names(self, suite: str, condition: str, model: str | None) -> list[str]:
         """Of the whole scorecard and of its parts. With no `model`, those of every model."""
@@ -77,10 +88,16 @@ def policies_named_in(module: Path, root: Path) -> Iterator[Policy]:
     reads each file that the module's text could mean, and passes over those that are no policy.
     """
     patterns = {DEFAULT_POLICY, *_json_names(ast.parse(read_bytes(module)))}
-    found = {root / name for each in patterns for name in glob.glob(each, root_dir=root)}  # noqa: PTH207
+    found = {
+        folder / name
+        for folder, pattern in product((root, module.parent), patterns)
+        for name in glob.glob(pattern, root_dir=folder)  # noqa: PTH207
+    }
     for path in sorted(filter(Path.is_file, found)):
         content = read_bytes(path)
-        if path.name == DEFAULT_POLICY or (b'"guarantee"' in content and b'"evidence"' in content):
+        if all(member in content for member in (b'"suite"', b'"guarantee"', b'"versions"')) and (
+            b'"scorecards"' not in content
+        ):
             yield Policy.load(path)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
-from pytest_decisiongate.core.secrets import redact_recurring
+from pytest_decisiongate.core.secrets import redacted_version
 from pytest_decisiongate.run.redaction import redacted
 from pytest_decisiongate.run.responder import Responder
 from pytest_decisiongate.run.store import AnswerStore, Scope, decode, encode
@@ -65,7 +65,7 @@ class Answers:
         rows, stored = {}, {}
         for item, reply in zip(items, replies, strict=True):
             text, stored[item.id] = self._as_stored(item, reply)
-            rows[self.key(item)] = reply.version and redact_recurring(reply.version), text
+            rows[self.key(item)] = reply.version and redacted_version(reply.version), text
         if self._store.put(self.scope, rows):
             for item in items:
                 answer = self._responder.answer(item, stored[item.id])

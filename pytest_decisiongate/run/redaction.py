@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.secrets import REDACTED, redact, redact_recurring
+from pytest_decisiongate.core.secrets import REDACTED, redact, redact_recurring, redacted_version
 
 
 def redacted(reply: Reply, questions: Mapping[str, Question]) -> Reply:
@@ -23,7 +23,7 @@ def redacted(reply: Reply, questions: Mapping[str, Question]) -> Reply:
             }
             if clean != given:
                 changes[member] = clean
-    if reply.version and (version := redact_recurring(reply.version)) != reply.version:
+    if reply.version and (version := redacted_version(reply.version)) != reply.version:
         changes["version"] = version
     return replace(reply, **changes) if changes else reply
 

@@ -132,3 +132,10 @@ def test_printable_text_is_no_command_and_a_test_id_is_kept():
     defused = r"  :\:new-command::a x:\:error file=f::b ##\[group]c ##VSO\[task.complete]"
     assert printable(text) == printable(defused) == defused
     assert printable("pytest a.py::TestB::test_c[d]") == "pytest a.py::TestB::test_c[d]"
+
+
+@pytest.mark.parametrize(
+    "lead", ["Authorization: Api-Token", "authorization = SSWS", "Authorization header: Basic"]
+)
+def test_an_authorization_header_is_redacted_whatever_its_scheme(lead):
+    assert redact(f"sent {lead} VAULTabc123def456 twice") == f"sent {lead} [redacted] twice"

@@ -6,6 +6,8 @@ import stat
 
 import pytest
 
+from pytest_decisiongate import Policy, PolicyMismatch
+
 from support.project import EVAL
 
 MODELS = """
@@ -83,6 +85,11 @@ def test_the_gate_enforces_required_rows_and_names_them(project, workers):
         assert "row i003, team: expected label01, got label00" in result.text
     assert project.pytest(*GATE, *workers).outcomes == {"passed": 1}
 
+    compares = "def test_two(comparison):\n    assert comparison.pair('good', 'b').not_worse(0.3)\n"
+    project.write("evals/test_demo.py", EVAL.format(suite="demo") + compares)
+    result = project.pytest(*GATE, "-k", "two", "--model=python:models:good,name=b", BROKEN="4")
+    assert (result.outcomes, "b on demo: missed 4 of 4" in result.text) == ({"failed": 1}, True)
+
 
 def test_a_suite_that_the_export_lacks_fails_in_ci_and_is_explained_elsewhere(project, workers):
     project.pytest(*GATE, "--snapshot-update")
@@ -144,7 +151,46 @@ def test_a_baseline_is_found_and_updated_wherever_it_lies(project):
 
     project.write(f"snapshots/old/{path.name}", path.read_text().replace("0.97", "0.9"))
     result = project.pytest(*GATE)
-    assert (result.status, "are different baselines of the same thing" in result.text) == (4, True)
+    assert (result.status, "are different baselines of the same thing" in result.text) == (1, True)
+
+
+def test_two_modules_whose_backends_share_a_name_never_share_a_baseline(project):
+    project.write("conftest.py", AT_MOST_TWO_OPTIONS)
+    project.write("evals/test_other.py", EVAL.format(suite="demo"))
+    project.pytest("evals/test_demo.py", "-m", "gate", "--snapshot-update")
+    path = project.root / "snapshots/test_demo/demo-base-small.json"
+    before = path.read_bytes()
+    assert project.pytest("evals/test_other.py", "-m", "gate", CI="true").outcomes == {"failed": 1}
+    project.pytest("evals/test_other.py", "-m", "gate", "--snapshot-update", BROKEN="30")
+    assert (path.read_bytes(), len(list(project.root.glob("snapshots/*/*")))) == (before, 2)
+
+
+def test_an_eval_file_that_skips_as_a_whole_fails_in_ci_if_it_is_selected(project, workers):
+    project.pytest(*GATE, "--snapshot-update")
+    project.add_suite(10, 2, name="other")
+    skipping = 'import pytest\npytest.importorskip("our_missing_package")\n'
+    project.write("evals/test_other.py", skipping + EVAL.format(suite="other"))
+    result = project.pytest(*GATE, *workers, CI="true")
+    assert (result.status, "the whole file skipped" in result.text) == (1, True)
+    assert project.pytest("evals", "-m", "demo and gate", GOOD, CI="true").status == 0
+
+
+def test_a_version_that_looks_like_a_secret_is_hidden_and_still_told_apart(project):
+    versioned = """
+from pytest_decisiongate import Reply
+
+def versioned(state, questions):
+    return Reply(good(state, questions), version=os.environ["MODEL_KEY"])
+"""
+    project.write("models.py", MODELS + versioned)
+    model = "--model=python:models:versioned"
+    project.pytest("evals", "-m", "gate", model, MODEL_KEY="router-2026-03")
+    assert project.decisiongate("policy", "demo", model).status == 0
+    path = project.root / "policy.json"
+    assert "router-2026-03" not in path.read_text()
+    Policy.load(path, version="router-2026-03")
+    with pytest.raises(PolicyMismatch):
+        Policy.load(path, version="router-2026-09")
 
 
 @pytest.mark.parametrize("variable", ["JENKINS_URL", "TF_BUILD"])
@@ -211,6 +257,7 @@ def test_baselines_and_policies_are_checked_before_anything_is_asked(project, wo
     project.pytest(*GATE, "--snapshot-update")
     assert project.decisiongate("policy", "demo", GOOD, "-o", "p/good.json").status == 0
     project.write("p/unrelated.json", "{")
+    project.write("policy.json", '{"Version": "2012-10-17", "Statement": []}')
     calls(project)
 
     for name in ("snapshots/test_demo/demo-base-good.json", "p/good.json"):

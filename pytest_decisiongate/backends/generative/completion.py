@@ -8,7 +8,7 @@ from pytest_decisiongate.backends.generative.letters import FirstToken
 from pytest_decisiongate.backends.http import Refused
 from pytest_decisiongate.backends.http_errors import error_message
 from pytest_decisiongate.backends.wire import amount
-from pytest_decisiongate.core.secrets import redact_recurring
+from pytest_decisiongate.core.secrets import redacted_version
 from pytest_decisiongate.core.text import excerpt
 
 # A smaller count may be only the part of a prompt that the server had not cached.
@@ -57,7 +57,7 @@ class Completion:
                 or _count(usage, "completion_tokens_details", "reasoning_tokens")
             ),
             first_token=FirstToken.of(choice.get("logprobs")),
-            version=excerpt(redact_recurring(version), 200) if isinstance(version, str) else None,
+            version=excerpt(redacted_version(version), 200) if isinstance(version, str) else None,
             input_tokens=tokens_in,
             cached_tokens=_count(usage, "prompt_tokens_details", "cached_tokens") or 0,
             output_tokens=tokens_out,
