@@ -17,7 +17,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupport
 from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.memory import no_collection
-from pytest_decisiongate.core.secrets import redact_recurring, redacted_excerpt
+from pytest_decisiongate.core.secrets import redacted_excerpt, redacted_version
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data.definition import Definition
 from pytest_decisiongate.data.labels import tidy
@@ -141,7 +141,7 @@ def _details(rows: Sequence[Row]) -> dict[str, Any]:
     """Lines that repeat the same figures were one request. Those that differ are added up."""
     requests = dict.fromkeys(map(_usage, rows))
     tokens_in, tokens_out, cost, seconds = map(_total, zip(*requests, strict=True))
-    version = redact_recurring(rows[-1].text("version") or rows[-1].text("model"))
+    version = redacted_version(rows[-1].text("version") or rows[-1].text("model"))
     return {
         "version": excerpt(version, 200) or None,
         "input_tokens": None if tokens_in is None else round(tokens_in),

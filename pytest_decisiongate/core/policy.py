@@ -17,6 +17,7 @@ from pytest_decisiongate.core.files import damaged, read_document, write_json
 from pytest_decisiongate.core.given_answer import AnswerReader
 from pytest_decisiongate.core.question import NOUL_KEYS, Question, QuestionType
 from pytest_decisiongate.core.replacing import require_policy_of
+from pytest_decisiongate.core.secrets import hidden_version
 from pytest_decisiongate.core.text import digest, excerpt
 from pytest_decisiongate.core.validation import (
     InvalidProbabilities,
@@ -242,7 +243,9 @@ class Policy:
 
     def check_version(self, version: str | None) -> None:
         """Raise `PolicyMismatch` if it was fitted for another `version` of the model."""
-        if version is not None and version not in self.promise.versions:
+        if version is None:
+            return
+        if {version, hidden_version(str(version))}.isdisjoint(self.promise.versions):
             fitted = " and ".join(self.promise.versions) or "a model that names no version"
             raise PolicyMismatch(
                 f"the policy was fitted for {fitted}, not for {excerpt(str(version))}. {_REFIT}"

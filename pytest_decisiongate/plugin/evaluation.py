@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from pytest_decisiongate.conformance.adapter import Adapter
     from pytest_decisiongate.plugin.judging import Judging
     from pytest_decisiongate.scoring.scorecard import Scorecard
-    from pytest_decisiongate.studies.comparison.models import Comparison
 
 _GRACE_SECONDS = 15.0
 
@@ -117,11 +116,10 @@ class Evaluation:
                     gate.stash[NOTHING_TO_JUDGE] = True
                 raise
 
-    def comparison(self, case: Case, test: pytest.Function) -> "Comparison":
+    def every_scorecard(self, case: Case, test: pytest.Function) -> list["Scorecard"]:
         if len(self.run.specs) < 2:
             cannot_judge("a comparison needs two models. Give --model for each.")
-        cards = [self.scorecard(case, self.run.model(spec), test) for spec in self.run.specs]
-        return self.judging.comparison(cards, test)
+        return [self.scorecard(case, self.run.model(spec), test) for spec in self.run.specs]
 
     def release(self, backend: object) -> None:
         """Stop using a user's backend, which its fixture is about to tear down."""
@@ -160,7 +158,8 @@ class Evaluation:
                     f"--dg-baseline: {shown(self.baselines.path)} has no baseline of {other!r} "
                     f"for {case.suite}. {known}"
                 )
-            paths.update(filter(None, (self.baselines.find(n, test.path.stem) for n in names)))
+            for name in names:
+                paths.update(self.baselines.candidates(name, test.path.stem))
         for path in sorted(paths):
             try:
                 self.baselines.read(path)
@@ -174,6 +173,8 @@ class Evaluation:
         if any(self.baselines.names(case.suite, case.condition, name) for name in names):
             return False
         if (case.suite, case.condition, model.name) in self._with_policy:
+            return False
+        if any(item.required for item in self.run.suite(case.suite).items(case.condition)):
             return False
         # A recording could take any suite. One that lacks this suite is the wrong file, or stale.
         try:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel
-from pytest_decisiongate.plugin.case import CASE, SKIP_IF_PASSED, Case, cannot_judge
-from pytest_decisiongate.plugin.outcomes import review_skip
+from pytest_decisiongate.plugin.case import SKIP_IF_PASSED, Case, cannot_judge
+from pytest_decisiongate.plugin.outcomes import review_skip, review_skipped_module
 from pytest_decisiongate.plugin.own_backends import is_ours
 from pytest_decisiongate.plugin.state import STATES, state_of
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
     from pytest_decisiongate.studies.comparison.models import Comparison
 
-_SCORECARD = pytest.StashKey["Scorecard"]()
+_SCORECARDS = pytest.StashKey[list["Scorecard"]]()
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def scorecard(
     card = evaluation.scorecard(case, model, request.node)
     from pytest_decisiongate.plugin.judging import add_properties
 
-    request.node.stash[_SCORECARD] = card
+    request.node.stash.setdefault(_SCORECARDS, []).append(card)
     add_properties(request.node, card)
     return card
 
@@ -104,7 +104,10 @@ def comparison(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Com
             "Make that backend an entry point, or use `decisiongate compare` on a report.",
             pytrace=False,
         )
-    return state_of(request.node).evaluation.comparison(_decisiongate_case, request.node)
+    evaluation = state_of(request.node).evaluation
+    cards = evaluation.every_scorecard(_decisiongate_case, request.node)
+    request.node.stash.setdefault(_SCORECARDS, []).extend(cards)
+    return evaluation.judging.comparison(cards, request.node)
 
 
 @pytest.fixture
@@ -149,13 +152,12 @@ def pytest_fixture_setup(
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
     """Every gate, even a team's own assert, fails on too few answers or a missed required row."""
     __tracebackhide__ = True
-    missed = None
-    if _SCORECARD in pyfuncitem.stash:
-        judging = state_of(pyfuncitem).evaluation.judging
-        missed = judging.missed_required(pyfuncitem.stash[_SCORECARD])
-        judging.require_evidence(pyfuncitem.stash[_SCORECARD])
-    elif not {"comparison", CASE} <= set(pyfuncitem.fixturenames):
+    if _SCORECARDS not in pyfuncitem.stash:
         return (yield)
+    judging, cards = state_of(pyfuncitem).evaluation.judging, pyfuncitem.stash[_SCORECARDS]
+    missed = "\n".join(dict.fromkeys(filter(None, map(judging.missed_required, cards))))
+    for card in cards:
+        judging.require_evidence(card)
     try:
         called = yield
     except UnknownModel as error:
@@ -176,4 +178,14 @@ def pytest_runtest_makereport(
     report = yield
     if report.skipped and not hasattr(report, "wasxfail"):
         review_skip(item, report, call.excinfo and call.excinfo.value)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    if report.skipped and isinstance(collector, pytest.Module):
+        review_skipped_module(collector, report)
     return report

@@ -1,5 +1,6 @@
 """How each project's tests ended, and what it means that a gate skipped."""
 
+import re
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,8 @@ from pytest_decisiongate.plugin.case import (
     in_ci,
     parameter_of,
 )
-from pytest_decisiongate.plugin.state import State, state_of
+from pytest_decisiongate.plugin.markers import could_select
+from pytest_decisiongate.plugin.state import STATES, State, state_of
 
 if TYPE_CHECKING:
     from pytest_decisiongate.report.result import Outcome
@@ -90,3 +92,22 @@ def review_skip(test: pytest.Item, report: pytest.TestReport, skip: object) -> N
         else:
             notice = Notice("", "base", "", Unjudged(reason, report.failed, test.name))
         state_of(test).unwritten.notices.append(notice)
+
+
+def review_skipped_module(module: pytest.Module, report: pytest.CollectReport) -> None:
+    """A file that skips as it is imported has no tests to fail, so its text must tell."""
+    state = module.config.stash[STATES].of_file(module.path)
+    if not state or not in_ci() or not isinstance(report.longrepr, tuple):
+        return
+    source, known = module.path.read_text("utf-8", "replace"), state.project.suites
+    suites = set(re.findall(r"""mark\.suite\(\s*["'](\w+)""", source)).intersection(known)
+    expression = module.config.option.markexpr
+    if re.search(r"\b(scorecard|comparison)\b", source) and any(
+        could_select(expression, {suite, "gate"}, known) for suite in suites
+    ):
+        state.unwritten.has_evals = True
+        state.result.stop(
+            module.nodeid,
+            f"its gates could not judge, as the whole file skipped ({report.longrepr[2]}). In CI "
+            "that fails. If it is not meant to run there, leave it out with -m or --ignore.",
+        )
