@@ -17,7 +17,7 @@ from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.secrets import REDACTED, redact, redacted_version
+from pytest_decisiongate.core.secrets import REDACTED, redact, redact_recurring, redacted_version
 
 FORMAT = 1
 FILE = "answers.sqlite"
