@@ -90,9 +90,9 @@ class EvalModel:
 
     def answer(self, item: EvalItem) -> Answer:
         __tracebackhide__ = True
-        if not isinstance(item, EvalItem) or item.state != item._item.state:
+        if not isinstance(item, EvalItem) or item.state != (asked := item._item).state:  # noqa: SLF001
             fail("model.answer takes the `item` fixture as it is. Models answer frozen items only.")
-        return self._answer(item._item)
+        return self._answer(asked)
 
 
 def fail(message: str) -> NoReturn:

@@ -26,7 +26,7 @@ class ItemTests:
         if not (case and case.item_id and case.spec and isinstance(item, pytest.Function)):
             return
         # The tests of one function share this, and pytest has no public name for it.
-        fixtures = item._fixtureinfo
+        fixtures = item._fixtureinfo  # noqa: SLF001
         if id(fixtures) not in self._is_plain:
             self._is_plain[id(fixtures)] = _takes_only_ours(fixtures.name2fixturedefs)
         if self._is_plain[id(fixtures)]:
@@ -34,7 +34,7 @@ class ItemTests:
             model = evaluation.run.model(case.spec)
             item.funcargs |= {
                 CASE: case,
-                "request": item._request,
+                "request": item._request,  # noqa: SLF001
                 "item": evaluation.item(case),
                 "backend": model.backend,
                 "model": evaluation.handle(case, model),

@@ -12,6 +12,7 @@ from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.schedule import Schedule
 from pytest_decisiongate.report.gathering import add_scorecard
 from pytest_decisiongate.report.notices import MissedRequired, Notice
+from pytest_decisiongate.report.records import required_miss
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.scorecards import provenance_of, scorecard_of
 from pytest_decisiongate.run.session import Run
@@ -61,6 +62,7 @@ class Judging:
             return None
         notice = Notice.on(scorecard.subject, MissedRequired(missed, len(required)))
         self._context.unwritten.notices.append(notice)
+        self._context.result.required_misses.append(required_miss(scorecard, missed, len(required)))
         return str(notice)
 
     @no_collection()

@@ -20,7 +20,7 @@ from pytest_decisiongate.report.result import (
     ScorecardRecord,
     SummaryRecord,
 )
-from pytest_decisiongate.report.run_verdict import MARKS, verdict
+from pytest_decisiongate.report.run_verdict import MARKS, missed_rows, verdict
 from pytest_decisiongate.report.summaries import finding_sentences
 from pytest_decisiongate.report.tables import figure_text, filled_columns
 from pytest_decisiongate.scoring.measures import MEASURES
@@ -110,6 +110,7 @@ def _verdicts(result: RunResult) -> Iterator[_Block]:
         [
             *(f"{each.model} stopped early; the log says why" for each in result.stopped),
             *told(each for each in changes if each.status != "passed"),
+            *(f"{_subject(each)}: {missed_rows(each)}" for each in result.required_misses),
             *(each.test for each in gates if each.outcome not in ("passed", "skipped")),
         ],
     )

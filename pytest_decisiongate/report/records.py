@@ -12,6 +12,7 @@ from pytest_decisiongate.core.text import as_text, excerpt
 from pytest_decisiongate.report.explanations import headline, notes_on
 from pytest_decisiongate.report.findings import by_name, sentence
 from pytest_decisiongate.report.result import (
+    About,
     AcceptanceRecord,
     BinRecord,
     ChangeRecord,
@@ -28,6 +29,7 @@ from pytest_decisiongate.report.result import (
     PointRecord,
     QuestionRecord,
     RawRecord,
+    RequiredMiss,
     ScorecardRecord,
     SummaryRecord,
     SuspectRecord,
@@ -170,6 +172,12 @@ def change_record(
     if whole:
         record.now_wrong, record.now_right = _listing(lost, _LISTED), _listing(gained, _LISTED)
     return record
+
+
+def required_miss(card: Scorecard, missed: Decisions, required: int) -> RequiredMiss:
+    ids = list(dict.fromkeys(id_ for id_, _ in missed.keys))
+    about = {name: getattr(card, name) for name in About.model_fields}
+    return RequiredMiss(**about, missed=len(ids), required=required, ids=ids[:_COMMONEST])
 
 
 def pooled_change(change: ChangeRecord | None, measure: str) -> MeasureChange | None:

@@ -279,6 +279,13 @@ class Gate(Stored):
     outcome: Outcome
 
 
+class RequiredMiss(About):
+    missed: int
+    required: int
+    ids: list[str]
+    """The first few that were missed."""
+
+
 class Stop(Stored):
     model: str
     reason: str
@@ -323,6 +330,7 @@ class RunResult(Stored):
     recorded: list[str] = []
     changes: list[ChangeRecord] = []
     gates: list[Gate] = []
+    required_misses: list[RequiredMiss] = []
     stopped: list[Stop] = []
     exit_status: int | None = None
     report_text: bool = True
@@ -347,7 +355,7 @@ class RunResult(Stored):
 
     def merge(self, other: "RunResult") -> None:
         self.format = max(self.format, other.format)
-        for name in ("scorecards", "summaries", "changes", "stopped"):
+        for name in ("scorecards", "summaries", "changes", "required_misses", "stopped"):
             getattr(self, name)[:0] = getattr(other, name)
         for name, theirs in vars(other.unwritten).items():
             ours = getattr(self.unwritten, name)
@@ -366,6 +374,7 @@ class RunResult(Stored):
         self.changes = _by_key(changes)
         self.scorecards = _by_key({each.key: each for each in self.scorecards})
         self.summaries = _by_key({each.key: each for each in self.summaries})
+        self.required_misses = _by_key({each.key: each for each in self.required_misses})
         self.stopped = _by_key({each.model: each for each in self.stopped})
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Literal, NamedTuple
 
 from pytest_decisiongate.core.text import counted, excerpt
-from pytest_decisiongate.report.result import RunResult
+from pytest_decisiongate.report.result import RequiredMiss, RunResult
 
 INTERRUPTED = 2
 MARKS = {"failed": "❌", "open": "⚠️", "passed": "✅"}
@@ -66,4 +66,17 @@ def verdict(result: RunResult) -> RunVerdict:
     headline = "The gate passed" if gates.total() == 1 else f"All {gates.total():,} gates passed"
     compared = f"{counted(len(result.changes), 'check')} against a baseline found no regression."
     none = "Nothing was held against a baseline."
-    return RunVerdict("passed", headline, compared if result.changes else none)
+    if not any(each.sampled_from for each in result.scorecards):
+        return RunVerdict("passed", headline, compared if result.changes else none)
+    # Only a check against a baseline weighs what a sample could have missed.
+    checked = {each.key for each in result.changes}
+    if all(each.key in checked for each in result.scorecards if each.sampled_from):
+        return RunVerdict("passed", f"{headline} on a sample", compared)
+    unknown = "The other items were not judged. Run without --dg-limit for a verdict on them."
+    return RunVerdict("open", f"{headline} on a sample", unknown)
+
+
+def missed_rows(miss: RequiredMiss) -> str:
+    ids = ", ".join(excerpt(each, 40) for each in miss.ids)
+    more = ", and more" if miss.missed > len(miss.ids) else ""
+    return f"missed {miss.missed:,} of {counted(miss.required, 'required row')} ({ids}{more})"

@@ -79,10 +79,14 @@ def test_the_gate_enforces_required_rows_and_names_them(project, workers):
     project.pytest(*GATE, "--snapshot-update", BROKEN="4")
 
     for sample in ((), ("--dg-limit=40",)):
-        result = project.pytest(*GATE, *sample, *workers, BROKEN="4")
+        result = project.pytest(*GATE, *sample, *workers, "--dg-report=out", BROKEN="4")
         assert result.outcomes == {"failed": 1}, result
         assert "good on demo: missed 4 of 4 required rows" in result.text
         assert "row i003, team: expected label01, got label00" in result.text
+        for name in ("summary.md", "index.html"):
+            assert (
+                "missed 4 of 4 required rows (i000, " in (project.root / "out" / name).read_text()
+            )
     assert project.pytest(*GATE, *workers).outcomes == {"passed": 1}
 
     compares = "def test_two(comparison):\n    assert comparison.pair('good', 'b').not_worse(0.3)\n"
@@ -210,6 +214,15 @@ def test_an_unchanged_sample_says_what_it_could_have_missed(project):
     result = project.pytest(*GATE, "--dg-limit=40")
     assert result.outcomes == {"passed": 1}
     assert "in a sample of 40 of 60 items; an accuracy loss of up to 0.075" in result.text
+
+
+def test_an_assert_that_passed_on_a_sample_is_not_reported_as_green(project):
+    asserts = "def test_own(scorecard):\n    assert scorecard.accuracy > 0.9\n"
+    project.write("evals/test_demo.py", EVAL.format(suite="demo") + asserts)
+    result = project.pytest(*GATE, "-k", "own", "--dg-limit=5", "--dg-report=out")
+    assert result.outcomes == {"passed": 1}
+    headline = (project.root / "out/summary.md").read_text().splitlines()[0]
+    assert ("on a sample" in headline, "✅" in headline) == (True, False)
 
 
 def test_an_adapter_that_nothing_proves_fails_in_ci(project, workers):

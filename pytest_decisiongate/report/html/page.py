@@ -24,7 +24,7 @@ from pytest_decisiongate.report.result import (
     ScorecardRecord,
     SummaryRecord,
 )
-from pytest_decisiongate.report.run_verdict import RunVerdict, is_alone, verdict
+from pytest_decisiongate.report.run_verdict import RunVerdict, is_alone, missed_rows, verdict
 
 _FIRST = {"comparison": 0, "findings": 1}
 _CHOICES = ("choice", "cascade")
@@ -131,7 +131,7 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     numbers = wording.number, wording.percent, wording.signed, wording.duration, dollars, shown_cut
     others = counted, wording.measure_name, filled_places, shade
-    environment.filters |= {each.__name__: each for each in (*numbers, *others)}
+    environment.filters |= {each.__name__: each for each in (*numbers, *others, missed_rows)}
     environment.tests |= {"moved": moved, "bars": lambda figure: isinstance(figure, Bars)}
     environment.globals |= {"frame": plots, "place": title, "label": wording.label}
     return environment
