@@ -177,7 +177,6 @@ def test_a_missing_answer_is_wrong_however_it_is_spelt():
         ([0.5, 1.5], np.array, None),
         (["1", "007"], pd.Categorical, None),
     ],
-    ids=str,
 )
 def test_labels_come_back_in_the_type_given(labels, wrap, columns, tmp_path):
     gold, values = classified(2)
