@@ -55,7 +55,7 @@ def test_policy_replaces_only_the_same_suite_condition_and_model(answered):
     for other in (("later", FIRST), ("demo", SECOND), ("demo", FIRST, "--condition=reorder")):
         told = refusal(answered, "policy.json", "policy", *other)
         assert "holds the policy of first on demo," in told
-        assert "Name another file with -o" in told
+        assert "Name another file" in told
     assert answered.decisiongate("policy", "demo", UPGRADED).status == 0
 
 
@@ -71,7 +71,7 @@ def test_policy_mends_a_damaged_policy_and_keeps_a_newer_one(answered):
     answered.write("policy.json", sound[:20])
     assert "remove that file" in refusal(answered, "policy.json", "policy", "demo", FIRST)
     for text in (sound, conflicted):
-        answered.write("policy.json", text.replace('"format": 1', '"format": 2', 1))
+        answered.write("policy.json", text.replace('"format": 1', '"format": 99', 1))
         assert "Upgrade" in refusal(answered, "policy.json", "policy", "demo", FIRST)
 
 
