@@ -55,7 +55,9 @@ import sys
 before = set(sys.modules)
 from pytest_decisiongate import Policy
 assert Policy.load({str(path)!r}).decide("q", {SURE!r}).accepted
-print({{name.partition(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names)
+# Python 3.15 generates this module of its own when it is built, and leaves it off its list.
+standard = sys.stdlib_module_names | {{"_missing_stdlib_info"}}
+print({{name.partition(".")[0] for name in set(sys.modules) - before}} - standard)
 """
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert output.strip() == "{'pytest_decisiongate'}"
