@@ -82,12 +82,13 @@ def test_a_manifest_stops_the_run_before_any_request(recorded, server, damage, m
 
 
 @pytest.mark.parametrize(("damage", "message"), JSON_DAMAGE)
-def test_a_baseline_fails_its_gate_and_is_left_as_it_is(recorded, damage, message):
+def test_a_baseline_stops_the_run_before_any_request(recorded, server, damage, message):
+    (recorded.root / STORE).unlink()  # Stored answers would keep the count at 0 either way.
     damage(recorded.root / BASELINE)
     before = recorded.baselines()
     result = recorded.pytest(*JEV, "--snapshot-update-new-only")
-    assert_told_once(result, f"{BASELINE} {message}")
-    assert (result.outcomes["failed"], recorded.baselines()) == (1, before)
+    assert_told_once(result, f"{BASELINE} {message}", status=4)
+    assert (server.take_count(), recorded.baselines()) == (0, before)
 
 
 @pytest.mark.parametrize(
