@@ -19,8 +19,9 @@ from pytest_decisiongate.run.dispatcher import NotStored
 from pytest_decisiongate.run.scorecards import scorecard_of
 from pytest_decisiongate.scoring.decision_lines import Impossible, Line, variants_of
 from pytest_decisiongate.scoring.gate import judge_scorecards
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings, read_settings
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.comparison.pair import check_margin
 from pytest_decisiongate.studies.comparison.summary import summary

@@ -9,9 +9,9 @@ from pytest_decisiongate.core.errors import BadInput, DecisionGateError, suggest
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.question import label_text
 from pytest_decisiongate.core.text import as_text
-from pytest_decisiongate.scoring.answers import OUTSIDE
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.given_labels import OUTSIDE
 from pytest_decisiongate.scoring.scorecard import Scorecard
 
 _LIBRARIES = ("pandas", "polars")

@@ -12,7 +12,7 @@ from pytest_decisiongate.report.result import ScorecardRecord
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.gate import Change, Verdict
 from pytest_decisiongate.scoring.policies import PromiseCheck
-from pytest_decisiongate.scoring.scorecard import Subject
+from pytest_decisiongate.scoring.subject import Subject
 
 NO_BASELINE = "there is no baseline yet. Record one, then commit snapshots/:"
 

@@ -31,8 +31,9 @@ from pytest_decisiongate.scoring.decision_lines import (
     lines_of,
     variants_of,
 )
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.studies.comparison import summary as compared
 from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.stress import SUMMARIES

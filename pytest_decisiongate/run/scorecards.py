@@ -10,7 +10,8 @@ from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 
 

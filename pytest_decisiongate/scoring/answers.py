@@ -1,7 +1,6 @@
 """From the gold labels and the answers that `score` is given to the columns of `Decisions`."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,20 +16,26 @@ from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.scoring import probabilities as matrix
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import GoldStatus
+from pytest_decisiongate.scoring.given_labels import (
+    NAME_THE_COLUMNS,
+    OUTSIDE,
+    are_marks,
+    by_name,
+    first_few,
+    has_sets,
+    label_column,
+    label_sets,
+    labels_found,
+    listed_labels,
+    typed_like,
+)
 from pytest_decisiongate.scoring.inputs import (
-    as_column,
     as_floats,
-    is_collection,
     is_missing,
     plain,
-    plain_array,
     quoted,
 )
 from pytest_decisiongate.stats.resampling import Bools, Floats
-
-_NAME_THEM = "Name the columns in their order, as in labels=model.classes_"
-OUTSIDE = "(out of scope)"
-"""The name of that label where it is no option."""
 
 
 class Given(NamedTuple):
@@ -52,7 +57,7 @@ class Answers:
 
 def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: Any) -> Answers:
     values, own = _matrix(given)
-    labels = None if labels is None else _listed(labels)
+    labels = None if labels is None else listed_labels(labels)
     if is_one_column := values.size == len(values):
         if own and labels and isinstance(own[0], str) and own[0] == labels[0]:
             raise BadInput(
@@ -62,11 +67,11 @@ def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: An
         _check_range(second := values.reshape(-1, 1))
         values, own = np.hstack([(1 - second).round(15), second]), None
     numbers = list(range(values.shape[1]))
-    known = _named(labels or _like(right.values, own or _marked(right) or numbers))
+    known = by_name(labels or typed_like(right.values, own or _marked(right) or numbers))
     if len(known) != values.shape[1]:
         raise BadInput(
             f"`probabilities` has {values.shape[1]:,} columns for {len(known):,} labels. Pass a "
-            f"column for each label. {_NAME_THEM}."
+            f"column for each label. {NAME_THE_COLUMNS}."
         )
     values = _in_order("probabilities", values, own, known)
     gold = _in_order("gold", right.values, _marked(right), known)
@@ -78,9 +83,9 @@ def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: An
         )
     values = values if answered.all() else values[answered]
     np.maximum(values, 0, out=values)
-    if _has_sets(gold):
+    if has_sets(gold):
         gold = _singly(gold, values, known, out_of_scope)
-    if (is_multi := _has_sets(gold)) and is_one_column:
+    if (is_multi := has_sets(gold)) and is_one_column:
         raise BadInput("`gold` has several labels a row. Give `probabilities` a column for each.")
     form = _form(known, out_of_scope, multi=is_multi)
     said, picks = (_multi if is_multi else _choice)(values, form, np.flatnonzero(answered))
@@ -90,27 +95,27 @@ def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: An
     places = np.where(answered, answered.cumsum() - 1, -1)
     columns["probabilities"] = Column[Any](values, places)  # type: ignore[arg-type]
     picks = Column(picks.values, _spread(picks.codes, answered, -1))
-    golds = _labels("gold", gold, known, out_of_scope)
+    golds = label_column("gold", gold, known, out_of_scope)
     reason = "invalid: a probability is missing"
     columns |= _outcomes(form, golds, picks, reason, out_of_scope)
-    return Answers(known, columns, by_position=known.keys().isdisjoint(_named(own or ())))
+    return Answers(known, columns, by_position=known.keys().isdisjoint(by_name(own or ())))
 
 
 def from_picks(
     right: Given, given: Given, stated: Floats | None, labels: Any, out_of_scope: Any
 ) -> Answers:
     gold, picked = right.values, given.values
-    if _has_sets(gold) != _has_sets(picked):
+    if has_sets(gold) != has_sets(picked):
         raise BadInput(
             "one of `gold` and `predicted` has several values a row, and the other has one. If "
             "`predicted` holds probabilities, pass it as the second argument."
         )
-    found = _marked(right) or _marked(given) if labels is None else _listed(labels)
-    known = _named(found or _labels_in(gold, picked, out_of_scope))
+    found = _marked(right) or _marked(given) if labels is None else listed_labels(labels)
+    known = by_name(found or labels_found(gold, picked, out_of_scope))
     gold = _in_order("gold", gold, _marked(right), known)
     picked = _in_order("predicted", picked, _marked(given), known)
-    form = _form(known, out_of_scope, multi=_has_sets(gold))
-    picks = _labels("predicted", picked, known, out_of_scope)
+    form = _form(known, out_of_scope, multi=has_sets(gold))
+    picks = label_column("predicted", picked, known, out_of_scope)
     confidence = np.full(len(gold), np.nan)
     if stated is not None:
         _check_confidence(stated, picks, form, are_all_known=labels is not None)
@@ -118,7 +123,7 @@ def from_picks(
         confidence = stated.clip(0, 1).round(DECIMALS)
     if not picks.present.any():
         raise BadInput("every row lacks `predicted` or `confidence`. Pass the model's answers.")
-    golds = _labels("gold", gold, known, out_of_scope)
+    golds = label_column("gold", gold, known, out_of_scope)
     columns = _outcomes(form, golds, picks, "no answer", out_of_scope)
     columns |= {
         "confidence": np.where(picks.present, confidence, -1.0),
@@ -179,7 +184,7 @@ def _matrix(argument: Given) -> tuple[Floats, list[Any] | None]:
 
 def _marked(given: Given) -> list[Any] | None:
     """The labels in the header of a 0/1 matrix."""
-    is_matrix = given.header and len(given.header) > 1 and _are_marks(given.values)
+    is_matrix = given.header and len(given.header) > 1 and are_marks(given.values)
     return given.header if is_matrix else None
 
 
@@ -187,7 +192,7 @@ def _in_order(
     argument: str, values: NDArray[Any], header: list[Any] | None, known: Mapping[str, Any]
 ) -> NDArray[Any]:
     """Columns that are named after the labels go by name, and any others by position."""
-    own, names = list(_named(header or ())), list(known)
+    own, names = list(by_name(header or ())), list(known)
     if not own or own == names:
         return values
     if set(own) == set(names):
@@ -196,24 +201,10 @@ def _in_order(
     is_shuffled = fits.any(axis=1).all() and not fits.diagonal().all()  # As p_b, p_a for a, b.
     if is_shuffled or not known.keys().isdisjoint(own):
         raise BadInput(
-            f"`{argument}` has the columns {_some(own)}, and the labels are {_some(names)}. Name "
-            "each column after its label, and leave out any other."
+            f"`{argument}` has the columns {first_few(own)}, and the labels are "
+            f"{first_few(names)}. Name each column after its label, and leave out any other."
         )
     return values
-
-
-def _like(gold: NDArray[Any], labels: list[Any]) -> list[Any]:
-    """In the type of the gold labels, where a header or a default has another."""
-    kind, names = type(plain(gold.flat[0])) if gold.size else None, list(map(label_name, labels))
-    if _has_sets(gold) or kind not in (bool, int, float, str):
-        return labels
-    if kind is bool:
-        is_binary = set(names) in ({"0", "1"}, {"false", "true"})
-        return [name in ("1", "true") for name in names] if is_binary else labels
-    with suppress(ValueError):
-        if list(map(label_name, typed := list(map(kind, names)))) == names:
-            return typed
-    return labels
 
 
 def _choice(values: Floats, form: Question, rows: Any) -> tuple[dict[str, Any], Column[Label]]:
@@ -246,7 +237,7 @@ def _multi(values: Floats, form: Question, _: Any) -> tuple[dict[str, Any], Colu
     confidence, unsure = matrix.rounded(np.where(chosen, values, 1 - values).prod(axis=1))
     confidence[unsure] = [_exactly(row, form) for row in values[unsure]]
     said = {"confidence": confidence, "step": matrix.rounding_steps(values)}
-    return said | {"adjusted": np.zeros(len(values), dtype=bool)}, _sets(chosen, form.labels)
+    return said | {"adjusted": np.zeros(len(values), dtype=bool)}, label_sets(chosen, form.labels)
 
 
 def _exactly(row: Floats, form: Question) -> float:
@@ -254,123 +245,11 @@ def _exactly(row: Floats, form: Question) -> float:
     return validation.read_distribution(by_key, form).confidence
 
 
-def _sets(marks: Bools, names: Sequence[str]) -> Column[Label]:
-    rows = Column.of(map(bytes, np.ascontiguousarray(marks)))
-    sets = [tuple(sorted(n for n, mark in zip(names, r, strict=True) if mark)) for r in rows.values]
-    return Column[Label](sets, rows.codes)
-
-
-def _labels(
-    argument: str, given: NDArray[Any], known: Mapping[str, Any], out_of_scope: Any
-) -> Column[Label]:
-    """By name. 1, 1.0 and "1" are one label, as a file or a frame's header may change its type."""
-    names = {value: name for name, value in known.items()} | {name: name for name in known}
-
-    def name_of(value: Any) -> str:
-        for spelling in (value, label_name(value), str(value)):
-            if spelling in names:
-                return names[spelling]
-        if out_of_scope is not None and label_name(value) == label_name(out_of_scope):
-            return OUTSIDE
-        if isinstance(value, float) and 0 < value < 1:
-            raise BadInput(f"`{argument}` holds fractions. Pass the right labels first.")
-        listed = _some(list(known.values()))
-        raise BadInput(
-            f"`{argument}` has the label {quoted(value)}, which is not among the labels: "
-            f"{listed}. {_NAME_THEM}. If no label fits, pass out_of_scope={quoted(value)}."
-        )
-
-    if not _has_sets(given):
-        column = as_column(argument, given, complete=argument == "gold")
-        return Column[Label](list(map(name_of, column.values)), column.codes)
-    if (marks := _marks(argument, given, len(known))) is not None:
-        return _sets(marks, list(known))
-    for number, row in enumerate(given):
-        if not (is_collection(row) or (argument == "predicted" and is_missing(row))):
-            raise BadInput(f"row {number} of `{argument}` is no list. Pass [] for no labels.")
-    return Column[Label].of(
-        tuple(sorted({name_of(plain(n)) for n in row})) if is_collection(row) else None
-        for row in given
-    )
-
-
-def _are_marks(given: NDArray[Any]) -> bool:
-    if given.dtype.kind in "biuf":
-        return bool(np.isin(given, (0, 1)).all())
-    return all(isinstance(cell, int | float) and cell in (0, 1) for cell in map(plain, given.flat))
-
-
-def _marks(argument: str, given: NDArray[Any], width: int | None) -> Bools | None:
-    """A 0/1 matrix. Lists are one if each has a 0 or a 1 for every label."""
-    if given.ndim > 1:
-        if given.ndim > 2 or width not in (None, given.shape[1]) or not _are_marks(given):
-            raise BadInput(
-                f"`{argument}` is a matrix, so it needs a 0 or a 1 for each label in every row. "
-                "Pass that, or one label a row, or a list of labels a row. Probabilities go "
-                "second, and each output of a multi-output model needs a call of its own."
-            )
-        return given.astype(bool)
-    rows = [plain(row) for row in given]
-    if not all(
-        isinstance(row, list | tuple) and len(row) == (width or len(rows[0])) for row in rows
-    ):
-        return None
-    is_binary = len(rows[0]) > 1 and all(cell in (0, 1) for row in rows for cell in row)
-    return np.array(rows, dtype=bool) if is_binary else None
-
-
-def _labels_in(gold: NDArray[Any], picked: NDArray[Any], out_of_scope: Any) -> list[Any]:
-    """That of out-of-scope rows is an option only if the model picks it."""
-    if not _has_sets(gold):
-        right = as_column("gold", gold).values
-        said = as_column("predicted", picked, complete=False).values
-        if any(isinstance(n, float) and not n.is_integer() for n in {*said} - {*right}):
-            raise BadInput(
-                "`predicted` holds fractions. Pass probabilities as the second argument."
-            )
-    elif (marks := _marks("gold", gold, None)) is not None:
-        return list(range(marks.shape[1]))
-    elif _marks("predicted", picked, None) is not None:
-        raise BadInput(f"`predicted` is a matrix and `gold` is not. {_NAME_THEM}.")
-    else:
-        right, said = (
-            list(dict.fromkeys(plain(n) for row in side if is_collection(row) for n in row))
-            for side in (gold, picked)
-        )
-    _check_spelling(right, said)
-    inside = [n for n in right if out_of_scope is None or label_name(n) != label_name(out_of_scope)]
-    distinct = {label_name(each): each for each in reversed(dict.fromkeys([*inside, *said]))}
-    labels = _like(gold, list(distinct.values()))
-    return sorted(labels, key=lambda n: (0, n) if isinstance(n, int | float) else (1, str(n)))
-
-
-def _check_spelling(gold: Sequence[Any], picked: Sequence[Any]) -> None:
-    """A right answer that is spelt or encoded otherwise would count as wrong."""
-    right, said = (set(map(label_name, side)) for side in (gold, picked))
-    near = {*map(folded, right)} & {*map(folded, said - right)}
-    if near or (gold and picked and right.isdisjoint(said) and {*gold}.isdisjoint(picked)):
-        shown = ([n for n in side if not near or folded(str(n)) in near] for side in (gold, picked))
-        raise BadInput(
-            "`gold` has {} where `predicted` has {}. Spell the labels alike in both. If they "
-            "are different labels, list them all in `labels`.".format(*map(_some, shown))
-        )
-
-
-def _some(labels: Sequence[Any]) -> str:
-    return ", ".join(map(quoted, labels[:8])) + ", ..." * (len(labels) > 8)
-
-
-def _has_sets(given: NDArray[Any]) -> bool:
-    return given.size > len(given) or (
-        given.dtype == object and any(map(is_collection, given[:100].flat))
-    )
-
-
 def _singly(
     gold: NDArray[Any], values: Floats, known: Mapping[str, Any], out_of_scope: Any
 ) -> NDArray[Any]:
     """One label in every row, against probabilities that sum to 1, is a choice: one-hot gold."""
-    sets = _labels("gold", gold, known, out_of_scope)
+    sets = label_column("gold", gold, known, out_of_scope)
     if {*map(len, sets.values)} != {1} or not matrix.checked(values.copy()).sums_to_one.all():
         return gold
     return np.array([known.get(each[0], out_of_scope) for each in sets.values], object)[sets.codes]
@@ -385,19 +264,6 @@ def _form(known: Mapping[str, Any], out_of_scope: Any, *, multi: bool) -> Questi
     return replace(
         Question.choice(None, dict.fromkeys(known)), reject=reject if reject in known else None
     )
-
-
-def _listed(labels: Any) -> list[Any]:
-    if listed := [plain(each) for each in plain_array("labels", labels).tolist()]:
-        return listed
-    raise BadInput("`labels` is empty. List every label, or leave it out.")
-
-
-def _named(labels: Sequence[Any]) -> dict[str, Any]:
-    named = {label_name(each): each for each in labels}
-    if len(named) < len(labels) or any(is_missing(n) or is_collection(n) for n in labels):
-        raise BadInput("`labels` must name each column once, with a text or a number.")
-    return named
 
 
 def _check_range(values: Floats) -> None:

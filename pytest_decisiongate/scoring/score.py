@@ -12,6 +12,7 @@ from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.scoring import answers
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.given_labels import OUTSIDE
 from pytest_decisiongate.scoring.inputs import (
     Inputs,
     header,
@@ -23,7 +24,8 @@ from pytest_decisiongate.scoring.inputs import (
     quoted,
 )
 from pytest_decisiongate.scoring.policies import ArrayInput
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 from pytest_decisiongate.stats.resampling import Floats, Ints
 
@@ -140,7 +142,7 @@ def score(
     if groups is None:
         numbers: Any = range(_FIRST_CLUSTER, _FIRST_CLUSTER + rows)
         table = replace(table, cluster=Column(numbers, np.arange(rows)))
-    names_given = said.labels | {answers.OUTSIDE: out_of_scope}
+    names_given = said.labels | {OUTSIDE: out_of_scope}
     as_given = ArrayInput(names_given, said.by_position, inputs.frame_library, order)
     suite = "predictions" if question == "label" else str(question)
     return Scorecard(Subject(suite, "base", str(name), array_input=as_given), Variants(table))

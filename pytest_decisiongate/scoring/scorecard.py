@@ -2,104 +2,35 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.policy import Policy, label_name
-from pytest_decisiongate.core.text import digest, excerpt, to_json
+from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.data.labels import folded, tidy
-from pytest_decisiongate.data.question_rule import QuestionRule
 from pytest_decisiongate.data.stress.hierarchy import GROUP, WITHIN
 from pytest_decisiongate.scoring import labels, policies, threshold
 from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.composed import composed_variants
-from pytest_decisiongate.scoring.decisions import Amount, Decisions, GoldStatus
+from pytest_decisiongate.scoring.decisions import Amount
 from pytest_decisiongate.scoring.evidence import require_answers
 from pytest_decisiongate.scoring.figures import NoVerdict, Undefined
 from pytest_decisiongate.scoring.measures import Measures
+from pytest_decisiongate.scoring.subject import Part, Subject
 from pytest_decisiongate.scoring.threshold import Acceptance, CurvePoint, Threshold
-from pytest_decisiongate.scoring.variants import Variant, Variants
-from pytest_decisiongate.stats.resampling import Bools
+from pytest_decisiongate.scoring.variants import Variants
 from pytest_decisiongate.stats.thresholds import Method
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
-
-
-class Part(NamedTuple):
-    """One step from a whole scorecard to some of its rows."""
-
-    kind: Literal["question", "segment", "without"]
-    column: str
-    values: frozenset[str]
-
-    def __str__(self) -> str:
-        """As baselines are named."""
-        return "items left out" if self.kind == "without" else f"{self.column}={min(self.values)}"
-
-    def rows(self, table: Decisions) -> Bools:
-        if self.kind == "without":
-            return np.array([id_ not in self.values for id_, _ in table.keys], dtype=bool)
-        column = table.question if self.kind == "question" else table.segments[self.column]
-        return column.equals(min(self.values))
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a scorecard is about."""
-
-    suite: str
-    condition: str
-    model: str
-    sampled_from: int | None = None
-    """The size of the whole condition, if the run was limited to a sample of it."""
-    kind: str = "base"
-    repeat: bool = False
-    """Whether the condition makes another one's requests again."""
-    references: Mapping[str, "Scorecard"] = field(default_factory=dict)
-    """For a stress condition, the conditions that it is held against."""
-    exposed: bool = False
-    computed_gold: bool = False
-    states_probabilities: bool = False
-    """Whether the model writes its probabilities out as text."""
-    rules: Sequence[QuestionRule] = ()
-    suite_ids: Collection[str] | None = None
-    """Every id of the suite, of which a condition or a sample may have only some."""
-    max_unanswered: float = 1
-    """A part with more unanswered decisions is refused, so that no gate can pass on it."""
-    array_input: policies.ArrayInput | None = None
-    variant: Variant = "shipped"
-    composed: bool = False
-    parts: tuple[Part, ...] = ()
-
-    @property
-    def qualifiers(self) -> tuple[str, ...]:
-        """What sets it apart from the model's whole scorecard, such as `question=team`."""
-        views = ("composed",) * self.composed + (self.variant,) * (self.variant != "shipped")
-        return *views, *map(str, self.parts)
-
-    @property
-    def left_out(self) -> frozenset[str]:
-        return frozenset().union(*(each.values for each in self.parts if each.kind == "without"))
-
-    @property
-    def left_out_digest(self) -> str:
-        return digest(to_json(sorted(self.left_out)), 6)
-
-    def kept(self, table: Decisions) -> Decisions:
-        """The rows that are scored."""
-        table = table[table.gold_status != GoldStatus.UNLABELLED]
-        for part in self.parts:
-            table = table[part.rows(table)]
-        return table
 
 
 class Scorecard(Measures, NoVerdict):

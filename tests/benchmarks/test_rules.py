@@ -18,7 +18,8 @@ from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.data.definition import DEFAULT_SEED
 from pytest_decisiongate.run.suite import Suite
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 from pytest_decisiongate.studies.composition import summary
 

@@ -21,7 +21,8 @@ from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Undefined
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 
 

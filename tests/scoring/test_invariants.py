@@ -20,7 +20,8 @@ from pytest_decisiongate.scoring import probabilities as matrix
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions, GoldStatus
 from pytest_decisiongate.scoring.measures import MEASURES
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 
 ROWS = 1500

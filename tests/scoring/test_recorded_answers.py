@@ -15,7 +15,8 @@ from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 from pytest_decisiongate.stats.measures import macro_f1
 

@@ -10,8 +10,9 @@ from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.report.records import scorecard_record
 from pytest_decisiongate.report.result import RunResult, SummaryRecord
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.scorecard import Scorecard, Subject
+from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 
 from support.simulated import calibrated
