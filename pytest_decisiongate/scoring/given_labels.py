@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -148,8 +149,9 @@ def first_few(labels: Sequence[Any]) -> str:
 
 
 def has_sets(given: NDArray[Any]) -> bool:
+    first_present = islice(filterfalse(is_missing, given.flat), 100)
     return given.size > len(given) or (
-        given.dtype == object and any(map(is_collection, given[:100].flat))
+        given.dtype == object and any(map(is_collection, first_present))
     )
 
 

@@ -350,3 +350,9 @@ def test_the_predictions_of_the_label_errors_study(outside_data, name, accuracy)
     closed = values / values.sum(axis=1, keepdims=True, dtype=float)
     brier = labels * metrics.mean_squared_error(np.eye(labels)[gold], closed)
     assert card.brier == pytest.approx(brier, abs=1e-9)
+
+
+def test_lists_of_picks_are_recognised_after_many_unanswered_rows():
+    gold = [["a"], ["a", "b"], ["b"]] * 100
+    card = score(gold, predicted=[None] * 120 + gold[120:])
+    assert card.accuracy.value == pytest.approx(0.6)
