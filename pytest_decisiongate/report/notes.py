@@ -109,8 +109,8 @@ def _failure_notes(card: ScorecardRecord) -> Iterator[str]:
         gold, state = named(each.question, each.gold), excerpt(each.state, 60)
         state = state and f', "{state}"'
         yield (
-            f"check the label {gold} of row {excerpt(each.id, 30)}{state}: "
-            f"the model says {_short(each.predicted)} at {each.confidence:.2f}"
+            f"check the label of row {excerpt(each.id, 30)}{state}: it is labelled {gold}, "
+            f"and the model says {_short(each.predicted)} at {each.confidence:.2f}"
         )
 
 
