@@ -355,4 +355,4 @@ def test_the_predictions_of_the_label_errors_study(outside_data, name, accuracy)
 def test_lists_of_picks_are_recognised_after_many_unanswered_rows():
     gold = [["a"], ["a", "b"], ["b"]] * 100
     card = score(gold, predicted=[None] * 120 + gold[120:])
-    assert card.accuracy.value == pytest.approx(0.6)
+    assert card.accuracy == pytest.approx(0.6)
