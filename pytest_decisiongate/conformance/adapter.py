@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, get_args
 
 from pytest_decisiongate.conformance import probes
-from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.answer import Answer, kind_of
 from pytest_decisiongate.core.backend import Backend, Request
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question, QuestionType
@@ -91,7 +91,7 @@ class Adapter:
         for request, answer in zip(requests, answers, strict=True):
             for name, reason in answer.unanswered.items():
                 always = all(name in each.unanswered for each in answers)
-                if reason.startswith(faulty) or (always and not may_refuse):
+                if kind_of(reason) in faulty or (always and not may_refuse):
                     kind, state = request.questions[name].type, as_text(request.state)
                     raise Fault(
                         f"the {kind} {name!r} on {excerpt(state, 50)!r} has no answer: {reason}"
