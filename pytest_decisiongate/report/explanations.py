@@ -1,6 +1,6 @@
 """What a gate found, worded to be read in a few seconds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from pytest_decisiongate.core.text import as_text, counted, excerpt
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.gate import Change, Verdict
 from pytest_decisiongate.scoring.measures import GATED
-from pytest_decisiongate.scoring.policies import PromiseCheck
 from pytest_decisiongate.stats.measures import PROBABILITY_FLOOR
 
 _ITEMS_SHOWN = 3
@@ -129,25 +128,6 @@ def required_rows_missed(missed: Decisions, required: int) -> str:
         lines.append(f"  row {id_}, {question}: expected {wanted}, got {got}")
     if len(missed) > _REQUIRED_SHOWN:
         lines.append(f"  and {len(missed) - _REQUIRED_SHOWN:,} more, which the item tests list")
-    return "\n".join(lines)
-
-
-def policy_findings(checks: Sequence[PromiseCheck]) -> str:
-    """What follows the policy's name: the verdict, then one line for each figure."""
-    if not checks:
-        return "accepts nothing, so it holds"
-    lines = ["holds"]
-    if any(each.broken for each in checks):
-        lines = ["no longer holds"]
-    elif any(each.inconclusive for each in checks):
-        lines = ["is inconclusive: too few decisions to rule out a rise of max_undetected"]
-    for each in checks:
-        now, share = "undefined" if each.now is None else f"{each.now:.3f}", each.out_of_scope_share
-        figure = each.figure + ("" if share is None else f" at {100 * share:g}% out of scope")
-        promise = "certified at" if each.figure == "coverage" else "promised at most"
-        mark = "  <- beyond chance" if each.broken else "  <- too few" if each.inconclusive else ""
-        question = excerpt(each.question, 30)
-        lines.append(f"  {question}: {figure} {now}, {promise} {each.promised:.3f}{mark}")
     return "\n".join(lines)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from pytest_decisiongate.core.text import title
 from pytest_decisiongate.report import explanations
 from pytest_decisiongate.report.lines import MOST_MODELS, Message
+from pytest_decisiongate.report.policy_checks import policy_findings
 from pytest_decisiongate.report.result import ScorecardRecord
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.gate import Change, Verdict
@@ -106,7 +107,7 @@ class Notice:
             case NoBaseline():
                 return NO_BASELINE
             case PolicyChecked(file, checks):
-                return f"{file} {explanations.policy_findings(checks)}"
+                return f"{file} {policy_findings(checks)}"
             case MissedRequired(missed, required):
                 return explanations.required_rows_missed(missed, required)
             case Unjudged(reason, failed, _):
