@@ -59,6 +59,8 @@ class Evidence:
     out_of_scope_share: float
     sample_coverage: float
     coverage: float
+    answers: str | None = None
+    """A digest by which `policy.check` knows these labels and answers again."""
 
 
 @dataclass(frozen=True)
@@ -241,11 +243,13 @@ class Policy:
             raise PolicyMismatch(f"the policy was not fitted for a question {name!r}. {known}")
         return self.questions[name]
 
+    def is_for_version(self, version: str) -> bool:
+        """Whether it was fitted for this `version` of the model."""
+        return not {version, hidden_version(str(version))}.isdisjoint(self.promise.versions)
+
     def check_version(self, version: str | None) -> None:
         """Raise `PolicyMismatch` if it was fitted for another `version` of the model."""
-        if version is None:
-            return
-        if {version, hidden_version(str(version))}.isdisjoint(self.promise.versions):
+        if version is not None and not self.is_for_version(version):
             fitted = " and ".join(self.promise.versions) or "a model that names no version"
             raise PolicyMismatch(
                 f"the policy was fitted for {fitted}, not for {excerpt(str(version))}. {_REFIT}"

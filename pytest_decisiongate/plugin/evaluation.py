@@ -69,9 +69,11 @@ class Evaluation:
                 self.schedule.add(case, test)
         gates = [(case, test) for case, test in evals if case.item_id is None]
         self._check_baselines([each for each in gates if "baseline" in each[1].fixturenames])
-        for module in {test.path for _, test in gates if "policy" in test.fixturenames}:
-            promises = (each.promise for each in policies_named_in(module, self.run.project.root))
-            self._with_policy |= {(each.suite, each.condition, each.model) for each in promises}
+        for module, suite in {(t.path, c.suite) for c, t in gates if "policy" in t.fixturenames}:
+            named = [each.promise for each in policies_named_in(module, self.run.project.root)]
+            # A suite with no policy of its own is there to judge another suite's.
+            promises = [each for each in named if each.suite == suite] or named
+            self._with_policy |= {(suite, each.condition, each.model) for each in promises}
 
     def item(self, case: Case) -> EvalItem:
         if case.item_id is None:
@@ -169,10 +171,10 @@ class Evaluation:
 
     def _never_took(self, case: Case, model: Model) -> bool:
         """Whether a model that cannot take a condition leaves nothing unchecked by that."""
-        names = filter(None, (model.name, self._option.dg_baseline))
+        names = list(filter(None, (model.name, self._option.dg_baseline)))
         if any(self.baselines.names(case.suite, case.condition, name) for name in names):
             return False
-        if (case.suite, case.condition, model.name) in self._with_policy:
+        if any((case.suite, case.condition, name) in self._with_policy for name in names):
             return False
         if any(item.required for item in self.run.suite(case.suite).items(case.condition)):
             return False

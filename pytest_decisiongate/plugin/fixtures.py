@@ -67,6 +67,10 @@ def scorecard(
 ) -> "Scorecard":
     """The measures of each model on the whole condition, whichever item tests were selected."""
     evaluation, case = state_of(request.node).evaluation, _decisiongate_case
+    if {"scorecard", "policy"} <= set(request.node.fixturenames):
+        from pytest_decisiongate.plugin.policies import require_policy_file
+
+        require_policy_file(state_of(request.node), request.node)
     model = evaluation.model(case, backend, request.node)
     card = evaluation.scorecard(case, model, request.node)
     from pytest_decisiongate.plugin.judging import add_properties

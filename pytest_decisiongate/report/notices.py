@@ -12,7 +12,7 @@ from pytest_decisiongate.report.policy_checks import policy_findings
 from pytest_decisiongate.report.result import ScorecardRecord
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.gate import Change, Verdict
-from pytest_decisiongate.scoring.policies import PromiseCheck
+from pytest_decisiongate.scoring.policy_checks import PolicyCheck
 from pytest_decisiongate.scoring.subject import Subject
 
 NO_BASELINE = "there is no baseline yet. Record one, then commit snapshots/:"
@@ -36,7 +36,7 @@ class NoBaseline(NamedTuple):
 
 class PolicyChecked(NamedTuple):
     file: str
-    checks: Sequence[PromiseCheck]
+    check: PolicyCheck
 
 
 class MissedRequired(NamedTuple):
@@ -106,8 +106,8 @@ class Notice:
                 return f"recorded {file}{_accepting(accepted)}"
             case NoBaseline():
                 return NO_BASELINE
-            case PolicyChecked(file, checks):
-                return f"{file} {policy_findings(checks)}"
+            case PolicyChecked(file, check):
+                return f"{file} {policy_findings(check)}"
             case MissedRequired(missed, required):
                 return explanations.required_rows_missed(missed, required)
             case Unjudged(reason, failed, _):

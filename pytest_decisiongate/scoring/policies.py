@@ -1,14 +1,13 @@
-"""Fits a policy from a scorecard, and checks a stored policy against today's answers."""
+"""Fits a policy from a scorecard."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 import numpy as np
 
-from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.policy import (
     Evidence,
@@ -17,13 +16,9 @@ from pytest_decisiongate.core.policy import (
     QuestionPolicy,
     question_digest,
 )
-from pytest_decisiongate.scoring.column import Column
+from pytest_decisiongate.core.text import to_json
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.settings import Settings
-from pytest_decisiongate.scoring.threshold import Threshold, check_out_of_scope
-from pytest_decisiongate.stats.resampling import Bools
-from pytest_decisiongate.stats.thresholds import p_values, upper_bound
-from pytest_decisiongate.stats.traffic import Traffic
+from pytest_decisiongate.scoring.threshold import Threshold
 
 if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
@@ -79,10 +74,10 @@ def fit_policy(card: "Scorecard", thresholds: Sequence[Threshold]) -> Policy:
         guarantee=first.guarantee,
         method=first.method,
     )
-    return Policy(promise, {each.question: _part(card, each) for each in thresholds})
+    return Policy(promise, {each.question: _part(card, each, promise) for each in thresholds})
 
 
-def _part(card: "Scorecard", threshold: Threshold) -> QuestionPolicy:
+def _part(card: "Scorecard", threshold: Threshold, promise: Promise) -> QuestionPolicy:
     name, scaled = threshold.question, card.subject.variant == "scaled"
     forms = card.table.form[card.table.question.equals(name)].distinct()
     ordered = len(forms) == 1
@@ -95,7 +90,7 @@ def _part(card: "Scorecard", threshold: Threshold) -> QuestionPolicy:
     # A temperature that the threshold does not depend on may use all the rows.
     scaling = threshold.scaling if scaled else card.variants.scaling(name)
     traffic, given = threshold.traffic, card.subject.array_input
-    return QuestionPolicy(
+    part = QuestionPolicy(
         type=forms[0].type,
         labels=list(forms[0].labels) if ordered else sorted(forms[0].labels),
         digest=digests.pop(),
@@ -119,79 +114,23 @@ def _part(card: "Scorecard", threshold: Threshold) -> QuestionPolicy:
         by_position=bool(given and given.by_position),
         values=given.stored(forms[0].labels) if given else None,
     )
+    shipped = card.subject.kept(card.variants.shipped)
+    answers = answers_digest(shipped[shipped.question.equals(name)], part, promise)
+    return replace(part, evidence=replace(part.evidence, answers=answers))
 
 
-class PromiseCheck(NamedTuple):
-    """One figure of one question, today and as the policy has it."""
+def answers_digest(shipped: Decisions, part: QuestionPolicy, promise: Promise) -> str:
+    """Identifies one question's labels and answers, with the threshold and promise made on them.
 
-    question: str
-    figure: Literal["risk", "false acceptance", "coverage"]
-    now: float | None
-    promised: float
-    broken: bool
-    inconclusive: bool = False
-    out_of_scope_share: float | None = None
-
-
-def check_policy(policy: Policy, card: "Scorecard", settings: Settings) -> list[PromiseCheck]:
-    """Raises `PolicyMismatch` wherever production would."""
-    for version in card.versions:
-        policy.check_version(version)
-    for name, rows in card.table.question.groups():
-        for form in card.table.form[rows].distinct():
-            policy.check_wording(name, form.wire())
-    promise = policy.promise
-    checks: list[PromiseCheck] = []
-    tests = 1 + sum(limit is not None for limit in (promise.risk, promise.max_false_acceptance))
-    level = settings.false_alarm_rate / (tests * len(policy.questions))
-    for name, part in policy.questions.items():
-        table = card.question(name).table
-        if part.threshold is None:
-            continue
-        check_out_of_scope(table, part.out_of_scope_share, promise.max_false_acceptance)
-        if part.scaled:
-            card.scaled.require_variant()
-            table = table.scaled(Column.filled(Scaling(part.temperature, part.zero), len(table)))
-        checks += _checks(name, part, promise, table, level, settings)
-    return checks
-
-
-def _checks(
-    name: str,
-    part: QuestionPolicy,
-    promise: Promise,
-    table: Decisions,
-    level: float,
-    settings: Settings,
-) -> Iterator[PromiseCheck]:
-    traffic, accepted = table.traffic(part.out_of_scope_share), table.accepted(part.threshold)
-
-    def limit(most: float, of: Traffic, events: Bools, among: Bools) -> tuple[Any, ...]:
-        now, (happened, trials) = _share(of, events, among), of.evidence(events, among)
-        # The count was rounded up, which must not be what breaks the promise.
-        surely = math.floor((now or 0) * trials + 1e-9)
-        chance = 1 - p_values(np.array(surely - 1), np.array(trials), most) if surely else 1
-        unproven = upper_bound(happened, trials) > most + settings.max_undetected
-        return now, most, bool(chance <= level), unproven
-
-    if promise.risk is not None:
-        found = limit(promise.risk, traffic, traffic.wrong, accepted)
-        yield PromiseCheck(name, "risk", *found)._replace(
-            out_of_scope_share=part.out_of_scope_share
-        )
-    if (most := promise.max_false_acceptance) is not None:
-        found = limit(most, table.traffic(), accepted, traffic.out_of_scope)
-        yield PromiseCheck(name, "false acceptance", *found)
-
-    everything = np.ones_like(accepted)
-    now, then = _share(traffic, accepted, everything) or 0.0, part.evidence.sample_coverage
-    sizes = traffic.evidence(accepted, everything)[1], part.evidence.independent_decisions
-    pooled = float(np.average([now, then], weights=sizes))
-    error = math.sqrt(pooled * (1 - pooled) * sum(1 / max(size, 1) for size in sizes))
-    fell = then - now > max(NormalDist().inv_cdf(1 - level) * error, settings.margin("coverage"))
-    yield PromiseCheck(name, "coverage", now, then, fell)
-
-
-def _share(traffic: Traffic, events: Bools, among: Bools) -> float | None:
-    total = traffic.weights[among].sum()
-    return float(traffic.weights[among & events].sum() / total) if total else None
+    It takes in every confidence, so another model does not match by getting the same rows right.
+    """
+    made = part.threshold, part.scaled, part.temperature, part.out_of_scope_share
+    total = hashlib.sha256(to_json([*made, promise.risk, promise.max_false_acceptance]).encode())
+    for labels in (shipped.gold, shipped.pick):
+        named = labels.map(lambda each: crc32(to_json(each).encode()), -1)
+        total.update(named.astype("<i8").tobytes())
+    # Another machine's arithmetic may differ in the last digits.
+    confidence = np.round(1e5 * shipped.confidence)
+    for column in (confidence, shipped.clusters, shipped.weight):
+        total.update(b"" if column is None else column.astype("<f8").tobytes())
+    return total.hexdigest()[:32]

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from pytest_decisiongate import DecisionGateError, Policy, PolicyMismatch
-from pytest_decisiongate.scoring.policies import check_policy, fit_policy
-from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.scoring.policies import fit_policy
 
-from support.simulated import calibrated, scorecard_of, tempered, turned_wrong
+from support.simulated import calibrated, scorecard_of, tempered
 
 GOLD = np.arange(1000) % 10
 P = calibrated(GOLD, 10, np.random.default_rng(0))
@@ -112,34 +111,3 @@ def test_a_damaged_file_is_refused(path, member, value, message):
     path.write_text(json.dumps(document))
     with pytest.raises(DecisionGateError, match=message):
         Policy.load(path)
-
-
-@pytest.mark.parametrize(
-    ("today", "broken"),
-    [
-        (P, []),
-        (calibrated(GOLD, 10, np.random.default_rng(1)), []),
-        (turned_wrong(P, GOLD, 60, np.random.default_rng(1)), ["risk"]),
-        (tempered(P, 0.1), ["risk"]),
-        (tempered(P, 1.8), ["coverage"]),
-    ],
-)
-def test_the_policy_gate(path, today, broken):
-    findings = check_policy(
-        Policy.load(path), scorecard_of(today.round(2), GOLD, version="v1"), Settings()
-    )
-    assert [each.figure for each in findings if each.broken or each.inconclusive] == broken
-
-
-def test_the_policy_gate_does_not_pass_for_lack_of_evidence(path):
-    findings = check_policy(
-        Policy.load(path), scorecard_of(P[:8], GOLD[:8], version="v1"), Settings()
-    )
-    assert findings[0].inconclusive
-
-
-def test_the_policy_gate_counts_out_of_scope_rows_that_came_after_the_fit(path):
-    today = scorecard_of(
-        [*P.round(2), *[list(SURE.values())] * 200], [*GOLD, *[-1] * 200], version="v1"
-    )
-    assert check_policy(Policy.load(path), today, Settings())[0].broken

@@ -38,13 +38,13 @@ def test_the_command_needs_stored_answers_and_its_policy_is_gated(project, serve
     assert stored["questions"]["team"]["threshold"] == reported["threshold"]
     assert 0.7 < reported["coverage"] < 1
     assert project.scorecards()[0]["usage"]["cost"] == pytest.approx(400 * 1000 * 0.042 / 1e6)
-    assert "policy.json holds" in project.pytest(*GATE).text
+    assert project.pytest(*GATE).outcomes == {"passed": 1}
 
     server.respond = replying(tempered(answers, 2))
     result = project.pytest(*GATE)
     assert result.status == 1
     assert re.search(
-        r"no longer holds .* coverage 0.\d+, certified at 0.\d+ <- beyond", result.text
+        r"no longer holds .* when it was certified. That fall is beyond chance", result.text
     )
     server.respond = replying(answers, "simulated-2")
     assert "fitted for simulated-1, not for simulated-2" in project.pytest(*GATE).text
@@ -57,6 +57,98 @@ def test_the_command_needs_stored_answers_and_its_policy_is_gated(project, serve
     hopeless = project.decisiongate(*command, "--risk=0.001")
     assert (hopeless.status, "was not written" in hopeless.text) == (1, True)
     assert (project.root / "policy.json").read_bytes() == before
+
+
+MODELS = """
+import os
+from pytest_decisiongate import Reply
+
+def answer(state, questions, version, wrong):
+    with open("calls", "a") as calls:
+        calls.write(".")
+    number, keys = int(state.split()[1]), list(questions["team"]["criteria"])
+    top = keys[(number + (number < int(os.environ.get("WRONG", wrong)))) % len(keys)]
+    chances = {key: 0.97 if key == top else 0.03 / (len(keys) - 1) for key in keys}
+    return Reply({"team": chances}, version=version)
+
+def old(state, questions):
+    return answer(state, questions, "v1", 0)
+
+def new(state, questions):
+    return answer(state, questions, "v2", 1)
+"""
+OLD, NEW = (f"--model=python:models:{name},name={name}" for name in ("old", "new"))
+
+
+@pytest.fixture
+def fitted(project):
+    project.add_suite(100)
+    project.write("models.py", MODELS)
+    project.write("evals/test_demo.py", EVAL.format(suite="demo") + POLICY_TEST)
+    project.pytest("evals", "-k", "regression", OLD)
+    assert project.decisiongate("policy", "demo", OLD).status == 0
+    return project
+
+
+@pytest.mark.full
+def test_an_upgrade_is_told_whether_the_threshold_survives(fitted):
+    upgrade = ("evals", "-k", "policy", NEW, "--dg-baseline=old")
+    result = fitted.pytest(*upgrade, CI="1")
+    assert result.outcomes == {"passed": 1}, result
+    assert "policy.json was fitted for v1, and its threshold survives the upgrade" in result.text
+    assert "1 of 100 accepted decisions were wrong (1.0%). The risk is at most 4.7%" in result.text
+    assert "Before you deploy the new model, run `decisiongate policy`" in result.text
+
+    result = fitted.pytest(*upgrade, WRONG="20")
+    assert (result.status, "does not survive the upgrade" in result.text) == (1, True)
+    result = fitted.pytest(*upgrade[:-1], CI="1")
+    assert (result.status, "To judge an upgrade, add --dg-baseline=old" in result.text) == (1, True)
+
+
+@pytest.mark.full
+def test_a_policy_is_judged_on_another_suite_with_the_same_questions(fitted):
+    for name, size, options in (("week", 200, 4), ("other", 20, 3)):
+        fitted.add_suite(size, options, name)
+        fitted.write(f"evals/test_{name}.py", EVAL.format(suite=name) + POLICY_TEST)
+    result = fitted.pytest("evals", "-k", "policy", "-m", "week", OLD, CI="1")
+    assert result.outcomes == {"passed": 1}, result
+    assert "policy.json was fitted on demo, and on this suite it holds" in result.text
+
+    result = fitted.pytest("evals", "-k", "policy", "-m", "week or other", OLD, WRONG="19")
+    assert result.outcomes == {"failed": 2}
+    assert "on this suite it is inconclusive" in result.text
+    assert re.search(r"About 5\d0 labelled rows like these, in all, would settle it", result.text)
+    assert "question 'team' has other instructions, options" in result.text
+
+
+def test_a_missing_policy_is_noticed_before_the_model_is_asked(project):
+    project.add_suite(60)
+    project.write("models.py", MODELS)
+    tests = """
+        import pytest
+
+        pytestmark = pytest.mark.suite("demo")
+
+        def test_missing(scorecard, policy):
+            "A docstring."
+            policy.check(scorecard, path="polcy.json")
+
+        def test_writes(scorecard, policy):
+            scorecard.policy().save("own.json")
+            policy.check(scorecard, "own.json")
+
+        @pytest.fixture
+        def saved(scorecard):
+            scorecard.policy().save("policy.json")
+
+        def test_fixture_writes(scorecard, policy, saved):
+            policy.check(scorecard)
+        """
+    project.write("evals/test_demo.py", tests)
+    result = project.pytest("evals", "-k", "missing", OLD)
+    assert (result.status, (project.root / "calls").exists()) == (1, False)
+    assert "cannot read polcy.json: there is no such file" in result.text
+    assert project.pytest("evals", "-k", "writes", OLD).outcomes == {"passed": 2}
 
 
 def test_several_questions_a_calibration_split_and_an_out_of_scope_option(project, workers):

@@ -1,0 +1,169 @@
+"""Holds a stored policy against today's answers."""
+
+import math
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from pytest_decisiongate.core.distribution import Scaling
+from pytest_decisiongate.core.policy import Policy, Promise, QuestionPolicy
+from pytest_decisiongate.scoring.column import Column
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.policies import answers_digest
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.scoring.threshold import check_out_of_scope
+from pytest_decisiongate.stats.promises import Limit, Outcome, surely
+from pytest_decisiongate.stats.resampling import Bools
+from pytest_decisiongate.stats.thresholds import upper_bound
+from pytest_decisiongate.stats.traffic import Traffic
+
+Rate = Literal["risk", "false acceptance"]
+
+
+class RateCheck(NamedTuple):
+    """One promised rate of one question, on today's rows."""
+
+    figure: Rate
+    limit: Limit
+    outcome: Outcome
+    events: int
+    rows: int
+    trials: int
+    """How many independent decisions the rows are worth."""
+    rate: float
+    low: float
+    high: float
+    """Each of the two bounds is one-sided at 95%."""
+    labels_needed: int | None
+    """In all, for a verdict. None if none of today's rows counts towards this rate."""
+
+
+class QuestionCheck(NamedTuple):
+    question: str
+    part: QuestionPolicy
+    rates: list[RateCheck]
+    decisions: int
+    coverage: float
+    coverage_fell: bool
+    unchanged: bool
+    """Whether these are the very labels and answers that the threshold was certified on."""
+
+    @property
+    def outcomes(self) -> set[Outcome]:
+        found: set[Outcome] = {each.outcome for each in self.rates}
+        if self.unchanged:
+            # They met the guarantee that the user asked for, and nothing new has been learnt.
+            return {"holds" if each == "holds" else "tolerated" for each in found}
+        return found | {"broken"} if self.coverage_fell else found
+
+
+class PolicyCheck(NamedTuple):
+    promise: Promise
+    questions: list[QuestionCheck]
+    """Those that have a threshold."""
+    other_suite: bool
+    upgrade: bool
+
+    @property
+    def outcome(self) -> Outcome:
+        """The worst of any question."""
+        found = {outcome for each in self.questions for outcome in each.outcomes}
+        worst_first: tuple[Outcome, ...] = ("broken", "inconclusive", "tolerated")
+        return next((each for each in worst_first if each in found), "holds")
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome in ("holds", "tolerated")
+
+
+def check_policy(
+    policy: Policy, card: Scorecard, settings: Settings, *, may_be_upgrade: bool = False
+) -> PolicyCheck:
+    """Raises `PolicyMismatch` wherever production would, but for the version of an upgrade."""
+    promise = policy.promise
+    for version in () if may_be_upgrade else card.versions:
+        policy.check_version(version)
+    for name, rows in card.table.question.groups():
+        for form in card.table.form[rows].distinct():
+            policy.check_wording(name, form.wire())
+    checks = []
+    for name, part in policy.questions.items():
+        shipped = table = card.question(name).table
+        if part.threshold is None:
+            continue
+        check_out_of_scope(table, part.out_of_scope_share, promise.max_false_acceptance)
+        if part.scaled:
+            card.scaled.require_variant()
+            table = table.scaled(Column.filled(Scaling(part.temperature, part.zero), len(table)))
+        traffic, accepted = table.traffic(part.out_of_scope_share), table.accepted(part.threshold)
+        promised = list(_promised(promise, table, traffic, accepted))
+        level = settings.false_alarm_rate / ((len(promised) + 1) * len(policy.questions))
+        coverage, fell = _coverage(part, traffic, accepted, level, settings.margin("coverage"))
+        rates = [_judged(each, level, settings.max_undetected) for each in promised]
+        unchanged = part.evidence.answers == answers_digest(shipped, part, promise)
+        checks.append(QuestionCheck(name, part, rates, len(table), coverage, fell, unchanged))
+    is_new = card.model != promise.model or not all(map(policy.is_for_version, card.versions))
+    return PolicyCheck(promise, checks, card.suite != promise.suite, may_be_upgrade and is_new)
+
+
+class _Promised(NamedTuple):
+    """At `most` this share of the rows `among` the traffic may have the event."""
+
+    figure: Rate
+    most: float
+    traffic: Traffic
+    events: Bools
+    among: Bools
+
+
+def _promised(
+    promise: Promise, table: Decisions, traffic: Traffic, accepted: Bools
+) -> Iterator[_Promised]:
+    if promise.risk is not None:
+        yield _Promised("risk", promise.risk, traffic, traffic.wrong, accepted)
+    if (most := promise.max_false_acceptance) is not None:
+        yield _Promised("false acceptance", most, table.traffic(), accepted, traffic.out_of_scope)
+
+
+def _judged(promised: _Promised, level: float, max_undetected: float) -> RateCheck:
+    figure, most, traffic, events, among = promised
+    # Twice a lax promise would rule out next to nothing.
+    limit = Limit(most, min(2 * most, most + max_undetected, 1), level)
+    among = among & (traffic.weights > 0)
+    rate, (happened, trials) = _share(traffic, events, among), traffic.evidence(events, among)
+    outcome, needed = limit.outcome(rate, happened, trials), None
+    if outcome == "inconclusive" and among.any():
+        growth = max(limit.trials_needed(rate) / max(trials, 1), 1.1)
+        step = 10 ** max(int(math.log10(growth * len(among))) - 1, 0)
+        needed = math.ceil(growth * len(among) / step) * step
+    return RateCheck(
+        figure,
+        limit,
+        outcome,
+        events=int((events & among).sum()),
+        rows=int(among.sum()),
+        trials=trials,
+        rate=rate,
+        low=1 - upper_bound(trials - surely(rate, trials), trials),
+        high=upper_bound(happened, trials),
+        labels_needed=needed,
+    )
+
+
+def _coverage(
+    part: QuestionPolicy, traffic: Traffic, accepted: Bools, level: float, margin: float
+) -> tuple[float, bool]:
+    """Today's, and whether it is under the certified one by more than chance and the margin."""
+    everything = np.ones_like(accepted)
+    now, then = _share(traffic, accepted, everything), part.evidence.sample_coverage
+    sizes = traffic.evidence(accepted, everything)[1], part.evidence.independent_decisions
+    pooled = float(np.average([now, then], weights=sizes))
+    error = math.sqrt(pooled * (1 - pooled) * sum(1 / max(size, 1) for size in sizes))
+    return now, then - now > max(NormalDist().inv_cdf(1 - level) * error, margin)
+
+
+def _share(traffic: Traffic, events: Bools, among: Bools) -> float:
+    return float(traffic.weights[among & events].sum() / (traffic.weights[among].sum() or 1))
