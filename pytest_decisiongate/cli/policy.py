@@ -61,9 +61,13 @@ def _write_policy(options: Namespace) -> int:
     when = f"up to {age(reused['oldest'])} ago" if reused else "in a recording"
     lines = [f"{card.model} on {card.suite}, answered{by} {when}"]
     lines += [f"{each.question}: {each}." for each in thresholds]
-    lines += [f"Warning: {sentence(warning)}." for warning in card.variants.warnings()]
-    unscaled = [each.question for each in thresholds if each.temperature == 1]
-    if options.scaled and unscaled:
+    temperatures = card.variants.deployed(options.out_of_scope_share)
+    lines += [f"Note: {sentence(each)}." for each in temperatures.findings()]
+    if unscaled := [
+        each.question
+        for each in (thresholds if options.scaled else ())
+        if each.temperature == 1 != temperatures.scaling(each.question).temperature
+    ]:
         lines.append(f"Warning: too few rows can be set aside to scale {', '.join(unscaled)}.")
     for line in lines:
         say(line)

@@ -22,7 +22,7 @@ _WRONG_STATES = "after {updates} or more updates, {high:.0%} of its wrong final 
 _GUESSING = ", where guessing would give {low:.0%}"
 _ESCALATE = "below {cut:.12g}, about {share:.0%} of decisions"
 _HOLM = "with Holm's correction for {pairs:#pair} of models"
-_TEMPERATURE = "the temperature of {questions:quoted}"
+_STAYS_1 = "the temperature of {questions:quoted} stays 1: "
 
 TEMPLATES = {
     # Why there is no threshold
@@ -38,11 +38,15 @@ TEMPLATES = {
     "under_the_grid": "this method has no threshold under {lowest}",
     "no_number_of_labels": "even {most:,} labels like these would not show it",
     # Temperatures
-    "temperature_not_fitted": _TEMPERATURE + " stays 1: it has under {fewest} answers",
-    "temperature_lowest": _TEMPERATURE
-    + " is at its bound of {low:g}, as when every answer is right",
-    "temperature_highest": _TEMPERATURE
-    + " is at its bound of {high:g}, as when confidence says next to nothing",
+    "temperature_not_fitted": _STAYS_1 + "fitting one takes at least {fewest} {rows}",
+    "temperature_few_mistakes": _STAYS_1 + "the model gets all or nearly all of the {rows} right, "
+    "and a fit to them would make it certain of every answer",
+    "temperature_lowest": _STAYS_1 + "its probabilities are so flat that even {low:g}, the lowest "
+    "that is tried, leaves the model too unsure",
+    "temperature_highest": _STAYS_1 + "even {high:g}, the highest that is tried, leaves the model "
+    "too sure on the {rows}",
+    "temperature_no_help": _STAYS_1 + "the fitted one did not improve the confidence of held-out "
+    "rows",
     # Advice
     "neutral_names": "use neutral option names: {because}",
     "fewer_options": "shorten the option list: {because}",
@@ -56,7 +60,9 @@ TEMPLATES = {
     "train": "a trained classifier wins here: {best} is {lead:.3f} more accurate than {second}, "
     "the best model that needs no labels",
     "recalibrate": "recalibrate before you read its probabilities: a held-out temperature takes "
-    "ECE from {before:.3f} to {after:.3f}",
+    "ECE{traffic} from {before:.3f} to {after:.3f}. A policy's ruling.calibrated applies it. If "
+    "you recalibrate the model itself, you must refit the threshold: the old one would accept "
+    "other decisions, at another risk",
     "likelihoods": "use key likelihoods (readout=likelihood): {unreadable:.0%} of its stated "
     "probabilities were unreadable",
     # Stress

@@ -52,6 +52,7 @@ from pytest_decisiongate.studies.stress import SUMMARIES
 from pytest_decisiongate.studies.summary import Summary
 
 _OF_SEGMENTS = ("accuracy", "ece", "brier", "unanswered_share")
+_ECES = ("ece", "traffic_ece")
 _ACROSS_CONDITIONS = ("flips", "hierarchical_accuracy")
 _ACCEPTANCE = (
     "coverage",
@@ -76,7 +77,7 @@ def scorecard_record(
     """Unless `whole`, it leaves out the costlier members that the terminal does not show."""
     card = card.with_subject(max_unanswered=1) if card.subject.max_unanswered < 1 else card
     names = [n for n, each in MEASURES.items() if whole or each.short or n == "majority_accuracy"]
-    of_variants = [n for n, each in MEASURES.items() if each.by_temperature] if whole else ["ece"]
+    of_variants = [n for n, each in MEASURES.items() if each.by_temperature] if whole else _ECES
     of_questions = [n for n in names if n not in _ACROSS_CONDITIONS] if whole else _OF_SEGMENTS
     table, questions = card.table, {name: card.question(name) for name in card.table.questions}
     record = ScorecardRecord(
@@ -106,7 +107,7 @@ def scorecard_record(
             )
             for s in ([] if card.subject.computed_gold else labels.suspects(table)[:_COMMONEST])
         ],
-        warnings=list(map(sentence, card.variants.warnings())),
+        warnings=list(map(sentence, card.variants.deployed().findings())),
         items=len(set(table.id.tolist())),
         sampled_from=card.subject.sampled_from,
         versions=card.versions,
@@ -120,6 +121,7 @@ def scorecard_record(
         **provenance or {},
     )
     if whole:
+        record.scaled_in_scope = Measured(measures=_measures(card.scaled_in_scope, of_variants))
         # A kind of stress that has a summary is drawn from that, and needs no figures of its own.
         summarised = card.subject.kind in SUMMARIES
         record.figures = None if summarised else _curves(card, record.thresholds)

@@ -197,6 +197,8 @@ class ScorecardRecord(Counted, About):
     truncated: Unseen
     dropped: Unseen
     usage: UsageRecord
+    scaled_in_scope: Measured | None = None
+    """A report without it has these figures as its `scaled`."""
     figures: Curves | None = None
     misses: Listing | None = None
     # Each source of answers knows only some of these.

@@ -170,6 +170,8 @@ def _of_the_whole(cards: Sequence[ScorecardRecord]) -> Iterator[_Row]:
             yield "  scaled", _cells((card.scaled for card in cards), "ece")
             raw = ((card.raw.measures["ece"], card.measures["ece"]) for card in cards)
             yield "  raw", [_interval(None if ece == shipped else ece) for ece, shipped in raw]
+        if name == "traffic_ece":
+            yield "  scaled", _cells((card.scaled for card in cards), name)
 
 
 def _usage(cards: Sequence[ScorecardRecord]) -> Iterator[_Row]:

@@ -39,7 +39,8 @@ from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.stress import SUMMARIES
 
 _CHECKED = (
-    *("decisions", "unanswered", "out_of_scope", "items", "measures", "scaled", "raw"),
+    *("decisions", "unanswered", "out_of_scope", "items", "measures", "raw"),
+    *("scaled", "scaled_in_scope"),
     *("thresholds", "questions", "segments", "confusions", "suspects", "usage", "versions"),
     *("adjusted_sums", "unanswered_reasons", "truncated", "dropped", "figures"),
 )
@@ -146,7 +147,9 @@ def _check(
             references=references,
             computed_gold=card.computed_gold,
         )
-        scorecard = Scorecard(subject, variants_of(lines))
+        variants = variants_of(lines)
+        variants.scaled_means = "scaled" if card.scaled_in_scope else "scaled_in_scope"
+        scorecard = Scorecard(subject, variants)
     except Impossible as error:
         yield str(error)
         return
@@ -158,12 +161,16 @@ def _check(
         found.unchecked.add("measures.hierarchical_accuracy")
         for record in (stored, again):
             record["measures"] = record["measures"] | {"hierarchical_accuracy": None}
+    if not card.scaled_in_scope:
+        again = _without(again, {"scaled_in_scope", "traffic_ece"}, stored)
     of_figures = Differences()
     of_figures.compare("", stored, again)
     yield from of_figures.found
     for line, line_again in zip(lines, lines_of(scorecard), strict=True):
         of_line = Differences()
         if line != line_again | {n: list(v) for n, v in line_again.items() if type(v) is tuple}:
+            if not card.scaled_in_scope:
+                line_again.pop("traffic_scaling", None)
             of_line.compare("", {name: line.get(name) for name in line_again}, line_again)
         yield from (f"{line_name(line)}: {each}" for each in of_line.found)
 
@@ -216,6 +223,17 @@ def _figures(card: ScorecardRecord, found: Verification) -> dict[str, Any]:
         for each in (threshold, threshold.get("in_scope_only"), threshold.get("empirical")):
             (each or {}).pop("statement", None)
     return figures
+
+
+def _without(recomputed: Any, members: set[str], stored: Any) -> Any:
+    """Leaves out these members wherever the report, which is an earlier one, lacks them."""
+    if not (isinstance(recomputed, Mapping) and isinstance(stored, Mapping)):
+        return recomputed
+    return {
+        name: _without(each, members, stored.get(name))
+        for name, each in recomputed.items()
+        if name in stored or name not in members
+    }
 
 
 def _filled(record: Stored) -> set[str]:

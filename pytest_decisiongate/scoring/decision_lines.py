@@ -14,10 +14,11 @@ from pytest_decisiongate.core.validation import InvalidProbabilities, read_distr
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import AMOUNTS, Decisions, Usage, answer_columns, parts
 from pytest_decisiongate.scoring.scorecard import Scorecard
-from pytest_decisiongate.scoring.variants import Variants
+from pytest_decisiongate.scoring.variants import Variant, Variants
 from pytest_decisiongate.stats.resampling import Bools, Floats
 
 Line = Mapping[str, Any]
+_SCALINGS: dict[Variant, str] = {"scaled_in_scope": "scaling", "scaled": "traffic_scaling"}
 
 
 class Impossible(Exception):
@@ -78,9 +79,11 @@ def lines_of(card: Scorecard) -> Iterator[dict[str, Any]]:
     if variants.stated_raw:
         where_set["raw"] = _probabilities(table.joined(variants.stated_raw)[1])
     # Without a calibration split, the temperatures can be fitted again from the lines.
-    if variants.has_calibration_split:
-        scalings = map(variants.scaling, table.question.tolist())
-        where_set["scaling"] = ([each.temperature, each.zero] for each in scalings)
+    for variant, member in _SCALINGS.items():
+        if (temperatures := variants.temperatures(variant)).has_split:
+            fitted = {name: temperatures.fitted(name) for name in table.questions}
+            scalings = map(fitted.__getitem__, table.question.tolist())
+            where_set[member] = [[each.temperature, each.zero] for each in scalings]
     if table.weight is not None:
         where_set["weight"] = table.weight.tolist()
     subject = {"suite": card.suite, "condition": card.condition, "model": card.model}
@@ -134,8 +137,11 @@ def variants_of(lines: Sequence[Line]) -> Variants:
             _read(n, "raw", f) if "raw" in n else None for n, f in zip(lines, forms, strict=True)
         ]
         variants.stated_raw = Decisions.build(**shared, **answer_columns(forms, gold, raw))
-    if "scaling" in lines[0]:
-        variants.stored_scalings = {line["question"]: Scaling(*line["scaling"]) for line in lines}
+    variants.stored_scalings = {
+        variant: {line["question"]: Scaling(*line[member]) for line in lines}
+        for variant, member in _SCALINGS.items()
+        if member in lines[0]
+    }
     return variants
 
 

@@ -120,6 +120,12 @@ class Measures:
         """What a perfectly calibrated model would show here."""
         return calibration.ece_noise_floor(self._answered.confidence, weights=self._answered.weight)
 
+    @Definition("ECE on all traffic", "ECE with OOS", by_temperature=True)
+    def traffic_ece(self) -> Estimate:
+        """ECE with the out-of-scope answers too, which are wrong unless they say so."""
+        _, rows = self._in_and_out_of_scope, self.table.answered
+        return calibration.ece(rows.confidence, rows.correct, rows.clusters, weights=rows.weight)
+
     @Definition("Brier", "Brier", gate=Gated(Pairs.brier, 0.005), by_temperature=True)
     def brier(self) -> Estimate:
         """The squared error of the probabilities, 0 to 2. Lower is better."""

@@ -88,7 +88,8 @@ def _part(card: "Scorecard", threshold: Threshold, promise: Promise) -> Question
             "whether production asks the same."
         )
     # A temperature that the threshold does not depend on may use all the rows.
-    scaling = threshold.scaling if scaled else card.variants.scaling(name)
+    temperatures = card.variants.deployed(threshold.declared_share)
+    scaling = threshold.scaling if scaled else temperatures.scaling(name)
     traffic, given = threshold.traffic, card.subject.array_input
     part = QuestionPolicy(
         type=forms[0].type,

@@ -92,8 +92,16 @@ class Scorecard(Measures, NoVerdict):
 
     @cached_property
     def scaled(self) -> "Scorecard":
-        """The same decisions at a temperature that was fitted on other rows."""
+        """The same decisions at the temperature to deploy, as chosen on other rows.
+
+        It is fitted on all traffic, out of scope included, and is 1 unless it helps.
+        """
         return Scorecard(replace(self.subject, variant="scaled"), self.variants)
+
+    @cached_property
+    def scaled_in_scope(self) -> "Scorecard":
+        """As in papers: at a temperature from other in-scope rows, whether it helps or not."""
+        return Scorecard(replace(self.subject, variant="scaled_in_scope"), self.variants)
 
     @cached_property
     def raw(self) -> "Scorecard":
@@ -230,12 +238,13 @@ class Scorecard(Measures, NoVerdict):
 
     @property
     def temperature(self) -> float | Undefined:
-        """The one that calibrates the shipped probabilities."""
+        """The one that calibrates the shipped probabilities on all traffic, or 1 if none helps."""
         if reason := self.variants.unavailable("scaled"):
             return Undefined("temperature", reason)
         if len(self.table.questions) > 1:
             return Undefined("temperature", "each question has its own; use .question(name)")
-        return self.variants.scaling(self.table.questions[0]).temperature
+        temperatures = self.variants.temperatures(self.subject.variant)
+        return temperatures.scaling(self.table.questions[0]).temperature
 
     def threshold(
         self,
@@ -281,8 +290,10 @@ class Scorecard(Measures, NoVerdict):
         (name,), table, scaling = part.table.questions, part.table, Scaling()
         if self.subject.variant == "raw":
             scaling = self.variants.undo_served_temperature
-        elif self.subject.variant == "scaled":
-            scaling, certifying = self.variants.for_certifying(name)
+        elif self.subject.variant != "shipped":
+            threshold.check_out_of_scope(table, out_of_scope_share, None)
+            temperatures = self.variants.temperatures(self.subject.variant, out_of_scope_share)
+            scaling, certifying = temperatures.for_certifying(name)
             table = part.subject.kept(certifying)
         threshold.check_out_of_scope(table, out_of_scope_share, max_false_acceptance)
         return Threshold(name, table, rule, out_of_scope_share, scaling)
@@ -334,6 +345,11 @@ class Scorecard(Measures, NoVerdict):
             raise DecisionGateError(
                 "a policy judges the probabilities that the model returns, so it cannot be fitted "
                 "on .raw or .composed. Fit it on the scorecard itself, or on .scaled."
+            )
+        if self.subject.variant == "scaled_in_scope":
+            raise DecisionGateError(
+                "a policy's temperature must suit all traffic, so it cannot be fitted on "
+                ".scaled_in_scope. Fit it on .scaled."
             )
         thresholds = [
             self.threshold(

@@ -1,30 +1,16 @@
-"""The same decisions three ways: as shipped, at temperature 1, and at a fitted temperature."""
+"""The same decisions as shipped, at temperature 1, and at a fitted temperature."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.scoring.column import Column
-from pytest_decisiongate.scoring.decisions import FOLDS, Decisions
-from pytest_decisiongate.scoring.figures import Finding
-from pytest_decisiongate.scoring.probabilities import as_returned
-from pytest_decisiongate.stats.resampling import SEED, Ints
-from pytest_decisiongate.stats.temperature import HIGHEST, LOWEST, Choices
+from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.temperatures import InScopeTemperatures, Temperatures
 
-Variant = Literal["shipped", "raw", "scaled"]
-
-FEWEST_ROWS = 30
-"""No temperature is fitted on fewer decisions."""
-_ROWS_FOR_OWN_TEMPERATURE = 50
-# One parameter is known to well under 1% by then, and the memory stays bounded.
-_MOST_ROWS = 20_000
-_LARGEST_UNROUNDED_ZERO = 1e-6
-_ALL_FOLDS = tuple(range(FOLDS))
+Variant = Literal["shipped", "raw", "scaled", "scaled_in_scope"]
 
 
 @dataclass(eq=False)
@@ -35,19 +21,14 @@ class Variants:
     served_temperature: float | None = None
     stated_raw: Decisions | None = None
     """The model's own answers at temperature 1."""
-    stored_scalings: Mapping[str, Scaling] | None = None
-    """By question, what calibration rows gave that are no longer at hand."""
-    _fits: dict[tuple[str, tuple[int, ...]], Scaling] = field(default_factory=dict, init=False)
-    _samples: dict[str, tuple[Choices, Ints]] = field(default_factory=dict, init=False)
+    stored_scalings: dict[Variant, Mapping[str, Scaling]] = field(default_factory=dict)
+    """By variant and question, what calibration rows gave that are no longer at hand."""
+    scaled_means: Variant = "scaled"
+    """An earlier report has the figures of `scaled_in_scope` under the name `scaled`."""
 
     def __getstate__(self) -> dict[str, object]:
         """Without what is quicker to compute again than to keep."""
-        kept = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return kept | {"_samples": {}}
-
-    @property
-    def has_calibration_split(self) -> bool:
-        return self.calibration is not None or self.stored_scalings is not None
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def unavailable(self, variant: Variant) -> str | None:
         """Why there is no such variant, if there is none."""
@@ -65,7 +46,9 @@ class Variants:
     def raw(self) -> Decisions:
         if self.stated_raw and self._has_raw_answers:
             return self.stated_raw
-        return self.shipped if self.unavailable("raw") else self._at(self.undo_served_temperature)
+        if self.unavailable("raw"):
+            return self.shipped
+        return self.shipped.scaled(Column.filled(self.undo_served_temperature, len(self.shipped)))
 
     @property
     def undo_served_temperature(self) -> Scaling:
@@ -73,108 +56,41 @@ class Variants:
 
     @cached_property
     def scaled(self) -> Decisions:
-        """Each decision at a temperature that was fitted without its cluster."""
-        question = self.shipped.question
-        if self.has_calibration_split:
-            return self.shipped.scaled(
-                Column(list(map(self.scaling, question.values)), question.codes)
+        return self.temperatures("scaled").held_out()
+
+    @cached_property
+    def scaled_in_scope(self) -> Decisions:
+        return self.temperatures("scaled_in_scope").held_out()
+
+    def temperatures(
+        self, variant: Variant, out_of_scope_share: float | None = None
+    ) -> InScopeTemperatures:
+        """Those that a scorecard of this variant reports."""
+        if "scaled_in_scope" in (variant, self.scaled_means):
+            return self._in_scope
+        return self.deployed(out_of_scope_share)
+
+    def deployed(self, out_of_scope_share: float | None = None) -> Temperatures:
+        """Those of a policy. `out_of_scope_share` is that of real traffic, or else the rows'."""
+        if out_of_scope_share not in self._deployed:
+            self._deployed[out_of_scope_share] = Temperatures(
+                self.shipped,
+                self.calibration,
+                self.stored_scalings.get("scaled"),
+                out_of_scope_share,
             )
-        scalings = [
-            self._fit(name, tuple(each for each in _ALL_FOLDS if each != fold))
-            for name in question.values
-            for fold in _ALL_FOLDS
-        ]
-        return self.shipped.scaled(Column(scalings, question.codes * FOLDS + self._folds))
+        return self._deployed[out_of_scope_share]
 
-    def scaling(self, question: str) -> Scaling:
-        """The one to deploy, fitted on all the rows that it may use."""
-        if self.stored_scalings is not None:
-            return self.stored_scalings[question]
-        return self._fit(question, _ALL_FOLDS)
+    @cached_property
+    def _deployed(self) -> dict[float | None, Temperatures]:
+        return {}
 
-    def for_certifying(self, question: str) -> tuple[Scaling, Decisions]:
-        """A temperature, and at it the decisions that had no part in fitting it."""
-        if self.has_calibration_split:
-            return self.scaling(question), self.scaled
-        scaling = self._fit(question, (0,))
-        if _at_bound(scaling.temperature):  # So few rows are easily all right.
-            scaling = Scaling()
-        return scaling, self._at(scaling)[self._folds > 0]
-
-    def warnings(self) -> Iterator[Finding]:
-        questions: dict[str, list[str]] = defaultdict(list)
-        for question in () if self.shipped.has_picks else self.shipped.questions:
-            temperature = self.scaling(question).temperature
-            if len(self._sample(self._groups[question])[1]) < FEWEST_ROWS:
-                questions["temperature_not_fitted"].append(question)
-            elif _at_bound(temperature):
-                bound = "lowest" if temperature < 1 else "highest"
-                questions[f"temperature_{bound}"].append(question)
-        for kind, names in questions.items():
-            yield Finding.of(kind, questions=names, fewest=FEWEST_ROWS, low=LOWEST, high=HIGHEST)
-
-    def _at(self, scaling: Scaling) -> Decisions:
-        return self.shipped.scaled(Column.filled(scaling, len(self.shipped)))
+    @cached_property
+    def _in_scope(self) -> InScopeTemperatures:
+        stored = self.stored_scalings.get("scaled_in_scope")
+        return InScopeTemperatures(self.shipped, self.calibration, stored)
 
     @cached_property
     def _has_raw_answers(self) -> bool:
         raw, answered = self.stated_raw, self.shipped.is_answered
         return raw is not None and bool(answered.any() and raw.is_answered[answered].all())
-
-    @cached_property
-    def _folds(self) -> Ints:
-        return self.shipped.folds("temperature")
-
-    @cached_property
-    def _fitting(self) -> Decisions:
-        return self.shipped if self.calibration is None else self.calibration
-
-    @cached_property
-    def _groups(self) -> dict[str, str]:
-        """A question with few answers shares a temperature with all the others of its type."""
-        counts, forms = self._fitting.labelled.answered.question.counts(), self.shipped.form
-        return {
-            name: f"question {name}"
-            if counts[name] >= _ROWS_FOR_OWN_TEMPERATURE
-            else forms.values[forms.codes[rows[-1]]].type
-            for name, rows in self.shipped.question.groups()
-        }
-
-    def _fit(self, question: str, folds: tuple[int, ...]) -> Scaling:
-        key = self._groups.get(question, ""), folds
-        if key not in self._fits:
-            choices, fold = self._sample(key[0])
-            rows = np.isin(fold, folds)
-            enough = rows.sum() >= FEWEST_ROWS
-            self._fits[key] = Scaling(*choices.fit(rows)) if enough else Scaling()
-        return self._fits[key]
-
-    def _sample(self, group: str) -> tuple[Choices, Ints]:
-        """A group's choices, and the fold of each."""
-        if group in self._samples:
-            return self._samples[group]
-        table = self._fitting
-        chosen = table.question.map(lambda name: f"question {name}" == group, False)
-        rows = np.flatnonzero(
-            (chosen | table.is_type(group)) & table.is_labelled & table.is_answered
-        )
-        if len(rows) > _MOST_ROWS:
-            rows = rows[np.random.default_rng(SEED).choice(len(rows), _MOST_ROWS, replace=False)]
-        rows = rows[table.probabilities.present[rows]]
-        folds = (self._folds if self.calibration is None else table.folds("temperature"))[rows]
-        table = table[rows]
-        values, weights = table.matrix(), table.weight
-        if table.is_type("multi").any():  # Each label is a choice between no and yes.
-            row, label = np.nonzero(~np.isnan(values))
-            gold = table.marks(table.gold)[row, label].astype(np.intp)
-            values = np.column_stack([1 - values[row, label], values[row, label]])
-            folds, weights = folds[row], None if weights is None else weights[row]
-        else:
-            values, gold = as_returned(values, table.step), table.places(table.gold)
-        largest_zero = self.shipped.rounding / 2 or _LARGEST_UNROUNDED_ZERO
-        self._samples[group] = Choices(values, gold, largest_zero, weights=weights), folds
-        return self._samples[group]
-
-
-def _at_bound(temperature: float) -> bool:
-    return not LOWEST * 1.001 < temperature < HIGHEST / 1.001

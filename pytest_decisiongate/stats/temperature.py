@@ -3,6 +3,9 @@
 The temperature is fitted among the options that got a probability above 0, on the decisions whose
 gold is one of them. That conditional likelihood has the same true temperature and no zero in it.
 What a zero stands for is then fitted from how often gold falls on one.
+
+An out-of-scope answer has no gold option. Traffic that has some is fitted on whether each pick is
+right, by the likelihood of its confidence.
 """
 
 import math
@@ -19,6 +22,11 @@ _SMALLEST_ZERO = 1e-300
 # A log probability that has no weight at any temperature. Minus infinity would make NaN.
 _IMPOSSIBLE = -1e6
 _CELLS_IN_CACHE = 30_000
+_POWERS = np.geomspace(1 / HIGHEST, 1 / LOWEST, 61)
+# The values that a zero may stand for, as powers of the largest.
+_ZERO_EXPONENTS = np.geomspace(1, 6, 10)
+_AS_GOOD = 1.005
+_SUREST = 1 - 1e-12
 
 
 class Fit(NamedTuple):
@@ -71,6 +79,73 @@ class Choices:
     def _with_largest_zeros(self) -> "_Likelihood":
         logs = np.where(self._zeros, math.log(self._largest_zero), self._logs)
         return _Likelihood(logs, self._gold, np.ones(len(logs), dtype=bool), self._weights)
+
+
+class Picks:
+    """Answers that are right or wrong, prepared once for fits on several sets of their rows."""
+
+    def __init__(
+        self,
+        probabilities: Floats,
+        picked: Ints,
+        right: Bools,
+        largest_zero: float,
+        weights: Floats,
+    ) -> None:
+        """`probabilities` is rows by choices by options, padded with NaN.
+
+        `picked` is rows by choices. A row's confidence is the product over its choices.
+        """
+        self._right, self._weights = right, weights
+        is_pick = np.arange(probabilities.shape[2]) == picked[..., None]
+        of_pick = np.where(is_pick, probabilities, 0).sum(axis=2)
+        self._of_pick = np.log(np.where(of_pick > 0, of_pick, largest_zero))
+        rivals = (probabilities > 0) & ~is_pick
+        logs = np.log(probabilities, out=np.full(rivals.shape, -np.inf), where=rivals)
+        self._gaps = logs - self._of_pick[..., None]
+        self._zeros = ((probabilities == 0) & ~is_pick).sum(axis=2)
+        self._zero_values = largest_zero**_ZERO_EXPONENTS if self._zeros.any() else np.zeros(1)
+
+    def confidence(self, temperature: float, zero: float, rows: Bools) -> Floats:
+        power = 1 / temperature
+        return self._confidence(self._odds(power, rows), power, zero, rows)
+
+    def fit(self, rows: Bools) -> Fit:
+        """The loss need not be convex, so the best point of a grid is refined by a parabola."""
+        losses = self._losses @ (self._weights * rows)
+        if not np.ptp(losses):  # Uniform answers ignore the temperature.
+            return Fit(1.0, 0.0)
+        # One-hot answers fit as well at any value of a zero. The largest needs the mildest power.
+        zero = (losses.min(axis=0) <= _AS_GOOD * losses.min()).argmax()
+        best = losses[:, zero].argmin()
+        power = _POWERS[best]
+        if 0 < best < len(_POWERS) - 1:
+            before, at, after = losses[best - 1 : best + 2, zero]
+            steps = (before - after) / (2 * (before - 2 * at + after))
+            power *= (_POWERS[1] / _POWERS[0]) ** steps
+        return Fit(float(1 / power), float(self._zero_values[zero]))
+
+    @cached_property
+    def _losses(self) -> Floats:
+        """By power, value of a zero and row."""
+        rows = np.ones(len(self._right), dtype=bool)
+        losses = np.empty((len(_POWERS), len(self._zero_values), len(rows)))
+        for at_power, power in zip(losses, _POWERS, strict=True):
+            odds = self._odds(power, rows)
+            for at_zero, zero in zip(at_power, self._zero_values, strict=True):
+                sure = self._confidence(odds, power, zero, rows).clip(1 - _SUREST, _SUREST)
+                at_zero[:] = -np.log(np.where(self._right, sure, 1 - sure))
+        return losses
+
+    def _odds(self, power: float, rows: Bools) -> Floats:
+        """Against each pick, from the options above 0."""
+        return np.asarray(np.exp(np.minimum(power * self._gaps[rows], 100)).sum(axis=2))
+
+    def _confidence(self, odds: Floats, power: float, zero: float, rows: Bools) -> Floats:
+        if zero:
+            each = np.exp(power * np.minimum(math.log(zero) - self._of_pick[rows], 0))
+            odds = odds + self._zeros[rows] * each
+        return np.asarray((1 / (1 + odds)).prod(axis=1))
 
 
 class _Likelihood:

@@ -64,15 +64,17 @@ def on_training(
 
 
 def _recalibrate(card: Scorecard) -> Iterator[Finding]:
-    before, after = card.ece, card.scaled.ece
+    has_outside = isinstance(card.traffic_ece, Measure)
+    before, after = (each.traffic_ece if has_outside else each.ece for each in (card, card.scaled))
     if not isinstance(before, Measure) or not isinstance(after, Measure):
         return
     if before - after > _WORTH_RECALIBRATING:
-        shipped, scaled = (each.table.labelled.answered for each in (card, card.scaled))
-        falls = shipped.brier - scaled.brier
-        fall = contrast(falls, shipped.clusters, largest=2, weights=shipped.weight)
+        shipped, scaled = card.table.answered, card.scaled.table.answered
+        errors = [(each.confidence - each.correct) ** 2 for each in (shipped, scaled)]
+        fall = contrast(errors[0] - errors[1], shipped.clusters, weights=shipped.weight)
         if fall.difference.value > 0 and fall.p_value <= FINDING_LEVEL:
-            yield Finding.of("recalibrate", before=before, after=after)
+            traffic = ", with the out-of-scope items," if has_outside else ""
+            yield Finding.of("recalibrate", before=before, after=after, traffic=traffic)
 
 
 def _use_likelihoods(table: Decisions) -> Iterator[Finding]:

@@ -34,7 +34,7 @@ def test_replaying_the_rows_accepts_exactly_those_that_were_certified(tmp_path, 
     fit_policy(chosen, [threshold]).save(tmp_path / "policy.json")
     policy = Policy.load(tmp_path / "policy.json")
 
-    certifying = card.variants.for_certifying("q")[1] if arm == "scaled" else card.table
+    certifying = card.variants.deployed().for_certifying("q")[1] if arm == "scaled" else card.table
     # Servers send their keys in any order.
     answers = [dict(zip(LABELS[::-1], rows[int(n[1:]), ::-1], strict=True)) for n in certifying.id]
     rulings = [policy.decide("q", each) for each in answers]

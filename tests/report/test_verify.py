@@ -134,7 +134,7 @@ def test_every_number_that_is_said_to_be_checked_is(verify, name, monkeypatch):
         ("picks", 2, {"confidence": 0.3}, "measures.ece"),
         ("picks", 2, {"rejects": True}, "measures.aurc"),
         ("split", 2, {"raw": [0.7, 0.1, 0.1, 0.1]}, "raw.measures.log_loss"),
-        ("split", -1, {"scaling": [3, 0.001]}, "scaled.measures.ece"),
+        ("split", -1, {"scaling": [3, 0.001]}, "scaled_in_scope.measures.ece"),
         ("small", 2, {"gold": None}, "out_of_scope"),
         ("small", 2, {"gold": "z"}, "the line of i002, team: its gold label is no option"),
         ("small", 2, {"confidence": 0.3}, "the line of i002, team: confidence is 0.3"),

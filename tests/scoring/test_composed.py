@@ -87,7 +87,8 @@ def test_no_variant_or_remark_comes_from_the_direct_answer():
 def test_a_temperature_is_fitted_to_the_composed_calibration_rows():
     replies = [said(0.99, (0.98, 0.01, 0.01), ship=0.5)] * 100
     golds = [{"paid": "true", "size": "small", "action": a} for a in ["ship"] * 3 + ["hold"]] * 25
-    card = scorecard_of(decisions_of(replies[:4]), calibration=decisions_of(replies, golds))
+    card = scorecard_of(decisions_of(replies, golds), calibration=decisions_of(replies, golds))
+    assert card.composed.variants.deployed().has_split
     assert card.composed.scaled.table.confidence == pytest.approx(0.75, abs=0.01)
 
 

@@ -167,7 +167,10 @@ CHOSEN_KINDS = {
     "threshold.py": [
         *("too_few_clusters", "too_few_labels", "too_many_wrong", "perhaps_too_many_wrong")
     ],
-    "variants.py": ["temperature_not_fitted", "temperature_lowest", "temperature_highest"],
+    "temperatures.py": [
+        f"temperature_{why}"
+        for why in ("not_fitted", "few_mistakes", "lowest", "highest", "no_help")
+    ],
     "advice.py": ["neutral_names", "fewer_options", "compile_state", "compose"],
     "flips.py": ["flips", "flips_beyond_noise"],
     "summary.py": ["mcnemar", "swap_test", "cascade", "cascade_of_requests"],

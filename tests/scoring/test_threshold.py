@@ -100,13 +100,13 @@ def test_the_labels_that_it_asks_for_are_enough_and_not_far_too_many(size, wrong
 @pytest.mark.parametrize(
     ("probabilities", "gold", "statements"),
     [
-        (P[:1], GOLD[:1], ["1 label is too few; about", "stays 1: it has under 30 answers"]),
+        (P[:1], GOLD[:1], ["1 label is too few; about", "stays 1: fitting one takes at least 30"]),
         (P[:12], P[:12].argmax(axis=1), ["12 labels are too few; about 3"]),
         (P[GOLD == 3], GOLD[GOLD == 3], ["majority class 1.000"]),
         (
             P[:99],
             P[:99].argmax(axis=1),
-            ["act at a confidence", "bound of 0.05, as when every answer is right"],
+            ["act at a confidence", "stays 1: the model gets all or nearly all"],
         ),
         (
             P[:99],
@@ -147,42 +147,6 @@ def test_degenerate_data_gets_a_plain_statement(probabilities, gold, statements)
 def test_mistaken_arguments(arguments, message):
     with pytest.raises(DecisionGateError, match=message):
         scorecard_of(P[:5], GOLD[:5]).threshold(**arguments)
-
-
-def test_the_scaled_variant_mends_calibration_and_keeps_the_picks():
-    card = scorecard_of(tempered(P, 0.4), GOLD)
-    assert card.temperature == pytest.approx(2.5, rel=0.07)
-    assert card.scaled.ece < card.scaled.ece_floor.high < card.ece
-    assert card.scaled.accuracy == card.accuracy
-
-
-def test_no_decision_is_scaled_by_a_temperature_that_saw_its_label():
-    def confidences(gold):
-        scaled = scorecard_of(P[:200], gold, clusters=np.arange(200) // 2).scaled
-        return scaled.table.confidence
-
-    relabelled = GOLD[:200].copy()
-    relabelled[:2] = P[:2].argmin(axis=1)
-    before, after = confidences(GOLD[:200]), confidences(relabelled)
-    assert list(before[:2]) == list(after[:2])
-    assert (before != after).mean() > 0.7
-
-
-def test_a_scaled_threshold_is_not_certified_on_the_rows_that_fitted_its_temperature():
-    card = scorecard_of(P, GOLD)
-    scaling, certifying = card.variants.for_certifying("q")
-    rows = [int(id_[1:]) for id_ in certifying.id]
-    relabelled = GOLD.copy()
-    relabelled[rows] = 0
-    assert card.scaled.threshold().decisions == len(rows) == pytest.approx(1200, abs=50)
-    assert scorecard_of(P, relabelled).scaled.threshold().temperature == scaling.temperature != 1
-
-
-def test_a_calibration_split_fits_the_temperature_and_leaves_every_item_to_certify():
-    calibration = scorecard_of(tempered(P[:700], 0.5), GOLD[:700]).table
-    card = scorecard_of(P[700:], GOLD[700:], calibration=calibration)
-    threshold = card.scaled.threshold()
-    assert (threshold.decisions, threshold.temperature) == (800, pytest.approx(2, rel=0.1))
 
 
 def test_the_raw_variant_undoes_a_served_temperature():

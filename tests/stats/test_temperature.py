@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
+from sklearn.metrics import log_loss
 
-from pytest_decisiongate.stats.temperature import Choices
+from pytest_decisiongate.stats.temperature import Choices, Picks
 
 from support.simulated import calibrated, tempered
 
@@ -69,3 +70,26 @@ def test_one_hot_answers_are_calibrated_to_their_accuracy():
 def test_all_right_and_all_wrong_end_at_a_bound(gold, bound):
     fit = fit_temperature(np.tile([0.7, 0.3], (50, 1)), np.full(50, gold), 0.005)
     assert fit.temperature == pytest.approx(bound)
+
+
+def picks(probabilities, gold, weights):
+    top = probabilities.argmax(axis=1)
+    return Picks(probabilities[:, None], top[:, None], top == gold, 0.005, weights)
+
+
+def test_the_fit_to_right_and_wrong_is_scipys_minimum_of_scikit_learns_log_loss():
+    probabilities, gold = simulated(400, 2)
+    gold[:100], weights = -1, np.random.default_rng(0).random(400)
+
+    def loss(temperature):
+        confidence = tempered(probabilities, temperature).max(axis=1)
+        return log_loss(probabilities.argmax(axis=1) == gold, confidence, sample_weight=weights)
+
+    fit = picks(probabilities, gold, weights).fit(np.ones(400, dtype=bool))
+    assert fit.temperature == pytest.approx(minimize_scalar(loss, bounds=(1, 10)).x, rel=0.005)
+
+
+def test_one_hot_answers_are_calibrated_to_their_accuracy_on_all_traffic():
+    found = picks(np.tile([1.0, 0, 0], (100, 1)), -(np.arange(100) // 70), np.ones(100))
+    rows = np.ones(100, dtype=bool)
+    assert found.confidence(*found.fit(rows), rows) == pytest.approx(0.7, abs=0.005)

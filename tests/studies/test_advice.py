@@ -39,8 +39,17 @@ def rows(probabilities, gold=GOLD):
 
 def test_only_a_miscalibrated_model_is_told_to_recalibrate():
     assert rules(scorecard_of(GOOD, GOLD)) == {}
-    assert "takes ECE from 0.2" in rules(scorecard_of(tempered(GOOD, 3), GOLD))["recalibrate"]
+    told = rules(scorecard_of(tempered(GOOD, 3), GOLD))["recalibrate"]
+    assert "takes ECE from 0.2" in told
+    assert "you must refit the threshold" in told
     assert rules(scorecard_of(tempered(GOOD, 3)[:12], GOLD[:12])) == {}
+
+
+def test_a_model_that_is_modest_in_scope_is_not_told_to_be_surer_of_all_traffic():
+    gold = np.where(np.arange(400) % 5 == 0, -1, GOLD)
+    card = scorecard_of(tempered(GOOD, 2), gold)
+    assert card.ece - card.scaled_in_scope.ece > 0.05
+    assert "recalibrate" not in rules(card)
 
 
 @pytest.mark.parametrize(("count", "told"), [(4, False), (40, True)])

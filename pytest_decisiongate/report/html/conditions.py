@@ -54,6 +54,9 @@ class Condition:
             if name == "ece_floor" and any(card.scaled.measures["ece"] for card in self.cards):
                 cells = [MeasureCell(card.scaled.measures["ece"], None) for card in cards]
                 yield "ECE, scaled", "After a temperature fitted on other rows.", cells
+            if name == "traffic_ece" and any(c.scaled.measures.get(name) for c in self.cards):
+                cells = [MeasureCell(card.scaled.measures.get(name), None) for card in cards]
+                yield "ECE on all traffic, scaled", "What that temperature is fitted for.", cells
 
     def remarks(self) -> dict[str, list[str]]:
         """What the figures would mislead without, and of which models each thing is said."""
