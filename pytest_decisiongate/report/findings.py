@@ -29,7 +29,7 @@ TEMPLATES = {
     "no_confidence": "the predictions have no confidence",
     "too_few_labels": "{labels:#label} {verb} too few",
     "too_few_clusters": "{labels:#label} in {clusters:#cluster} are too few",
-    "more_labels_would_do": "{too_few}; about {more:,} more like them would do",
+    "more_labels_would_do": "{too_few}; about {more:,} more should be enough",
     "too_few_answers": "too few decisions were answered",
     "nothing_to_certify": "no row is left to certify",
     "too_many_wrong": _TOO_MANY_WRONG + ", and more labels are unlikely to help",
@@ -173,13 +173,12 @@ def threshold_statement(threshold: "Threshold") -> str:
     cut = f"act at a confidence of {shown_cut(threshold.value)} or more"
     if threshold.temperature != 1:
         cut += f" after a temperature of {threshold.temperature:.3g}"
-    held_out, in_sample = threshold.coverage, threshold.sample_coverage
-    share = f"about {held_out:.0%} of the traffic"
-    # A threshold that only just passed fails in some of the folds.
-    if held_out < 0.8 * in_sample:
-        share = f"{in_sample:.0%} of this sample ({held_out:.0%} held out)"
-    assurance = f"with {_percent(guarantee)} certainty" if guarantee else "in this sample"
-    return f"{cut}, which is {share}; {assurance}, {promise}"
+    cut += f", which is about {threshold.coverage:.0%} of the traffic"
+    if guarantee:
+        return f"{cut}; with {_percent(guarantee)} certainty, {promise}"
+    bound = threshold.risk_bound
+    doubt = f": the true risk could be {bound:.1%}" if isinstance(bound, float) else ""
+    return f"{cut}; in this sample, {promise}, but that is no guarantee{doubt}"
 
 
 def _percent(share: float) -> str:

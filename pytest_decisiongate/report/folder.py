@@ -19,7 +19,7 @@ PAGE, SUMMARY = "index.html", "summary.md"
 SCORECARDS, DECISIONS = "scorecards.json", "decisions.jsonl"
 OVERVIEW = "decisiongate-projects.json"
 """Takes the place of the two above in the report on several projects."""
-NEWEST_FORMATS = {SCORECARDS: 2, OVERVIEW: 1}
+NEWEST_FORMATS = {SCORECARDS: 3, OVERVIEW: 1}
 PARTS = "projects"
 """The subfolder that then holds each project's report."""
 _WITHDRAWN = "❌ The run did not get as far as a report."

@@ -45,7 +45,7 @@ def add_scorecard(
     for_report: bool,
 ) -> None:
     suite, condition, model = card.suite, card.condition, card.model
-    key, unwritten, table = (suite, condition, model), result.unwritten, card.table
+    key, unwritten = (suite, condition, model), result.unwritten
     result.scorecards.append(scorecard_record(card, settings, provenance, whole=for_report))
     for summary in filter(None, _summaries_of(card)):
         _add(result, summary, suite, model)
@@ -57,9 +57,6 @@ def add_scorecard(
             unwritten.compared.setdefault((suite, other, model), reference)
     if for_report:
         unwritten.decision_lines[key] = list(map(to_json, lines_of(card)))
-        # A reader of format 1 would ignore the weights, and fail on a pick with no confidence.
-        if table.weight is not None or not (table.answered.confidence >= 0).all():
-            result.format = 2
 
 
 def add_summaries(result: RunResult, settings: Settings) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from pytest_decisiongate.core.question import Label
+from pytest_decisiongate.report.folder import NEWEST_FORMATS, SCORECARDS
 
 if TYPE_CHECKING:
     from pytest_decisiongate.report.notices import Notice
@@ -326,7 +327,7 @@ class Unwritten:
 
 
 class RunResult(Stored):
-    format: int = 1
+    format: int = NEWEST_FORMATS[SCORECARDS]
     scorecards: list[ScorecardRecord] = []
     summaries: list[SummaryRecord] = []
     recorded: list[str] = []
@@ -356,7 +357,6 @@ class RunResult(Stored):
         self.stopped.append(Stop(model=model, reason=reason))
 
     def merge(self, other: "RunResult") -> None:
-        self.format = max(self.format, other.format)
         for name in ("scorecards", "summaries", "changes", "required_misses", "stopped"):
             getattr(self, name)[:0] = getattr(other, name)
         for name, theirs in vars(other.unwritten).items():

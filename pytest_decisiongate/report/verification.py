@@ -47,6 +47,7 @@ _CHECKED = (
 """The members of a scorecard that follow from its lines."""
 _NAMES = ("suite", "condition", "model")
 _DIGEST, _US, _STATEMENTS = "decisions_sha256", "pytest-decisiongate", "thresholds.statement"
+_FIRST_FORMAT_OF_THESE_THRESHOLDS, _EARLIER_THRESHOLDS = 3, "thresholds.sample_coverage"
 _ABSENT = object()
 _INTERVAL = ("low", "high")
 # A temperature that is fitted again on another processor can differ in its last digits.
@@ -80,7 +81,9 @@ def verify_folder(folder: Path) -> Verification:
     found, installed = Verification(lines=len(texts)), installed_packages()
     if not result.report_text:  # The reasons were pooled after they were counted.
         found.checked.remove("unanswered_reasons")
-    if result.packages.get(_US, installed.get(_US)) != installed.get(_US):
+    if result.format < _FIRST_FORMAT_OF_THESE_THRESHOLDS:
+        found.checked[found.checked.index("thresholds")] = _EARLIER_THRESHOLDS
+    elif result.packages.get(_US, installed.get(_US)) != installed.get(_US):
         found.unchecked.add(_STATEMENTS)  # Another release may word them otherwise.
     is_as_written = result.decisions_sha256 == digest_of_lines(texts)
     with as_damage_to(folder):
@@ -165,6 +168,8 @@ def _check(
         again = _without(again, {"scaled_in_scope", "traffic_ece"}, stored)
     of_figures = Differences()
     of_figures.compare("", stored, again)
+    if _EARLIER_THRESHOLDS in found.checked:
+        _compare_earlier_thresholds(card, scorecard, of_figures)
     yield from of_figures.found
     for line, line_again in zip(lines, lines_of(scorecard), strict=True):
         of_line = Differences()
@@ -181,6 +186,24 @@ def _check(
         found.trusted.add("the temperatures that a calibration split gave")
     if any("flipped" in line for line in lines):
         found.trusted.add("which answers flipped")
+
+
+def _compare_earlier_thresholds(
+    card: ScorecardRecord, scorecard: Scorecard, differences: "Differences"
+) -> None:
+    """Another test chose them, so they cannot be chosen again. What they accept can be counted."""
+    for number, record in enumerate(card.thresholds):
+        nested = {
+            "": record,
+            ".in_scope_only": record.in_scope_only,
+            ".empirical": record.empirical,
+        }
+        for path, each in nested.items():
+            if each and each.threshold is not None:
+                part = scorecard.question(each.question)
+                at = part.at(each.threshold, out_of_scope_share=0 if path else None)
+                name = f"thresholds[{number}]{path}.sample_coverage"
+                differences.compare(name, each.sample_coverage, float(at.coverage))
 
 
 def _check_summaries(result: RunResult, found: Verification) -> Iterator[str]:

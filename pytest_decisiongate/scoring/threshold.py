@@ -22,13 +22,12 @@ from pytest_decisiongate.stats.thresholds import (
     GRID,
     MOST_LABELS,
     USEFUL_COVERAGE,
+    Z_90,
     Method,
     Rule,
     upper_bound,
 )
 from pytest_decisiongate.stats.traffic import Traffic, cautious
-
-_Z_90 = 1.2816
 
 
 class CurvePoint(NamedTuple):
@@ -44,7 +43,7 @@ class Acceptance(NoVerdict):
 
     def __init__(self, value: float | None, table: Decisions, traffic: Traffic) -> None:
         self.value, self.traffic = value, traffic
-        self._in_sample = table.accepted(value)
+        self._accepted = table.accepted(value)
         self._counted = traffic.weights > 0
 
     @staticmethod
@@ -99,10 +98,6 @@ class Acceptance(NoVerdict):
         outside = self.traffic.out_of_scope
         return self._share("false_acceptance", self._accepted, outside, "nothing is out of scope")
 
-    @property
-    def _accepted(self) -> Bools:
-        return self._in_sample
-
     def _share(self, name: str, events: Bools, among: Bools, if_none: str) -> Figure:
         # A declared share of 0 gives the out-of-scope rows no weight, except among themselves.
         traffic = self.traffic
@@ -114,7 +109,7 @@ class Acceptance(NoVerdict):
 class Threshold(Acceptance):
     """A threshold that was chosen on labelled decisions. It is false if there is none.
 
-    Its shares are held-out estimates, and printing it gives its promise in a sentence.
+    Its shares are counted on those decisions, and printing it gives its promise in a sentence.
 
     Attributes
     ----------
@@ -138,10 +133,11 @@ class Threshold(Acceptance):
         self.question, self.method = question, rule.method
         self.risk, self.max_false_acceptance = rule.risk, rule.false_acceptance
         self.guarantee = None if rule.method == "empirical" else round(1 - rule.failure, 12)
+        self._promised = self.risk if self.guarantee and self.value is not None else None
         self.temperature = scaling.temperature
         self.decisions = int(self._counted.sum())
-        self.accepted = int((self._in_sample & self._counted).sum())
-        self.errors = int((self._in_sample & self._counted & traffic.wrong).sum())
+        self.accepted = int((self._accepted & self._counted).sum())
+        self.errors = int((self._accepted & self._counted & traffic.wrong).sum())
 
     def __repr__(self) -> str:
         return f"<Threshold: {self}>"
@@ -154,24 +150,38 @@ class Threshold(Acceptance):
 
         return threshold_statement(self)
 
-    @cached_property
+    @property
     def sample_coverage(self) -> Figure:
-        """The share that it accepts of the very decisions that it was chosen on."""
-        return self._share("sample_coverage", self._in_sample, self._counted, "there is no traffic")
+        """Another name for `coverage`."""
+        return self.coverage
 
     @cached_property
-    def coverage(self) -> Figure:
-        """The share of all traffic that is accepted."""
-        held_out = self._share("coverage", self._accepted, self._counted, "there is no traffic")
-        if isinstance(held_out, Undefined) or isinstance(self.sample_coverage, Undefined):
-            return held_out
-        # Resampling holds the folds' cuts fixed, so the interval spans the deployed cut's too.
-        both = held_out, self.sample_coverage
-        return Measure(held_out, min(each.low for each in both), max(each.high for each in both))
+    def realised_risk(self) -> Figure:
+        """The share of what is accepted that is wrong, in this sample."""
+        return self._within_promise(super().realised_risk)
+
+    @cached_property
+    def in_scope_risk(self) -> Figure:
+        """The share of the accepted in-scope decisions that is wrong, in this sample."""
+        return self._within_promise(super().in_scope_risk)
+
+    @cached_property
+    def risk_bound(self) -> float | Undefined:
+        """The most that the true risk can be, at the certainty of the guarantee.
+
+        That is the promised risk, which the threshold was lowered to meet. It can be less where
+        every answer is accepted. With no promise of a risk, it is as for `scorecard.at`.
+        """
+        if self._promised is None:
+            return super().risk_bound
+        if (self._counted & (self.traffic.score >= 0) & ~self._accepted).any():
+            return self._promised
+        bound = super().risk_bound
+        return bound if isinstance(bound, Undefined) else min(bound, self._promised)
 
     @cached_property
     def labels_needed(self) -> int | None:
-        """About how many more labelled decisions would yield a threshold, if any number would."""
+        """About how many more labelled decisions yield a threshold, nine times in ten."""
         if self.value is not None:
             return 0
         growth = self._rule.growth_needed(self.traffic) if self.guarantee else None
@@ -181,9 +191,11 @@ class Threshold(Acceptance):
         step = 10 ** max(int(math.log10(max(more, 1))) - 1, 0)
         return int(math.ceil(more / step) * step)
 
-    @cached_property
-    def _accepted(self) -> Bools:
-        return self._in_sample if self.value is None else self._rule.held_out(self.traffic)
+    def _within_promise(self, risk: Figure) -> Figure:
+        """The guarantee rules out the part of a risk's interval that is over the promise."""
+        if self._promised is None or isinstance(risk, Undefined):
+            return risk
+        return Measure(risk, risk.low, max(min(risk.high, self._promised), risk))
 
     @property
     def obstacle(self) -> Finding:
@@ -202,7 +214,7 @@ class Threshold(Acceptance):
         if self.risk and (lowest := sweep.risk[useful].min()) >= self.risk:
             errors, trials = cautious(sweep.errors[useful], sweep.trials[useful])
             spread = np.sqrt(trials * self.risk * (1 - self.risk))
-            surely_over = (errors - 0.5 > trials * self.risk + _Z_90 * spread) & (errors > 1)
+            surely_over = (errors - 0.5 > trials * self.risk + Z_90 * spread) & (errors > 1)
             kind = "too_many_wrong" if surely_over.all() else "perhaps_too_many_wrong"
             return Finding.of(kind, coverage=USEFUL_COVERAGE, risk=lowest, too_few=too_few)
         if self.max_false_acceptance:

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pytest_decisiongate.stats.boundary import allowed_errors
-from pytest_decisiongate.stats.resampling import SEED, Bools, Floats, Ints, codes
+from pytest_decisiongate.stats.boundary import boundary, certified
+from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
 from pytest_decisiongate.stats.traffic import Sweep, Traffic, cautious
 
 Method = Literal["boundary", "bonferroni", "empirical"]
@@ -17,8 +17,28 @@ GRID = np.concatenate([np.arange(50, 100, 2) / 100, 1 - 10 ** -np.arange(2, 8.25
 MOST_LABELS = 20_000
 """Estimates of the labels needed stop here."""
 USEFUL_COVERAGE = 0.1
-# Many folds, so that each fit sees nearly as many labels as the deployed one.
-_FOLDS = 20
+Z_90 = 1.2816
+# The best cut of a small sample is a lucky one, so its rate is drawn up to halfway to the limit, as
+# if by the trials that hold three errors at the limit. Set by simulation on Banking77.
+_DRAWN_SHARE, _DRAWING_ERRORS = 0.5, 3
+
+
+class _Tally(NamedTuple):
+    """At each cut: how often what a limit is about happened, as independent trials."""
+
+    share: Floats
+    events: Ints
+    trials: Ints
+
+    def grown(self, growth: float, limit: float) -> "_Tally":
+        """With `growth` times the trials, if the new ones are as bad as in one sample of ten."""
+        worth = _DRAWING_ERRORS / limit
+        weight = worth / (worth + self.trials)
+        rate = self.events / np.maximum(self.trials, 1)
+        rate += weight * _DRAWN_SHARE * np.maximum(limit - rate, 0)
+        more = (growth - 1) * self.trials
+        expected = more * rate + Z_90 * np.sqrt(more * rate * (1 - rate))
+        return _Tally(self.share, *cautious(self.events + np.round(expected), growth * self.trials))
 
 
 @dataclass(frozen=True)
@@ -31,95 +51,84 @@ class Rule:
 
     def choose(self, traffic: Traffic) -> float | None:
         """The lowest threshold that passes, or None."""
-        return self._lowest(traffic, growth=1, size=traffic.sweep.most_trials)
-
-    def held_out(self, traffic: Traffic) -> Bools:
-        """Whether each decision is accepted by a threshold chosen without its cluster."""
-        clusters = codes(traffic.clusters)
-        folds = (np.random.default_rng(SEED).permutation(clusters.max() + 1) % _FOLDS)[clusters]
-        accepted = np.zeros(len(folds), dtype=bool)
-        order = np.argsort(-traffic.score, kind="stable")  # Each fold's sort then finds it done.
-        ranked, ranked_folds = traffic.rows(order), folds[order]
-        for fold in np.unique(folds):
-            # The rest counts for the whole, or its cut would be stricter than the deployed one.
-            rest = folds != fold
-            growth = 1 / (np.average(rest, weights=traffic.sampling_weights) or 1)
-            cut = self._lowest(ranked.rows(ranked_folds != fold), growth, traffic.sweep.most_trials)
-            if cut is not None:
-                accepted |= ~rest & (traffic.score >= cut)
-        return accepted
+        cuts = self._candidates(traffic)
+        passes = np.ones(len(cuts), dtype=bool)
+        if self.risk is not None:
+            wrong, size = _errors(traffic.sweep, cuts), traffic.sweep.most_trials
+            if self.method == "boundary":
+                passes &= certified(wrong.events, wrong.trials, size, self.risk, self._failure_each)
+            else:
+                passes &= self._within(wrong, self.risk, tests=len(GRID))
+        if self.false_acceptance is not None:
+            # False acceptance only grows as the cut falls, so the cuts need no correction.
+            passes &= self._within(_let_in(traffic, cuts), self.false_acceptance, tests=1)
+        return float(cuts[passes].min()) if passes.any() else None
 
     def growth_needed(self, traffic: Traffic) -> float | None:
-        """How many times the labels would yield a useful threshold, if they looked like these.
+        """How many times the labels would yield a useful threshold, about nine times in ten.
 
         None if no number up to `MOST_LABELS` would.
         """
         sweep, cuts = traffic.sweep, self._candidates(traffic)
         # A handful of lucky decisions at the top would promise any risk.
         useful = _at(sweep, sweep.coverage, cuts, 0.0) >= USEFUL_COVERAGE
-        useful &= _at(sweep, sweep.risk, cuts, 1.0) < (self.risk or math.inf)
-
-        def passes(growth: float) -> bool:
-            size = math.ceil(growth * sweep.most_trials)
-            return bool(self._passes(traffic, cuts[useful], growth, size).any())
+        cuts = cuts[useful & (_at(sweep, sweep.risk, cuts, 1.0) < (self.risk or math.inf))]
 
         too_few, enough = 1.0, 2.0
-        while not passes(enough):
-            if enough * sweep.most_trials > MOST_LABELS or not useful.any():
+        while not self._would_pass(traffic, cuts, enough):
+            if enough * sweep.most_trials > MOST_LABELS or not len(cuts):
                 return None
             too_few, enough = enough, 2 * enough
-        while enough > 1.03 * too_few:
+        while enough > 1.1 * too_few:
             middle = math.sqrt(too_few * enough)
-            too_few, enough = (too_few, middle) if passes(middle) else (middle, enough)
+            passes = self._would_pass(traffic, cuts, middle)
+            too_few, enough = (too_few, middle) if passes else (middle, enough)
         return enough
 
+    @property
+    def _failure_each(self) -> float:
+        return self.failure / sum(each is not None for each in (self.risk, self.false_acceptance))
+
     def _candidates(self, traffic: Traffic) -> Floats:
-        return GRID if self.method == "bonferroni" else np.unique(traffic.score[traffic.score >= 0])
+        """From the highest down."""
+        scores = GRID if self.method == "bonferroni" else np.unique(traffic.score)
+        return scores[scores >= 0][::-1]
 
-    def _lowest(self, traffic: Traffic, growth: float, size: int) -> float | None:
-        cuts = self._candidates(traffic)
-        passes = self._passes(traffic, cuts, growth, size)
-        return float(cuts[passes].min()) if passes.any() else None
+    def _within(self, tally: _Tally, limit: float, tests: int) -> Bools:
+        if self.method == "empirical":
+            return tally.share <= limit + 1e-12
+        return p_values(tally.events, tally.trials, limit) <= self._failure_each / tests
 
-    def _passes(self, traffic: Traffic, cuts: Floats, growth: float, size: int) -> Bools:
-        """On `growth` times the traffic, which is then worth at most `size` trials."""
+    def _would_pass(self, traffic: Traffic, cuts: Floats, growth: float) -> bool:
         passes = np.ones(len(cuts), dtype=bool)
-        failure = self.failure / sum(
-            each is not None for each in (self.risk, self.false_acceptance)
-        )
         if self.risk is not None:
-            sweep = traffic.sweep
-            counts = (_at(sweep, column, cuts, 0.0) for column in (sweep.errors, sweep.trials))
-            errors, trials = _grown(next(counts), next(counts), growth)
-            if self.method == "empirical":
-                passes &= _at(sweep, sweep.risk, cuts, 1.0) <= self.risk + 1e-12
-            elif self.method == "bonferroni":
-                passes &= p_values(errors, trials, self.risk) <= failure / len(GRID)
+            wrong = _errors(traffic.sweep, cuts).grown(growth, self.risk)
+            if self.method == "boundary":
+                size = math.ceil(growth * traffic.sweep.most_trials)
+                allowed = boundary(size, self.risk, self._failure_each)
+                passes &= wrong.events <= allowed[np.minimum(wrong.trials, size)]
             else:
-                passes &= (
-                    errors <= allowed_errors(size, self.risk, failure)[np.minimum(trials, size)]
-                )
-        if self.false_acceptance is not None:
-            # False acceptance only grows as the cut falls, so the cuts need no correction.
-            rows = np.flatnonzero(traffic.out_of_scope)
-            rows = rows[np.argsort(traffic.score[rows])]
-            weights = traffic.sampling_weights[rows]
-            below = np.append(0, (weights / weights.max(initial=1)).cumsum())
-            total = below[-1]
-            share = (total - below[np.searchsorted(traffic.score[rows], cuts)]) / max(total, 1)
-            outside = np.full(len(cuts), total / traffic.redundancy(traffic.out_of_scope))
-            if self.method == "empirical":
-                passes &= share <= self.false_acceptance + 1e-12
-            else:
-                passes &= (
-                    p_values(*_grown(share * outside, outside, growth), self.false_acceptance)
-                    <= failure
-                )
-        return passes
+                passes &= self._within(wrong, self.risk, tests=len(GRID))
+        if (limit := self.false_acceptance) is not None:
+            passes &= self._within(_let_in(traffic, cuts).grown(growth, limit), limit, tests=1)
+        return bool(passes.any())
 
 
-def _grown(events: Floats, trials: Floats, growth: float) -> tuple[Ints, Ints]:
-    return cautious(np.round(growth * cautious(events, trials)[0]), growth * trials)
+def _errors(sweep: Sweep, cuts: Floats) -> _Tally:
+    errors, trials = (_at(sweep, column, cuts, 0.0) for column in (sweep.errors, sweep.trials))
+    return _Tally(_at(sweep, sweep.risk, cuts, 1.0), *cautious(errors, trials))
+
+
+def _let_in(traffic: Traffic, cuts: Floats) -> _Tally:
+    """Of the out-of-scope rows."""
+    rows = np.flatnonzero(traffic.out_of_scope)
+    rows = rows[np.argsort(traffic.score[rows])]
+    weights = traffic.sampling_weights[rows]
+    below = np.append(0, (weights / weights.max(initial=1)).cumsum())
+    total = below[-1]
+    share = (total - below[np.searchsorted(traffic.score[rows], cuts)]) / max(total, 1)
+    outside = np.full(len(cuts), total / traffic.redundancy(traffic.out_of_scope))
+    return _Tally(share, *cautious(share * outside, outside))
 
 
 def p_values(errors: Ints, trials: Ints, risk: float) -> Floats:

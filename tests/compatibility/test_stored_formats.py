@@ -1,5 +1,6 @@
 """Files as an earlier version stored them. A sample is added for a new format, and never edited."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -45,3 +46,14 @@ def test_the_report(stored):
     for command in (("verify", "report"), ("compare", "report", "report"), ("report", "report")):
         result = stored.decisiongate(*command)
         assert result.status == 0, result
+
+
+def test_a_threshold_that_an_earlier_test_chose_is_verified_by_what_it_accepts(stored):
+    assert "thresholds.sample_coverage" in stored.decisiongate("verify", "report").text
+    path = stored.root / "report/scorecards.json"
+    report = json.loads(path.read_bytes())
+    report["scorecards"][0]["thresholds"][0]["empirical"]["threshold"] = 0.99
+    path.write_text(json.dumps(report), encoding="utf-8")
+    result = stored.decisiongate("verify", "report")
+    assert result.status == 1, result
+    assert "thresholds[0].empirical.sample_coverage is" in result.text

@@ -70,7 +70,7 @@ def test_the_command_replaces_only_our_files(reported, server):
     assert reported.pytest("evals", model, "--dg-report=report").status == 0
     ours = contents(folder)
     build = ("report", model, "-o", "report")
-    newer = ours["scorecards.json"].decode().replace('"format": 1', '"format": 3', 1)
+    newer = ours["scorecards.json"].decode().replace('"format": 3', '"format": 4', 1)
     for name, text in (*THEIRS.items(), ("scorecards.json", newer)):
         reported.write(f"report/{name}", text)
         before = contents(folder)

@@ -45,17 +45,16 @@ def test_a_measure_is_registered_once_and_appears_everywhere(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("given", "number"),
+    "given",
     [
-        ({"probabilities": POOR}, 1),
-        ({"predicted": GOLD, "confidence": [0.9] * 100}, 1),
-        ({"probabilities": POOR, "weights": [1, 2] * 50}, 2),
-        ({"predicted": GOLD}, 2),
+        {"predicted": GOLD, "confidence": [0.9] * 100},
+        {"probabilities": POOR, "weights": [1, 2] * 50},
+        {"predicted": GOLD},
     ],
 )
-def test_only_what_an_earlier_release_would_misread_is_format_2(project, given, number):
+def test_weights_and_picks_are_verified_in_a_format_that_earlier_releases_refuse(project, given):
     score(GOLD, **given).report(project.root / "report")
-    assert reports.read(project.root / "report")["format"] == number
+    assert reports.read(project.root / "report")["format"] == 3
     for command in ("verify", "report"):
         result = project.decisiongate(command, "report")
         assert result.status == 0, result
@@ -72,11 +71,11 @@ def test_it_reads_back_as_written_with_the_members_of_a_later_release(tmp_path):
 def test_what_workers_send_is_merged_in_one_order_and_not_all_written():
     result = RunResult()
     for number, model in enumerate("bab"):
-        sent = RunResult(format=2 - number % 2, summaries=[summary_of("naming", model, "x")])
+        sent = RunResult(summaries=[summary_of("naming", model, "x")])
         sent.unwritten.spent[number] = 1.5
         result.merge(pickle.loads(pickle.dumps(sent)))
     result.put_in_order()
-    assert ([each.model for each in result.summaries], result.format) == (["a", "b"], 2)
+    assert [each.model for each in result.summaries] == ["a", "b"]
     assert sum(result.unwritten.spent.values()) == 4.5
     assert "spent" not in json.dumps(result.as_json())
 

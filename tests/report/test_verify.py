@@ -41,7 +41,7 @@ def verify(project):
         lines(records := list(map(json.loads, texts)))
         edited = list(map(json.dumps, records))
         digest = digest_of_lines(text.encode() for text in (edited if signed else texts))
-        document |= {"format": 1, "decisions_sha256": digest} | members
+        document |= {"decisions_sha256": digest} | members
         project.write("report/scorecards.json", json.dumps(document))
         project.write("report/decisions.jsonl", "".join(f"{text}\r\n" for text in edited))
         return project.decisiongate("verify", "report")
@@ -171,7 +171,7 @@ def test_missing_extra_and_edited_lines(verify, edit, named):
 @pytest.mark.parametrize(
     ("edits", "message"),
     [
-        ({"format": 3}, "Upgrade"),
+        ({"format": 4}, "Upgrade"),
         ({"scorecards": 3}, "is damaged"),
         ({"card": lambda card: card.pop("usage")}, "'scorecards.0.usage' is missing"),
         ({"card": lambda card: card.update(items=0.5)}, "'scorecards.0.items' is malformed"),

@@ -27,11 +27,30 @@ def test_the_counts_are_those_of_the_cut():
         accepted.sum(),
         errors,
     )
-    assert threshold.sample_coverage == accepted.mean()
-    assert threshold.coverage == pytest.approx(accepted.mean(), abs=0.02)
-    assert threshold.realised_risk < 0.05
-    assert threshold.realised_risk < threshold.risk_bound
+    assert threshold.coverage == threshold.sample_coverage == accepted.mean()
+    assert threshold.realised_risk == errors / accepted.sum()
     assert "with 90% certainty, at most 5% of accepted decisions are wrong" in str(threshold)
+
+
+def test_no_bound_of_a_guaranteed_threshold_is_over_its_promise():
+    threshold = MIXED.threshold()
+    at = MIXED.at(threshold.value)
+    assert at.realised_risk.high > at.risk_bound > 0.05
+    assert threshold.risk_bound == threshold.realised_risk.high == 0.05
+    assert scorecard_of(P, GOLD).threshold().in_scope_risk.high == 0.05
+
+
+def test_a_threshold_that_accepts_every_answer_can_have_a_bound_under_its_promise():
+    assert scorecard_of([[0.9, 0.1]] * 300, [0] * 300).threshold().risk_bound == pytest.approx(
+        1 - 0.05 ** (1 / 300)
+    )
+    assert scorecard_of([[0.9, 0.1]] * 46, [0] * 46).threshold().risk_bound == 0.05
+
+
+def test_the_empirical_cut_says_why_its_bound_is_over_the_risk():
+    cut = MIXED.threshold(method="empirical")
+    assert cut.risk_bound == MIXED.at(cut.value).risk_bound > 0.055
+    assert f"that is no guarantee: the true risk could be {cut.risk_bound:.1%}" in str(cut)
 
 
 def test_a_stricter_demand_never_accepts_more():
@@ -84,24 +103,25 @@ def test_copies_in_a_cluster_add_no_evidence():
 
 
 @pytest.mark.parametrize(("size", "wrong"), [(20, 0), (50, 1), (100, 3)])
-def test_the_labels_that_it_asks_for_are_enough_and_not_far_too_many(size, wrong):
-    def threshold(times):
-        errors, total = int(np.ceil(wrong * times - 1e-9)), int(size * times)
-        return scorecard_of([[0.9, 0.1]] * total, np.arange(total) < errors).threshold()
+def test_the_labels_that_it_asks_for_allow_for_some_bad_luck_and_not_for_any(size, wrong):
+    def threshold(more, rate):
+        errors = wrong + round(more * rate)
+        return scorecard_of(
+            [[0.9, 0.1]] * (size + more), np.arange(size + more) < errors
+        ).threshold()
 
-    first = threshold(1)
+    first = threshold(0, 0)
     assert (first.value, first.coverage) == (None, 0)
-    assert f"about {first.labels_needed} more like them would do" in str(first)
-    growth = 1 + first.labels_needed / size
-    assert threshold(np.ceil(growth)).value == 0.9
-    assert threshold(0.7 * growth).value is None
+    assert f"about {first.labels_needed:,} more should be enough" in str(first)
+    assert threshold(first.labels_needed, wrong / size + 0.008).value == 0.9
+    assert threshold(first.labels_needed, 0.045).value is None
 
 
 @pytest.mark.parametrize(
     ("probabilities", "gold", "statements"),
     [
         (P[:1], GOLD[:1], ["1 label is too few; about", "stays 1: fitting one takes at least 30"]),
-        (P[:12], P[:12].argmax(axis=1), ["12 labels are too few; about 3"]),
+        (P[:12], P[:12].argmax(axis=1), ["12 labels are too few; about"]),
         (P[GOLD == 3], GOLD[GOLD == 3], ["majority class 1.000"]),
         (
             P[:99],
@@ -163,10 +183,6 @@ def test_a_variant_that_is_not_available_can_pass_no_gate(probabilities, served,
     for use in (raw.threshold, raw.risk_coverage, lambda: raw.at(0.5), raw.as_baseline):
         with pytest.raises(DecisionGateError, match=f"not available.*{why}"):
             use()
-
-
-def test_a_threshold_that_only_just_passes_keeps_its_coverage():
-    assert scorecard_of([[0.9, 0.1]] * 46, [0] * 46).threshold().coverage == 1
 
 
 def test_one_mistake_in_three_does_not_show_that_more_labels_are_useless():

@@ -48,6 +48,18 @@ def populations():
     smooth, flat = rng.beta(3, 0.35, SIZE), rng.random(SIZE)
     sizes = rng.choice([1, 2, 10], SIZE, p=[0.7, 0.2, 0.1])
     rare, rarer = flat < 0.02, flat < 0.01
+    even = np.linspace(1, 0, SIZE)
+
+    def teeth(*ends):
+        """No errors but just before each of these coverages, where the risk is over the target."""
+        error, starts = np.zeros(SIZE), 0
+        for end in (round(each * SIZE) for each in ends):
+            count = round(0.0502 * end) - starts
+            error[end - count : end], starts = 1, starts + count
+        return error
+
+    # The risk touches the target twice, and stays over it from the second time.
+    twice = np.where(even < 0.2, 0.0502, teeth(0.12, 0.8))
     return {
         "smooth": Population(smooth, 1 - smooth),
         "two-decimal ties": Population(smooth.round(2), 1 - smooth),
@@ -55,6 +67,13 @@ def populations():
         # Just over the target at every threshold: any acceptance at all breaks the promise.
         "uninformative": Population(flat, 0.0501),
         "wrong when surest": Population(flat, np.where(flat > 0.5, 0.08, 0.0202)),
+        "uninformative, with five scores": Population((5 * flat).round() / 5, 0.0501),
+        # The worst cases for the sequence of tests, which starts safely and then meets a bad one.
+        "safe until 70%, then just over": Population(
+            even, np.where(even < 0.3, 0.0502, teeth(0.7))
+        ),
+        "over at 12% and from 80%": Population(even, twice),
+        "over at every 5% from 40%": Population(even, teeth(*np.arange(8, 21) / 20)),
         "clustered": Population(smooth, 1 - smooth, 5),
         "clustered, uninformative": Population(flat, 0.0501, 5),
         "errors in the large clusters": Population(flat, np.where(sizes == 10, 0.1, 0.006), sizes),
@@ -77,6 +96,8 @@ def populations():
     "name",
     [
         *("smooth", "two-decimal ties", "saturated", "uninformative", "wrong when surest"),
+        *("uninformative, with five scores", "safe until 70%, then just over"),
+        *("over at 12% and from 80%", "over at every 5% from 40%"),
         *("clustered", "clustered, uninformative", "errors in the large clusters"),
         *("2% of clusters large and wrong", "1% of clusters larger and wrong"),
         "2% of clusters large and often wrong",
@@ -119,10 +140,11 @@ def test_a_declared_out_of_scope_share_and_a_bound_on_false_acceptance(simulatio
     assert np.mean(coverages) > 0.6
 
 
-def test_held_out_coverage_estimates_the_deployed_thresholds(simulation):
+def test_the_share_accepted_in_the_sample_estimates_the_true_coverage(simulation):
     population, gaps = populations()["smooth"], []
-    for seed in simulation.draws(30):
+    for seed in simulation.draws(100):
         drawn = population.draw(600, np.random.default_rng(seed))
-        gaps.append(RULE.held_out(drawn).mean() - population.truth(RULE.choose(drawn))[0])
-    print(f"\nheld-out minus true coverage: mean {np.mean(gaps):.3f}, sd {np.std(gaps):.3f}")
-    assert -0.02 < np.mean(gaps) < 0.01
+        cut = RULE.choose(drawn)
+        gaps.append((drawn.score >= cut).mean() - population.truth(cut)[0])
+    print(f"\nsample minus true coverage: mean {np.mean(gaps):.3f}, sd {np.std(gaps):.3f}")
+    assert abs(np.mean(gaps)) < 0.006

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from pytest_decisiongate.stats import calibration, ranking
-from pytest_decisiongate.stats.boundary import allowed_errors
+from pytest_decisiongate.stats.boundary import boundary, certified, looser_limit, window
 from pytest_decisiongate.stats.thresholds import GRID, Rule, p_values, upper_bound
 from pytest_decisiongate.stats.traffic import Traffic
 
@@ -58,12 +58,49 @@ def test_the_upper_bound_is_clopper_and_pearsons():
 def test_the_boundary_spends_most_of_its_budget_and_no_more_over_every_possible_walk(risk, failure):
     walks = np.array(list(itertools.product((0, 1), repeat=16))).cumsum(axis=1)
     chances = risk ** walks[:, -1] * (1 - risk) ** (16 - walks[:, -1])
-    touching = (walks <= allowed_errors(16, risk, failure)[1:]).any(axis=1)
+    touching = (walks <= boundary(16, risk, failure)[1:]).any(axis=1)
     assert 0.7 * failure < chances[touching].sum() <= failure
 
 
-def test_the_boundary_never_falls_or_jumps_which_its_proof_needs():
-    assert set(np.diff(allowed_errors(5000, 0.05, 0.1))) == {0, 1}
+SETTINGS = [(600, 0.05, 0.1), (500, 0.1, 0.01), (200, 0.3, 0.2), (100, 0.6, 0.7)]
+
+
+@pytest.mark.parametrize("setting", [*SETTINGS, (2000, 0.05, 0.1)])
+def test_no_limit_jumps_which_the_proof_needs(setting):
+    assert set(np.diff(boundary(*setting))) == {0, 1}
+    assert np.diff(looser_limit(*setting)).max() == 1
+
+
+@pytest.mark.parametrize(("size", "risk", "failure"), SETTINGS)
+def test_the_proofs_events_use_the_budget_and_no_more_wherever_b_is(size, risk, failure):
+    """Row b follows the walks that none of the three events has caught, if b is at that step."""
+    strict, looser = boundary(size, risk, failure), looser_limit(size, risk, failure)
+    (first, last), b = window(size, risk, failure), np.arange(size + 1)
+    counts = np.arange(looser.max() + 2)  # The last stands for any more.
+    free = np.where(counts == 0, 1.0, 0) * (counts > np.where(b == 0, looser[0], -1)[:, None])
+    for step in range(1, size + 1):
+        erring = risk * free[:, :-1]
+        free[:, :-1] -= erring
+        free[:, 1:] += erring
+        limit = np.where(
+            b == step, looser[step], np.where((step > b) | (step <= last), strict[step], -1)
+        )
+        free *= counts > limit[:, None]
+    caught = stats.binom.pmf(b, size, np.linspace(0, 1, 1501)[:, None]) @ (1 - free.sum(axis=1))
+    coverage = np.sqrt(np.log(failure) / np.log(1 - risk) / size)
+    outside = stats.binom.cdf(first - 1, size, coverage) + stats.binom.sf(last, size, coverage)
+    assert 0.95 * failure < caught.max() + outside <= failure
+
+
+def test_the_sequence_stops_at_a_failure_and_certifies_nothing_inside_its_window():
+    setting, accepted = SETTINGS[0], np.arange(601)
+    strict, looser, (first, last) = boundary(*setting), looser_limit(*setting), window(*setting)
+    errors = np.where(accepted < first, 5, looser)
+    passes = certified(errors, accepted, *setting)
+    assert passes[last + 1 :].all()
+    assert list(passes[: last + 1]) == list((errors <= strict)[: last + 1])
+    errors[first] += 1
+    assert list(certified(errors, accepted, *setting)) == list(errors <= strict)
 
 
 def test_a_cut_accepts_all_of_its_ties():
