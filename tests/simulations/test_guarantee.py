@@ -48,18 +48,15 @@ def populations():
     smooth, flat = rng.beta(3, 0.35, SIZE), rng.random(SIZE)
     sizes = rng.choice([1, 2, 10], SIZE, p=[0.7, 0.2, 0.1])
     rare, rarer = flat < 0.02, flat < 0.01
-    even = np.linspace(1, 0, SIZE)
 
-    def teeth(*ends):
-        """No errors but just before each of these coverages, where the risk is over the target."""
-        error, starts = np.zeros(SIZE), 0
-        for end in (round(each * SIZE) for each in ends):
-            count = round(0.0502 * end) - starts
-            error[end - count : end], starts = 1, starts + count
-        return error
+    def over(*spans):
+        """The risk is just over the target in these spans of coverage, and dips between them."""
+        error = np.zeros(SIZE)
+        for start, end in (np.multiply(span, SIZE).round().astype(int) for span in spans):
+            owed = round(0.0502 * start - error.sum())
+            error[start - owed : start], error[start:end] = 1, 0.0502
+        return Population(np.linspace(1, 0, SIZE), error)
 
-    # The risk touches the target twice, and stays over it from the second time.
-    twice = np.where(even < 0.2, 0.0502, teeth(0.12, 0.8))
     return {
         "smooth": Population(smooth, 1 - smooth),
         "two-decimal ties": Population(smooth.round(2), 1 - smooth),
@@ -69,11 +66,9 @@ def populations():
         "wrong when surest": Population(flat, np.where(flat > 0.5, 0.08, 0.0202)),
         "uninformative, with five scores": Population((5 * flat).round() / 5, 0.0501),
         # The worst cases for the sequence of tests, which starts safely and then meets a bad one.
-        "safe until 70%, then just over": Population(
-            even, np.where(even < 0.3, 0.0502, teeth(0.7))
-        ),
-        "over at 12% and from 80%": Population(even, twice),
-        "over at every 5% from 40%": Population(even, teeth(*np.arange(8, 21) / 20)),
+        "over from 70%": over((0.7, 1)),
+        "over to 30% and from 40%": over((0, 0.3), (0.4, 1)),
+        "over in seven teeth": over(*((n / 10 - 0.07, n / 10) for n in range(4, 11))),
         "clustered": Population(smooth, 1 - smooth, 5),
         "clustered, uninformative": Population(flat, 0.0501, 5),
         "errors in the large clusters": Population(flat, np.where(sizes == 10, 0.1, 0.006), sizes),
@@ -96,8 +91,8 @@ def populations():
     "name",
     [
         *("smooth", "two-decimal ties", "saturated", "uninformative", "wrong when surest"),
-        *("uninformative, with five scores", "safe until 70%, then just over"),
-        *("over at 12% and from 80%", "over at every 5% from 40%"),
+        *("uninformative, with five scores", "over from 70%"),
+        *("over to 30% and from 40%", "over in seven teeth"),
         *("clustered", "clustered, uninformative", "errors in the large clusters"),
         *("2% of clusters large and wrong", "1% of clusters larger and wrong"),
         "2% of clusters large and often wrong",
