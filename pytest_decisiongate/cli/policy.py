@@ -1,7 +1,9 @@
 """`decisiongate policy`: from stored answers to the file that production loads."""
 
-from argparse import ArgumentParser, Namespace
+import shlex
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_decisiongate.cli.shared import add_model_arguments, say, stored_model
@@ -9,10 +11,11 @@ from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import FORMAT
 from pytest_decisiongate.core.replacing import require_policy_of
+from pytest_decisiongate.core.text import printable
 from pytest_decisiongate.report.findings import sentence
 from pytest_decisiongate.report.notes import age
 from pytest_decisiongate.run.scorecards import scorecard_of
-from pytest_decisiongate.scoring.policies import fit_policy
+from pytest_decisiongate.scoring.policies import EXAMPLE_MISS, fit_policy, promises_needed
 
 
 def add_policy(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -29,10 +32,26 @@ def add_policy(add_parser: Callable[..., ArgumentParser]) -> None:
     add("--guarantee", type=float, help="how certain that is. Default: 0.9")
     add("--out-of-scope-share", type=float, metavar="SHARE", help="default: the suite's own")
     add("--max-false-acceptance", type=float, metavar="SHARE", help="also bound false acceptance")
+    add(
+        "--max-miss",
+        type=_label_and_share,
+        action="append",
+        default=[],
+        metavar="LABEL=SHARE",
+        help="the share of a label's rows that may be accepted as something else. Repeatable",
+    )
     add("--method", choices=("boundary", "bonferroni"), default="boundary")
     add("--scaled", action="store_true", help="threshold the probabilities after the temperature")
     add("--condition", default="base", help="default: base")
     parser.set_defaults(run=_write_policy)
+
+
+def _label_and_share(text: str) -> tuple[str, float]:
+    label, _, share = text.rpartition("=")
+    with suppress(ValueError):
+        if label:
+            return label, float(share)
+    raise ArgumentTypeError(f"write LABEL=SHARE, as in fraud=0.02, not {text!r}")
 
 
 def _write_policy(options: Namespace) -> int:
@@ -54,6 +73,7 @@ def _write_policy(options: Namespace) -> int:
             method=options.method,
             out_of_scope_share=options.out_of_scope_share,
             max_false_acceptance=options.max_false_acceptance,
+            max_miss=dict(options.max_miss),
         )
         for question in card.table.questions
     ]
@@ -73,6 +93,14 @@ def _write_policy(options: Namespace) -> int:
         say(line)
     if not any(thresholds):
         print(f"Nothing can be accepted, so {shown(options.output)} was not written.")
+        return 1
+    if needed := promises_needed(variant, thresholds):
+        say(
+            f"{shown(options.output)} was not written, as its promise would hide the labels that "
+            "it misses. Improve the model, or say what share of a label's rows may be accepted as "
+            "something else (1 allows any), as in:"
+        )
+        print(printable("  " + shlex.join(f"--max-miss={n}={EXAMPLE_MISS}" for n in needed)))
         return 1
     fit_policy(variant, thresholds).save(options.output)
     print(f"Wrote {shown(options.output)}")

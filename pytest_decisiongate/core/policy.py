@@ -25,8 +25,10 @@ from pytest_decisiongate.core.validation import (
     read_distribution,
 )
 
-FORMAT = 2
-"""That of a policy from `score`. One that format 1 can hold is written as that."""
+FORMAT = 3
+"""That of a policy with `max_miss`. Each is written in the lowest format that can hold it."""
+_FIRST_FORMATS = {"by_position": 2, "values": 2, "max_miss": 3}
+"""The members of a question that a reader of an earlier format would wrongly ignore."""
 _Flags = TypeVar("_Flags")
 _REFIT = "Fit it again, with `decisiongate policy` or Scorecard.policy()."
 
@@ -85,6 +87,8 @@ class QuestionPolicy:
     """Whether it was fitted on an array, so that a bare row has `labels` as its order."""
     values: list[Any] | None = None
     """Each label in the type that it was given, if not all are text."""
+    max_miss: dict[str, float] | None = None
+    """For some labels, the share of their rows that may be accepted as something else."""
 
     def __post_init__(self) -> None:
         sound = (
@@ -98,6 +102,10 @@ class QuestionPolicy:
             )
             and isinstance(self.labels, list)
             and (self.values is None or len(self.values) == len(self.labels))
+            and all(
+                label in self.labels and is_probability(most) and most > 0
+                for label, most in (self.max_miss or {}).items()
+            )
         )
         if not sound:
             raise ValueError("a threshold, temperature or share is out of range")
@@ -231,11 +239,11 @@ class Policy:
             file, promise.suite, promise.condition, promise.model, newest_format=FORMAT
         )
         questions = {name: asdict(part) for name, part in self.questions.items()}
-        is_plain = not any(part.by_position or part.values for part in self.questions.values())
-        for part in questions.values() if is_plain else ():
-            del part["by_position"], part["values"]
-        document = {"format": 1 if is_plain else FORMAT, **asdict(promise), "questions": questions}
-        write_json(file, document)
+        used = {name for part in questions.values() for name, value in part.items() if value}
+        number = max((first for name, first in _FIRST_FORMATS.items() if name in used), default=1)
+        for name, part in questions.items():
+            questions[name] = {k: v for k, v in part.items() if _FIRST_FORMATS.get(k, 1) <= number}
+        write_json(file, {"format": number, **asdict(promise), "questions": questions})
 
     def _question(self, name: str) -> QuestionPolicy:
         if name not in self.questions:

@@ -9,6 +9,7 @@ from string import Formatter
 from typing import TYPE_CHECKING, Any
 
 from pytest_decisiongate.core.text import counted, excerpt, shown_cut
+from pytest_decisiongate.report.blind_spots import blind_spots_text
 from pytest_decisiongate.scoring.figures import Finding
 
 if TYPE_CHECKING:
@@ -37,6 +38,10 @@ TEMPLATES = {
     "out_of_scope_too_sure": "too few out-of-scope rows are less confident than the others",
     "under_the_grid": "this method has no threshold under {lowest}",
     "no_number_of_labels": "even {most:,} labels like these would not show it",
+    "too_few_of_label": "that takes at least {needed:#row} labelled {label:quoted}, and there "
+    "are {rows:,}",
+    "misses_too_sure": "it takes {label:quoted} for something else at confidences up to "
+    "{confidence:.4g}, and too few answers are surer than that",
     # Temperatures
     "temperature_not_fitted": _STAYS_1 + "fitting one takes at least {fewest} {rows}",
     "temperature_few_mistakes": _STAYS_1 + "the model gets all or nearly all of the {rows} right, "
@@ -161,11 +166,20 @@ def by_name(findings: Iterable[Finding]) -> dict[str, str]:
 
 
 def threshold_statement(threshold: "Threshold") -> str:
+    spots = blind_spots_text(threshold.blind_spots)
+    return _promise(threshold) + (f". But {spots}" if spots else "")
+
+
+def _promise(threshold: "Threshold") -> str:
     limits = []
     if threshold.risk:
         limits.append(f"at most {_percent(threshold.risk)} of accepted decisions are wrong")
     if limit := threshold.max_false_acceptance:
         limits.append(f"at most {_percent(limit)} of out-of-scope ones are accepted")
+    for label, most in threshold.max_miss.items():
+        rows = f"the rows labelled {excerpt(label, 40)!r}"
+        if most < 1:
+            limits.append(f"at most {_percent(most)} of {rows} are accepted as something else")
     promise, guarantee = " and ".join(limits), threshold.guarantee
     if threshold.value is None:
         verb = "can guarantee" if guarantee else "shows"

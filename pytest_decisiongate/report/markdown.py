@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pytest_decisiongate.core.text import counted, excerpt, printable, shown_cut, title
 from pytest_decisiongate.report.lines import said_once
-from pytest_decisiongate.report.notes import doubts
+from pytest_decisiongate.report.notes import blind_spot_notes, doubts
 from pytest_decisiongate.report.records import pooled_change
 from pytest_decisiongate.report.result import (
     About,
@@ -55,11 +55,13 @@ def summary_markdown(result: RunResult, name: str = "decisiongate") -> str:
     cards = result.scorecards
     plain = [card for card in cards if card.kind == "base"]
     stressed = [card for card in cards if card.kind != "base"]
+    deployable = [card for card in cards if card.kind in ("base", "oos_option")]
     blocks = [
         *_verdicts(result),
         *_measures("Measures", plain, result.changes),
         _listed("Read with care", _doubts(cards)),
-        _thresholds([card for card in cards if card.kind in ("base", "oos_option")]),
+        _thresholds(deployable),
+        _listed("What the thresholds get wrong", _blind_spots(deployable)),
         _listed("Findings", _findings(result.summaries)),
         *_comparisons(result.summaries),
         *_measures("Under stress", stressed, result.changes),
@@ -175,6 +177,10 @@ def _thresholds(cards: Sequence[ScorecardRecord]) -> _Block:
     ]
     columns = ["Model", "Question", "Act from", "Share accepted", "Wrong, at most", "Certainty"]
     return _tabled("Thresholds", "### Thresholds", columns, rows)
+
+
+def _blind_spots(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
+    return (f"{_subject(card)}: {note}" for card in cards for note in blind_spot_notes(card, None))
 
 
 def _findings(summaries: Sequence[SummaryRecord]) -> Iterator[str]:

@@ -27,6 +27,7 @@ def notes(card: ScorecardRecord) -> Iterator[str]:
     if is_brief([card]):
         found = sum(each.threshold is not None for each in thresholds)
         yield f"{found} of {len(thresholds)} questions have a threshold; --dg-report lists them"
+        yield from blind_spot_notes(card)
     else:
         for threshold in thresholds:
             yield from _threshold_notes(threshold, several=len(thresholds) > 1)
@@ -52,7 +53,18 @@ def doubts(card: ScorecardRecord) -> Iterator[str]:
 
 def essential_notes(card: ScorecardRecord) -> Iterator[str]:
     yield from doubts(card)
+    yield from blind_spot_notes(card)
     yield from _reasons(card.unanswered_reasons)
+
+
+def blind_spot_notes(card: ScorecardRecord, most: int | None = _LISTED) -> Iterator[str]:
+    """For where a threshold is shown without its statement, which has them."""
+    found = [each for each in card.thresholds if each.blind_spots]
+    for each in found[:most]:
+        of = f" for {excerpt(each.question, 30)}" if len(card.thresholds) > 1 else ""
+        yield f"at its threshold{of}, {each.blind_spots}"
+    if more := len(found) - len(found[:most]):
+        yield f"--dg-report names such labels for {counted(more, 'more question')}"
 
 
 def notes_under_stress(cards: Sequence[ScorecardRecord]) -> Iterator[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from pytest_decisiongate.core.text import counted, excerpt
+from pytest_decisiongate.report.blind_spots import missed_text
 from pytest_decisiongate.scoring.policy_checks import PolicyCheck, QuestionCheck, RateCheck
 
 _VERDICTS = {
@@ -23,6 +24,7 @@ _OF_AN_UPGRADE = {
 _COUNTED = {
     "risk": "accepted decisions were wrong",
     "false acceptance": "out-of-scope items were accepted",
+    "misses": "rows labelled {label!r} were accepted as something else",
 }
 
 
@@ -69,6 +71,8 @@ def _lines(check: QuestionCheck) -> Iterator[str]:
     for each in check.rates:
         share = check.part.out_of_scope_share if each.figure == "risk" else None
         yield f"{_counts(each, share)}. {_meaning(each)}."
+    if check.blind:
+        yield f"{missed_text(check.blind)}."
     coverage = f"it accepts {check.coverage:.1%} of {counted(check.decisions, 'decision')}"
     then = f"{check.part.evidence.sample_coverage:.1%} when it was certified"
     fall = " That fall is beyond chance." if check.coverage_fell and not check.unchanged else ""
@@ -81,7 +85,8 @@ def _counts(check: RateCheck, out_of_scope_share: float | None) -> str:
         rate += f" if {100 * out_of_scope_share:g}% of the traffic is out of scope"
     if check.trials < check.rows:
         rate += f"; they count as {counted(check.trials, 'independent decision')}"
-    counts = f"{check.events:,} of {check.rows:,} {_COUNTED[check.figure]}"
+    what = _COUNTED[check.figure].format(label=excerpt(check.label or "", 40))
+    counts = f"{check.events:,} of {check.rows:,} {what}"
     return f"{counts} ({rate})" if check.rows else counts
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.text import as_text, excerpt
+from pytest_decisiongate.report.blind_spots import blind_spots_text
 from pytest_decisiongate.report.explanations import headline, notes_on
 from pytest_decisiongate.report.findings import by_name, sentence
 from pytest_decisiongate.report.result import (
@@ -227,12 +228,14 @@ def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> ThresholdRe
 
     def threshold(**changes: Any) -> ThresholdRecord:
         found = part.threshold(settings.risk, settings.guarantee, **changes)
+        spots = blind_spots_text(found.blind_spots)
         return ThresholdRecord(
             **{name: getattr(found, name) for name in ("question", "risk", "guarantee", "method")},
             **dict(_acceptance(found, whole)),
             sample_coverage=_number(found.sample_coverage),
             labels_needed=found.labels_needed,
             statement=str(found),
+            **({"blind_spots": spots} if spots else {}),
         )
 
     record = threshold()

@@ -84,6 +84,7 @@ class ThresholdRecord(AcceptanceRecord):
     sample_coverage: float | None
     labels_needed: int | None
     statement: str
+    blind_spots: str | None = None
     in_scope_only: "ThresholdRecord | None" = None
     empirical: "ThresholdRecord | None" = None
     option_alone: AcceptanceRecord | None = None

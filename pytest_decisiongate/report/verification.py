@@ -244,7 +244,8 @@ def _figures(card: ScorecardRecord, found: Verification) -> dict[str, Any]:
         del suspect["state"]
     for threshold in figures["thresholds"] if _STATEMENTS in found.unchecked else ():
         for each in (threshold, threshold.get("in_scope_only"), threshold.get("empirical")):
-            (each or {}).pop("statement", None)
+            for wording in ("statement", "blind_spots"):
+                (each or {}).pop(wording, None)
     return figures
 
 

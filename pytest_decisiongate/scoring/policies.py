@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -22,6 +23,8 @@ from pytest_decisiongate.scoring.threshold import Threshold
 
 if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
+
+EXAMPLE_MISS = 0.2
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,22 @@ class NothingAccepted(DecisionGateError):
     """No question has a threshold, so a policy would escalate everything."""
 
 
+def promises_needed(card: "Scorecard", thresholds: Sequence[Threshold]) -> list[str]:
+    """The keys that `max_miss` must have before these thresholds may be deployed."""
+    needed = []
+    for each in thresholds:
+        spots = each.blind_spots.unpromised(each.max_miss)
+        labels = [missed.label for missed in spots.missed]
+        if spots.as_good and not labels:
+            table = card.question(each.question).table
+            options = [label for form in table.form.distinct() for label in form.labels]
+            gold = [label for label, _ in table.gold.counts().most_common()]
+            others = (n for n in (*gold, *options) if n in options and n != spots.as_good.answer)
+            labels = list(islice(others, 1))
+        needed += [f"{each.question}:{n}" if len(thresholds) > 1 else n for n in labels]
+    return needed
+
+
 def fit_policy(card: "Scorecard", thresholds: Sequence[Threshold]) -> Policy:
     """The thresholds are the scorecard's, one for each question, all under the same rule."""
     first = thresholds[0]
@@ -64,6 +83,14 @@ def fit_policy(card: "Scorecard", thresholds: Sequence[Threshold]) -> Policy:
     if not any(thresholds):
         reasons = " ".join(f"For {each.question!r}, {each}." for each in thresholds)
         raise NothingAccepted(f"a policy would accept nothing. {reasons}")
+    if needed := promises_needed(card, thresholds):
+        unfit = [each for each in thresholds if any(each.blind_spots.unpromised(each.max_miss))]
+        reasons = " ".join(f"For {each.question!r}, {each}." for each in unfit)
+        raise DecisionGateError(
+            f"no policy was made, as its promise would hide the labels that it misses. {reasons} "
+            "Improve the model, or say what share of a label's rows may be accepted as something "
+            f"else, as in max_miss={dict.fromkeys(needed, EXAMPLE_MISS)}. A share of 1 allows any."
+        )
     promise = Promise(
         suite=card.suite,
         condition=card.condition,
@@ -114,6 +141,7 @@ def _part(card: "Scorecard", threshold: Threshold, promise: Promise) -> Question
         ),
         by_position=bool(given and given.by_position),
         values=given.stored(forms[0].labels) if given else None,
+        max_miss=dict(threshold.max_miss) or None,
     )
     shipped = card.subject.kept(card.variants.shipped)
     answers = answers_digest(shipped[shipped.question.equals(name)], part, promise)
@@ -125,7 +153,7 @@ def answers_digest(shipped: Decisions, part: QuestionPolicy, promise: Promise) -
 
     It takes in every confidence, so another model does not match by getting the same rows right.
     """
-    made = part.threshold, part.scaled, part.temperature, part.out_of_scope_share
+    made = part.threshold, part.scaled, part.temperature, part.out_of_scope_share, part.max_miss
     total = hashlib.sha256(to_json([*made, promise.risk, promise.max_false_acceptance]).encode())
     for labels in (shipped.gold, shipped.pick):
         named = labels.map(lambda each: crc32(to_json(each).encode()), -1)

@@ -9,8 +9,10 @@ import numpy as np
 
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.policy import Policy, Promise, QuestionPolicy
+from pytest_decisiongate.scoring.blind_spots import LabelErrors, surely_blind
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.miss_limits import rows_of
 from pytest_decisiongate.scoring.policies import answers_digest
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
@@ -20,13 +22,15 @@ from pytest_decisiongate.stats.resampling import Bools
 from pytest_decisiongate.stats.thresholds import upper_bound
 from pytest_decisiongate.stats.traffic import Traffic
 
-Rate = Literal["risk", "false acceptance"]
+Rate = Literal["risk", "false acceptance", "misses"]
 
 
 class RateCheck(NamedTuple):
     """One promised rate of one question, on today's rows."""
 
     figure: Rate
+    label: str | None
+    """The one whose misses are counted."""
     limit: Limit
     outcome: Outcome
     events: int
@@ -48,6 +52,8 @@ class QuestionCheck(NamedTuple):
     decisions: int
     coverage: float
     coverage_fell: bool
+    blind: list[LabelErrors]
+    """Labels with no promise, most of whose rows are now accepted as something else."""
     unchanged: bool
     """Whether these are the very labels and answers that the threshold was certified on."""
 
@@ -57,7 +63,7 @@ class QuestionCheck(NamedTuple):
         if self.unchanged:
             # They met the guarantee that the user asked for, and nothing new has been learnt.
             return {"holds" if each == "holds" else "tolerated" for each in found}
-        return found | {"broken"} if self.coverage_fell else found
+        return found | {"broken"} if self.coverage_fell or self.blind else found
 
 
 class PolicyCheck(NamedTuple):
@@ -99,12 +105,20 @@ def check_policy(
             card.scaled.require_variant()
             table = table.scaled(Column.filled(Scaling(part.temperature, part.zero), len(table)))
         traffic, accepted = table.traffic(part.out_of_scope_share), table.accepted(part.threshold)
-        promised = list(_promised(promise, table, traffic, accepted))
-        level = settings.false_alarm_rate / ((len(promised) + 1) * len(policy.questions))
+        promised = list(_promised(promise, part, table, traffic, accepted))
+        # Coverage and blindness are the two other tests.
+        level = settings.false_alarm_rate / ((len(promised) + 2) * len(policy.questions))
         coverage, fell = _coverage(part, traffic, accepted, level, settings.margin("coverage"))
         rates = [_judged(each, level, settings.max_undetected) for each in promised]
         unchanged = part.evidence.answers == answers_digest(shipped, part, promise)
-        checks.append(QuestionCheck(name, part, rates, len(table), coverage, fell, unchanged))
+        blind = [
+            each
+            for each in surely_blind(table, accepted, level)
+            if each.label not in (part.max_miss or {})
+        ]
+        checks.append(
+            QuestionCheck(name, part, rates, len(table), coverage, fell, blind, unchanged)
+        )
     is_new = card.model != promise.model or not all(map(policy.is_for_version, card.versions))
     return PolicyCheck(promise, checks, card.suite != promise.suite, may_be_upgrade and is_new)
 
@@ -117,19 +131,24 @@ class _Promised(NamedTuple):
     traffic: Traffic
     events: Bools
     among: Bools
+    label: str | None = None
 
 
 def _promised(
-    promise: Promise, table: Decisions, traffic: Traffic, accepted: Bools
+    promise: Promise, part: QuestionPolicy, table: Decisions, traffic: Traffic, accepted: Bools
 ) -> Iterator[_Promised]:
     if promise.risk is not None:
         yield _Promised("risk", promise.risk, traffic, traffic.wrong, accepted)
     if (most := promise.max_false_acceptance) is not None:
         yield _Promised("false acceptance", most, table.traffic(), accepted, traffic.out_of_scope)
+    for label, most in (part.max_miss or {}).items():
+        if most < 1:
+            rows, missed = rows_of(label, table)
+            yield _Promised("misses", most, table.traffic(), missed & accepted, rows, label)
 
 
 def _judged(promised: _Promised, level: float, max_undetected: float) -> RateCheck:
-    figure, most, traffic, events, among = promised
+    figure, most, traffic, events, among, label = promised
     # Twice a lax promise would rule out next to nothing.
     limit = Limit(most, min(2 * most, most + max_undetected, 1), level)
     among = among & (traffic.weights > 0)
@@ -141,6 +160,7 @@ def _judged(promised: _Promised, level: float, max_undetected: float) -> RateChe
         needed = math.ceil(growth * len(among) / step) * step
     return RateCheck(
         figure,
+        label,
         limit,
         outcome,
         events=int((events & among).sum()),

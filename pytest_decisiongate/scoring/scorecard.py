@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from pytest_decisiongate.core.policy import Policy, label_name
 from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.data.labels import folded, tidy
 from pytest_decisiongate.data.stress.hierarchy import GROUP, WITHIN
-from pytest_decisiongate.scoring import labels, policies, threshold
+from pytest_decisiongate.scoring import labels, miss_limits, policies, threshold
 from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.composed import composed_variants
 from pytest_decisiongate.scoring.decisions import Amount
@@ -255,6 +255,7 @@ class Scorecard(Measures, NoVerdict):
         method: Method = "boundary",
         out_of_scope_share: float | None = None,
         max_false_acceptance: float | None = None,
+        max_miss: Mapping[Any, float] | None = None,
     ) -> Threshold:
         """The lowest confidence at which one question's answers can be acted on.
 
@@ -272,6 +273,8 @@ class Scorecard(Measures, NoVerdict):
             The share of real traffic that is out of scope. Default: that of these rows.
         max_false_acceptance : float, optional
             The share of the out-of-scope traffic that may be accepted.
+        max_miss : dict, optional
+            For some labels, the share of their rows that may be accepted as something else.
 
         Returns
         -------
@@ -296,7 +299,8 @@ class Scorecard(Measures, NoVerdict):
             scaling, certifying = temperatures.for_certifying(name)
             table = part.subject.kept(certifying)
         threshold.check_out_of_scope(table, out_of_scope_share, max_false_acceptance)
-        return Threshold(name, table, rule, out_of_scope_share, scaling)
+        promised = miss_limits.by_question(max_miss, self.table)[name]
+        return Threshold(name, table, rule, out_of_scope_share, scaling, promised)
 
     def at(self, threshold: float, *, out_of_scope_share: float | None = None) -> Acceptance:
         """What a `threshold` that was chosen elsewhere accepts, and how much of that is wrong.
@@ -322,16 +326,18 @@ class Scorecard(Measures, NoVerdict):
         method: Method = "boundary",
         out_of_scope_share: float | None = None,
         max_false_acceptance: float | None = None,
+        max_miss: Mapping[Any, float] | None = None,
     ) -> Policy:
         """What to deploy: a guaranteed threshold for each question.
 
-        `risk`, `guarantee`, `method`, `out_of_scope_share` and `max_false_acceptance` are those of
-        `threshold`. On `card.scaled`, the thresholds apply after the temperature.
+        `risk`, `guarantee`, `method`, `out_of_scope_share`, `max_false_acceptance` and `max_miss`
+        are those of `threshold`. On `card.scaled`, the thresholds apply after the temperature.
 
         Raises
         ------
         DecisionGateError
-            If no threshold can be guaranteed. It says how many labels would do.
+            If no threshold can be guaranteed. It says how many labels would do. Also if the model
+            is blind to a label that has no `max_miss`, or no better than the commonest answer.
 
         Examples
         --------
@@ -359,6 +365,7 @@ class Scorecard(Measures, NoVerdict):
                 method=method,
                 out_of_scope_share=out_of_scope_share,
                 max_false_acceptance=max_false_acceptance,
+                max_miss=max_miss,
             )
             for question in self.table.questions
         ]

@@ -1,6 +1,7 @@
 """What a confidence threshold accepts, and the threshold that a risk allows."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple, get_args
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
+from pytest_decisiongate.scoring.blind_spots import BlindSpots
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import (
     Figure,
@@ -17,6 +19,7 @@ from pytest_decisiongate.scoring.figures import (
     Undefined,
     share,
 )
+from pytest_decisiongate.scoring.miss_limits import MissLimits
 from pytest_decisiongate.stats.resampling import Bools
 from pytest_decisiongate.stats.thresholds import (
     GRID,
@@ -115,8 +118,10 @@ class Threshold(Acceptance):
     ----------
     value : float or None
         Act on an answer whose confidence is at least this.
-    question, risk, guarantee, max_false_acceptance, method
+    question, risk, guarantee, max_false_acceptance, max_miss, method
         What it was chosen for. `guarantee` is None for the empirical method.
+    blind_spots : BlindSpots
+        The labels that it gets wrong, which the one risk would hide.
     temperature : float
         The one after which it applies.
     decisions, accepted, errors : int
@@ -124,11 +129,19 @@ class Threshold(Acceptance):
     """
 
     def __init__(
-        self, question: str, table: Decisions, rule: Rule, share: float | None, scaling: Scaling
+        self,
+        question: str,
+        table: Decisions,
+        rule: Rule,
+        share: float | None,
+        scaling: Scaling,
+        max_miss: Mapping[str, float],
     ) -> None:
         traffic = table.traffic(share)
-        super().__init__(rule.choose(traffic), table, traffic)
-        self._rule, self.scaling, self.declared_share = rule, scaling, share
+        self.max_miss, self._misses = max_miss, MissLimits(max_miss, table, rule)
+        super().__init__(self._misses.rule.choose(traffic), table, traffic)
+        self._rule, self.scaling, self.declared_share = self._misses.rule, scaling, share
+        self.blind_spots = BlindSpots.of(table, traffic, table.accepted(self.value), rule.risk)
         self._has_confidence = table.has_confidence
         self.question, self.method = question, rule.method
         self.risk, self.max_false_acceptance = rule.risk, rule.false_acceptance
@@ -184,6 +197,8 @@ class Threshold(Acceptance):
         """About how many more labelled decisions yield a threshold, nine times in ten."""
         if self.value is not None:
             return 0
+        if self._misses.obstacle(self.traffic):
+            return None
         growth = self._rule.growth_needed(self.traffic) if self.guarantee else None
         if growth is None:
             return None
@@ -202,6 +217,8 @@ class Threshold(Acceptance):
         """Why there is no threshold."""
         if not self._has_confidence:
             return Finding.of("no_confidence")
+        if of_a_label := self._misses.obstacle(self.traffic):
+            return of_a_label
         clusters = len(np.unique(self.traffic.clusters[self._counted]))
         kind = "too_few_clusters" if clusters < self.decisions else "too_few_labels"
         verb = "is" if self.decisions == 1 else "are"

@@ -48,11 +48,13 @@ class Rule:
     failure: float
     """The chance that the chosen threshold breaks either limit."""
     method: Method
+    above: float = -1
+    """What a threshold must exceed, for a promise that is certified elsewhere."""
 
     def choose(self, traffic: Traffic) -> float | None:
         """The lowest threshold that passes, or None."""
         cuts = self._candidates(traffic)
-        passes = np.ones(len(cuts), dtype=bool)
+        passes = cuts > self.above
         if self.risk is not None:
             wrong, size = _errors(traffic.sweep, cuts), traffic.sweep.most_trials
             if self.method == "boundary":
@@ -100,7 +102,7 @@ class Rule:
         return p_values(tally.events, tally.trials, limit) <= self._failure_each / tests
 
     def _would_pass(self, traffic: Traffic, cuts: Floats, growth: float) -> bool:
-        passes = np.ones(len(cuts), dtype=bool)
+        passes = cuts > self.above
         if self.risk is not None:
             wrong = _errors(traffic.sweep, cuts).grown(growth, self.risk)
             if self.method == "boundary":

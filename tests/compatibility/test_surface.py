@@ -45,7 +45,7 @@ COMMANDS = {
     "freeze": "-o",
     "verify": "",
     "policy": """--model --store -o --risk --guarantee --out-of-scope-share
-        --max-false-acceptance --method --scaled --condition""",
+        --max-false-acceptance --max-miss --method --scaled --condition""",
     "export": "--model --store -o",
     "merge": "--store",
     "compare": "--suite --condition --margin --store",

@@ -1,5 +1,6 @@
 """From a run to a policy file, and back to a gate on it."""
 
+import html
 import json
 import re
 
@@ -149,6 +150,45 @@ def test_a_missing_policy_is_noticed_before_the_model_is_asked(project):
     assert (result.status, (project.root / "calls").exists()) == (1, False)
     assert "cannot read polcy.json: there is no such file" in result.text
     assert project.pytest("evals", "-k", "writes", OLD).outcomes == {"passed": 2}
+
+
+ANGRY = """
+def decide(state, questions):
+    number = int(state)
+    chance = 0.9 if number < 2 else 0.3 if number < 20 else 0.01
+    return {"mood": {"angry": chance, "calm": 1 - chance}}
+"""
+
+
+@pytest.mark.full
+def test_a_model_that_is_blind_to_a_label_gets_a_policy_only_with_a_promise_for_it(project):
+    rows = (f"{n},{'angry' if n < 20 else 'calm'}" for n in range(700))
+    project.write("rows.csv", "\n".join(["n,mood", *rows]))
+    definition = 'data = "../../rows.csv"\nstate = "n"\nquestions.mood = {}'
+    project.write("fixtures/moods/suite.toml", definition)
+    project.write("app.py", ANGRY)
+    project.write("evals/test_moods.py", EVAL.format(suite="moods") + POLICY_TEST)
+    project.decisiongate("freeze")
+    model, told = "--model=python:app:decide", "blind to 'angry' (18 of 20 rows are accepted as"
+    assert told in project.pytest("evals", "-k", "regression", model, "--dg-report=report").text
+    for name in ("index.html", "summary.md"):
+        text = html.unescape((project.root / "report" / name).read_text("utf-8"))
+        assert told in text.replace("\\", "")
+    assert project.decisiongate("verify", "report").status == 0
+
+    refused = project.decisiongate("policy", "moods", model)
+    assert (refused.status, told in refused.text) == (1, True)
+    assert not (project.root / "policy.json").exists()
+    remedy = refused.output.split()[-1]
+    assert remedy == "--max-miss=angry=0.2"
+    with pytest.raises(SystemExit, match="2"):
+        project.decisiongate("policy", "moods", model, "--max-miss=angry")
+    assert project.decisiongate("policy", "moods", model, remedy).status == 0
+    policy = Policy.load(project.root / "policy.json")
+    assert [bool(policy.decide("mood", {"angry": n, "calm": 1 - n})) for n in (0.3, 0.01)] == [0, 1]
+    result = project.pytest("evals", "-k", "policy", model)
+    assert result.outcomes == {"passed": 1}
+    assert "0 of 20 rows labelled 'angry' were accepted as something else" in result.text
 
 
 def test_several_questions_a_calibration_split_and_an_out_of_scope_option(project, workers):

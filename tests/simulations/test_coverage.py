@@ -1,18 +1,16 @@
 """What a number of labels buys on Banking77. They are drawn from the test rows, the population."""
 
-import csv
 import math
 from functools import cache
 
 import numpy as np
 import pytest
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from pytest_decisiongate.stats import boundary
 from pytest_decisiongate.stats.thresholds import Rule
 from pytest_decisiongate.stats.traffic import Traffic
+
+from support.banking import banking_answers
 
 pytestmark = pytest.mark.full
 
@@ -20,17 +18,9 @@ RULE = Rule(0.05, None, 0.1, "boundary")
 STRONG, MIDDLING, WEAK = 10_003, 2500, 1200
 
 
-@cache
 def answers(mirror, training_rows):
-    """The confidence of word TF-IDF with logistic regression on each test row, and its errors."""
-    tables = []
-    for name in ("train", "test"):
-        with (mirror / f"banking77/{name}.csv").open(encoding="utf-8", newline="") as file:
-            tables.append(np.array(list(csv.reader(file))[1:], dtype=object))
-    train, test = np.random.default_rng(0).permutation(tables[0])[:training_rows], tables[1]
-    model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=300)).fit(*train.T)
-    probabilities = model.predict_proba(test[:, 0])
-    return probabilities.max(axis=1), model.classes_[probabilities.argmax(axis=1)] != test[:, 1]
+    gold, said, confidence = banking_answers(mirror, training_rows)
+    return confidence, said != gold
 
 
 def traffic(score, wrong, rows):

@@ -13,7 +13,7 @@ from pytest_decisiongate.stats.promises import Limit, chance_of_at_least
 
 from support.simulated import calibrated
 
-LIMIT = Limit(promised=0.05, tolerated=0.1, level=0.005)
+LIMIT = Limit(promised=0.05, tolerated=0.1, level=0.01 / 3)
 
 
 def chance_to_pass(accepted, risk):
