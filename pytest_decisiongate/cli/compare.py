@@ -11,7 +11,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import damaged
 from pytest_decisiongate.core.text import title
 from pytest_decisiongate.data.frozen import BASE
-from pytest_decisiongate.report.explanations import change_lines, headline
+from pytest_decisiongate.report.explanations import change_lines, headline, regressions
 from pytest_decisiongate.report.files import REMEDY, read_decision_lines, read_result
 from pytest_decisiongate.report.records import summary_record
 from pytest_decisiongate.report.summaries import summary_lines
@@ -75,7 +75,7 @@ def _passes(subject: str, old: Scorecard, new: Scorecard | None, settings: Setti
         return False
     verdict = judge_scorecards(old, new, settings)
     say(f"{subject}: {'passes, ' if verdict else ''}{headline(verdict)}")
-    for line in change_lines(each for each in verdict.changes if each.regressed):
+    for line in change_lines(regressions(verdict)):
         print(line)
     return bool(verdict)
 

@@ -1,5 +1,6 @@
 """`decisiongate freeze`, and checking that a suite is still as it was frozen."""
 
+import glob
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -7,11 +8,18 @@ from pathlib import Path
 
 from pytest_decisiongate.cli.shared import current_project, say_error
 from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.core.files import NewerFormat
+from pytest_decisiongate.core.files import (
+    NewerFormat,
+    read_bytes,
+    shown,
+    sides_of_conflict,
+    write_lines,
+)
 from pytest_decisiongate.core.replacing import earlier_content, not_replaced
 from pytest_decisiongate.core.text import counted, printable
-from pytest_decisiongate.data.frozen import BASE, Contents
+from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 from pytest_decisiongate.data.manifest import Manifest
+from pytest_decisiongate.run.project import SNAPSHOTS
 from pytest_decisiongate.run.suite import Suite, frozen_files, write_frozen
 
 
@@ -63,7 +71,40 @@ def _freeze(suite: Suite, options: Namespace) -> int:
     print(f"{suite.name}: froze {_summary(manifest)} ({changes})")
     for note in contents.notes:
         print(printable(f"  {note}"))
+    for path, condition in _conflicted_baselines(suite.name, contents).items():
+        _join_baseline(path, suite.name, condition)
     return 0
+
+
+def _conflicted_baselines(suite: str, contents: Contents) -> dict[Path, Condition]:
+    """Each with its condition, whose name may start with that of another."""
+    folder = current_project().root / SNAPSHOTS
+    return {
+        path: condition
+        for condition in sorted(contents.conditions, key=lambda each: len(each.name))
+        for path in sorted(folder.rglob(glob.escape(f"{suite}-{condition.name}-") + "*.json"))
+        if sides_of_conflict(read_bytes(path))
+    }
+
+
+def _join_baseline(path: Path, suite: str, condition: Condition) -> None:
+    """One that a merge left in conflict, as when two branches each add rows and record them."""
+    # Their import takes longer than most freezes.
+    from pytest_decisiongate.scoring.baseline import label_digest
+    from pytest_decisiongate.scoring.baseline_file import baseline_text, merged
+
+    gold = {
+        (item.id, question): None if label is None else label_digest(label)
+        for item in condition.items
+        for question, label in item.gold.items()
+    }
+    if not (both := merged(path, gold)) or both.baseline.header.suite != suite:
+        return
+    write_lines(path, [baseline_text(both.baseline).removesuffix("\n")])
+    print(f"  joined both branches' decisions in {shown(path)}")
+    if both.disputed:
+        disputed = counted(both.disputed, "decision")
+        print(f"  They recorded different answers to {disputed}. This branch's are kept.")
 
 
 def _require_frozen_files(contents: Contents, folder: Path) -> None:

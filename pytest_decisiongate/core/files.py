@@ -2,11 +2,19 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pytest_decisiongate.core.errors import DecisionGateError
+
+# The part that starts with bars is the common ancestor, which git's diff3 style adds.
+_CONFLICT = re.compile(
+    rb"^<{7} [^\n]*\n(?P<ours>(?:(?![|=<]{7}).*\n)*+)(?:\|{7}.*\n(?:(?![=<]{7}).*\n)*+)?"
+    rb"={7}\r?\n(?P<theirs>(?:(?![><]{7}).*\n)*+)>{7}.*\n?",
+    re.MULTILINE,
+)
 
 
 class NewerFormat(DecisionGateError):
@@ -40,7 +48,10 @@ def read_bytes(path: Path) -> bytes:
 
 def read_document(path: Path, *, newest_format: int, remedy: str) -> dict[str, Any]:
     """One of our JSON files. `remedy` tells the user how to replace a damaged one."""
-    content = read_bytes(path)
+    return document_in(read_bytes(path), path, newest_format=newest_format, remedy=remedy)
+
+
+def document_in(content: bytes, path: Path, *, newest_format: int, remedy: str) -> dict[str, Any]:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -51,6 +62,13 @@ def read_document(path: Path, *, newest_format: int, remedy: str) -> dict[str, A
         raise damaged(path, "it has no format number", remedy)
     check_format(path, document["format"], newest_format)
     return document
+
+
+def sides_of_conflict(content: bytes) -> tuple[bytes, bytes] | None:
+    """The file as the current branch and the other would have it, if git left a conflict in it."""
+    if not _CONFLICT.search(content):
+        return None
+    return _CONFLICT.sub(rb"\g<ours>", content), _CONFLICT.sub(rb"\g<theirs>", content)
 
 
 def check_format(path: Path, found: int, newest: int) -> None:

@@ -15,15 +15,17 @@ from syrupy.location import PyTestLocation
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat, shown, write_lines
 from pytest_decisiongate.core.text import digest, slug
+from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.plugin.case import EXPLAINED, SKIP_IF_PASSED, Case, in_ci
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.remote import GROUP_PREFIX
 from pytest_decisiongate.plugin.state import State, state_of
-from pytest_decisiongate.report.explanations import details, headline
+from pytest_decisiongate.report.explanations import details, headline, regressions
 from pytest_decisiongate.report.notices import Judged, NoBaseline, Notice, Recorded
 from pytest_decisiongate.report.records import change_record
-from pytest_decisiongate.scoring.baseline import SHOWN, Baseline
-from pytest_decisiongate.scoring.gate import judge
+from pytest_decisiongate.scoring.baseline import Baseline
+from pytest_decisiongate.scoring.baseline_file import baseline_text, merged, read_baseline
+from pytest_decisiongate.scoring.gate import items_to_clear_an_equal, judge, updated
 from pytest_decisiongate.scoring.scorecard import Scorecard
 
 
@@ -98,10 +100,11 @@ class BaselineGate:
             fail(str(error))
 
     def _judge(self, scorecard: Scorecard, path: Path) -> None:
-        verdict = judge(self._folder.read(path), scorecard, self._settings)
+        among = self._sharing_the_rate(scorecard)
+        verdict = judge(self._folder.read(path), scorecard, self._settings, among=among)
         other, whole = self._option.dg_baseline, bool(self._option.dg_report)
-        # The pairs are large, and a worker would send them.
-        event = Judged(replace(verdict, pairs=None), other)
+        # The grounds are large, and a worker would send them.
+        event = Judged(replace(verdict, grounds=None), other)
         notice = Notice.on(scorecard.subject, event, good=bool(verdict))
         self._tell(replace(notice, undetected=verdict.undetected) if verdict else notice)
         self._state.result.changes.append(change_record(scorecard, verdict, other, whole=whole))
@@ -115,21 +118,26 @@ class BaselineGate:
             fail("\n".join(lines))
 
     def _record(self, scorecard: Scorecard, path: Path) -> None:
-        try:
-            changes = judge(Baseline.read(path), scorecard, self._settings).changes
-        except NewerFormat:
-            raise
-        except DecisionGateError:  # There is none yet, or it is damaged and about to be mended.
-            changes = ()
+        recorded, accepted = scorecard.as_baseline(), []
+        if earlier := _to_be_replaced(path, recorded):
+            among = self._sharing_the_rate(scorecard)
+            recorded, verdict = updated(earlier, scorecard, self._settings, among=among)
+            accepted = regressions(verdict)
         snapshot = self._snapshot.use_extension(BaselineFile)
         name = path.relative_to(self._folder.path).as_posix().removesuffix(".json")
-        text = scorecard.as_baseline().text({each: getattr(scorecard, each) for each in SHOWN})
-        if snapshot(name=name) != text.encode():
+        if snapshot(name=name) != baseline_text(recorded).encode():
             error = snapshot.executions[0].exception
             is_worded = isinstance(error, DecisionGateError)
             fail(str(error) if is_worded else f"cannot write {shown(path)}: {error}")
-        event = Recorded(shown(path), [each for each in changes if each.regressed])
+        event = Recorded(shown(path), accepted, items_to_clear_an_equal(scorecard, self._settings))
         self._tell(Notice.on(scorecard.subject, event, good=True))
+
+    def _sharing_the_rate(self, scorecard: Scorecard) -> int:
+        """All of a suite's stress conditions, so that no verdict depends on which are selected."""
+        if scorecard.subject.kind == BASE:
+            return 1
+        conditions = self._state.evaluation.run.suite(scorecard.suite).manifest.conditions
+        return len(conditions.keys() - {BASE, CALIBRATION})
 
     def _report_missing(self, scorecard: Scorecard) -> None:
         if other := self._option.dg_baseline:
@@ -177,6 +185,16 @@ class BaselineGate:
 
     def _tell(self, notice: Notice) -> None:
         self._state.unwritten.notices.append(notice)
+
+
+def _to_be_replaced(path: Path, run: Baseline) -> Baseline | None:
+    try:
+        both = merged(path, dict(zip(run.keys, run.gold.tolist(), strict=True)))
+        return both.baseline if both else read_baseline(path)
+    except NewerFormat:
+        raise
+    except DecisionGateError:  # There is none yet, or it is damaged and about to be mended.
+        return None
 
 
 def _name(scorecard: Scorecard, model: str, *, with_ids: bool = True) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes, shown
 from pytest_decisiongate.core.policy import Policy
-from pytest_decisiongate.run.project import EVALS
+from pytest_decisiongate.run.project import EVALS, SNAPSHOTS
 
 if TYPE_CHECKING:
     from pytest_decisiongate.scoring.baseline import Baseline
@@ -24,15 +24,15 @@ class BaselineFolder:
     """`snapshots/`. A baseline is known by its name, whichever subfolder it lies in."""
 
     def __init__(self, root: Path) -> None:
-        self.path = root / "snapshots"
+        self.path = root / SNAPSHOTS
         self._read: dict[Path, tuple[int, Baseline]] = {}
 
     def read(self, path: Path) -> "Baseline":
-        from pytest_decisiongate.scoring.baseline import Baseline
+        from pytest_decisiongate.scoring.baseline_file import read_baseline
 
         written = path.stat().st_mtime_ns
         if path not in self._read or self._read[path][0] != written:
-            self._read[path] = written, Baseline.read(path)
+            self._read[path] = written, read_baseline(path)
         return self._read[path][1]
 
     def candidates(self, name: str, module: str) -> list[Path]:

@@ -1,18 +1,22 @@
 """What a gate found, worded to be read in a few seconds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from pytest_decisiongate.core.item import LazyItem
-from pytest_decisiongate.core.question import label_text
-from pytest_decisiongate.core.text import as_text, counted, excerpt
+from pytest_decisiongate.core.question import label_text, members
+from pytest_decisiongate.core.text import as_text, counted, excerpt, shown_cut
+from pytest_decisiongate.scoring.changes import Change
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.gate import Change, Verdict
+from pytest_decisiongate.scoring.gate import Verdict
 from pytest_decisiongate.scoring.measures import GATED
+from pytest_decisiongate.scoring.pairs import Pairs
 from pytest_decisiongate.stats.measures import PROBABILITY_FLOOR
 
-_ITEMS_SHOWN = 3
+_ITEMS_SHOWN = _NAMES_SHOWN = 3
+_MEASURES_SHOWN = 8
+_LINES_SHOWN = 12
 _REQUIRED_SHOWN = 20
 
 
@@ -28,8 +32,8 @@ def headline(verdict: Verdict) -> str:
     match verdict.doubt:
         case "too_little_shared":
             return (
-                f"only {verdict.differences.shared:.1%} of the decisions are shared with the "
-                f"baseline, and the gate needs {settings.min_shared:.0%}"
+                f"only {verdict.differences.shared:.1%} of the baseline's decisions are still in "
+                f"the suite with the same label, and the gate needs {settings.min_shared:.0%}"
             )
         case "rows_differ":
             return (
@@ -56,63 +60,154 @@ def headline(verdict: Verdict) -> str:
                 f"inconclusive: answers changed, and an accuracy loss of {undetected:.3f} cannot "
                 f"be ruled out {limit}. About {verdict.items_needed:,} items would do"
             )
-    if worse := dict.fromkeys(_name(each) for each in verdict.changes if each.regressed):
-        return f"{', '.join(worse)} regressed"
+    if verdict.status == "regressed":
+        return "; ".join(_failures(verdict))
     if verdict.unchanged:
         return "the answers are the baseline's"
+    if verdict.same_answers:
+        return "no regression; the decisions that both runs have are answered as before"
     passed = f"no regression in {sample}" if sample else "no regression"
     return f"{passed}; an accuracy loss of up to {undetected:.3f} could have been missed"
 
 
+def _failures(verdict: Verdict) -> Iterator[str]:
+    """A collapse comes first, and what to do about a threshold last."""
+    found = regressions(verdict)
+    paired = [each for each in found if each.test != "new_rows"]
+    labels = [each for each in paired if each.label is not None]
+    for each in labels[:_NAMES_SHOWN]:
+        rows = counted(each.decisions or 0, "decision")
+        yield f"{name_of(each)} fell from {each.before:.2f} to {each.after:.2f} on {rows}"
+    if len(labels) > _NAMES_SHOWN:
+        yield f"so did that of {counted(len(labels) - _NAMES_SHOWN, 'more label')}"
+    for test, how in (("baseline", ""), ("anchor", " over several updates, each of which passed")):
+        if names := [_measure(c) for c in paired if c.test == test and c.measure in GATED]:
+            yield f"{_listed(names, _MEASURES_SHOWN)} regressed{how}"
+    if new := [each for each in found if each.test == "new_rows"]:
+        yield _harder_rows(verdict, new[0], is_worse=bool(paired))
+    if risks := [each for each in paired if each.threshold is not None]:
+        risk, more = risks[0], len(risks) - 1
+        others = f", as it did for {counted(more, 'more question')}" if more else ""
+        yield (
+            f"{name_of(risk)} rose from {risk.before:.1%} to {risk.after:.1%}, past the promised "
+            f"{100 * verdict.settings.risk:g}%{others}. Refit the threshold before you ship this"
+        )
+
+
+def _harder_rows(verdict: Verdict, change: Change, *, is_worse: bool) -> str:
+    fell = (
+        f"on {counted(change.decisions or 0, 'new or relabelled decision')}, {_measure(change)} is "
+        f"{change.after:.3f} against the baseline's {change.before:.3f}"
+    )
+    if is_worse:
+        return fell
+    if verdict.same_answers:
+        return f"{fell}. The other answers are as before, so this is harder rows, not a worse model"
+    return (
+        f"{fell}. The others show no regression, so this is likelier harder rows than a worse model"
+    )
+
+
+def regressions(verdict: Verdict) -> list[Change]:
+    """What fell since the baseline has fallen since its anchor too, and is told once."""
+    found: dict[object, Change] = {}
+    for each in verdict.changes:
+        if each.regressed:
+            found.setdefault(
+                (each.measure, each.question, each.label, each.test == "new_rows"), each
+            )
+    return sorted(found.values(), key=lambda each: each.label is None)
+
+
 def notes_on(verdict: Verdict) -> Iterator[str]:
-    """What sets the two runs apart besides their answers."""
+    """What the tests could not judge, and what sets the two runs apart besides their answers."""
     found = verdict.differences
+    named = {(each.question, each.label) for each in verdict.changes if each.regressed}
+    emptied = {
+        (c.question, c.label): f"{_label(c)} ({round(c.before * (c.decisions or 0)):,})"
+        for c in reversed(verdict.changes)
+        if c.label is not None and c.after == 0 and (c.question, c.label) not in named
+    }
+    if emptied:
+        labels = _listed([*reversed(emptied.values())], _NAMES_SHOWN)
+        yield f"no answer is right any more, though too few were to rule out chance, for {labels}"
     unpaired = {"added": found.added, "removed": found.removed, "relabelled": found.relabelled}
     if listed := [f"{counted(n, 'decision')} {what}" for what, n in unpaired.items() if n]:
-        yield f"not compared: {', '.join(listed)}"
+        yield f"since the baseline: {', '.join(listed)}"
+    if found.edited:
+        yield f"the text of {counted(found.edited, 'decision')} was edited under the same id"
     old, new = (", ".join(versions) or "unnamed" for versions in found.versions)
     if old != new:
         yield f"the answering version changed from {old} to {new}"
     yield from (f"question {name!r} is not asked as it was" for name in found.reworded)
+    if found.lacks_picks:
+        yield (
+            "this baseline is from an older release. Record it again to also see changed picks and "
+            "edited texts, and to gate how far off a score is and each label of a multi"
+        )
 
 
 def details(verdict: Verdict) -> Iterator[str]:
     """What moved, and a few of the items that it moved on."""
-    if verdict.pairs and not verdict.unchanged:
-        shown = [each for each in verdict.changes if each.regressed] or verdict.changes[:1]
+    if verdict.grounds and not verdict.unchanged:
+        found, grounds = regressions(verdict), verdict.grounds
+        shown, tests = found or verdict.changes[:1], {each.test for each in found}
         yield from change_lines(shown)
-        floor = verdict.pairs.floor
+        floor = grounds.pairs.floor
         if floor > PROBABILITY_FLOOR and any(each.measure == "log_loss" for each in shown):
             yield f"  (answers are rounded, so log loss counts no probability below {floor:g})"
-        yield from _lost(*(verdict.turned(right=now).labelled for now in (False, True)))
+        if "anchor" in tests:
+            yield "  (the anchor is the first run since an accepted failure or a clear gain)"
+        if grounds.with_anchor and "anchor" in tests and "baseline" not in tests:
+            yield from _lost(grounds.with_anchor, shown[0].label, grounds.edited)
+        elif tests != {"new_rows"}:
+            yield from _lost(grounds.pairs, shown[0].label, grounds.edited)
+        if "new_rows" in tests:
+            wrong = grounds.new[~grounds.new.correct]
+            yield f"{len(wrong):,} of the {counted(len(grounds.new), 'new decision')} are wrong:"
+            yield from _examples(wrong)
     yield from (f"Note: {note}." for note in notes_on(verdict))
 
 
-def _lost(lost: Decisions, gained: Decisions) -> Iterator[str]:
+def _lost(pairs: Pairs, label: str | None, edited: Decisions) -> Iterator[str]:
+    lost, gained = (pairs.turned(right=now).labelled for now in (False, True))
     if not lost:
         yield "No decision went from right to wrong."
         return
     count = counted(len(lost), "decision")
     yield f"{count} went from right to wrong, {len(gained):,} the other way:"
-    for row in np.argsort(-lost.confidence.clip(min=0), kind="stable")[:_ITEMS_SHOWN].tolist():
-        gold, now = (excerpt(label_text(each.at(row)), 30) for each in (lost.gold, lost.pick))
-        now += f" at {lost.confidence[row]:.2f}" if lost.confidence[row] >= 0 else ""
-        now = now if lost.is_answered[row] else "unanswered"
-        yield f"  {excerpt(str(lost.id[row]), 40)}: {gold} -> {now}"
-        if (state := lost.state.at(row)) is not None:
+    yield from _examples(lost[lost.gold.map(lambda gold: label in members(gold), False)] or lost)
+    if by_edit := len(lost.joined(edited)[0]):
+        cause = "harder rows, not a worse model" if by_edit == len(lost) else "harder rows"
+        yield f"{by_edit:,} of the {len(lost):,} have an edited text, which points to {cause}."
+
+
+def _examples(wrong: Decisions) -> Iterator[str]:
+    for row in np.argsort(-wrong.confidence.clip(min=0), kind="stable")[:_ITEMS_SHOWN].tolist():
+        gold, now = (excerpt(label_text(each.at(row)), 30) for each in (wrong.gold, wrong.pick))
+        now += f" at {wrong.confidence[row]:.2f}" if wrong.confidence[row] >= 0 else ""
+        now = now if wrong.is_answered[row] else "unanswered"
+        gold = "out of scope" if wrong.is_out_of_scope[row] else gold
+        yield f"  {excerpt(str(wrong.id[row]), 40)}: {gold} -> {now}"
+        if (state := wrong.state.at(row)) is not None:
             text = as_text(state.state if isinstance(state, LazyItem) else state)
             yield f"    {excerpt(text, 76)}"
 
 
-def change_lines(changes: Iterable[Change]) -> Iterator[str]:
-    return (f"  {change_text(each, name_width=10, gap='  ')}" for each in changes)
+def change_lines(changes: Sequence[Change]) -> Iterator[str]:
+    yield from (
+        f"  {change_text(each, name_width=10, gap='  ')}" for each in changes[:_LINES_SHOWN]
+    )
+    if len(changes) > _LINES_SHOWN:
+        yield f"  and {len(changes) - _LINES_SHOWN:,} more"
 
 
 def change_text(change: Change, name_width: int = 0, gap: str = " ") -> str:
-    chance = f", p = {change.p_value:.4f}" if change.regressed else ""
+    chance = f", p = {change.p_value:.4f}" if change.p_value >= 5e-5 else ", p < 0.0001"
     return (
-        f"{_name(change):<{name_width}} {change.before:.3f} -> {change.after:.3f}{gap}"
-        f"{change.after - change.before:+.3f} [{change.low:+.3f}, {change.high:+.3f}]{chance}"
+        f"{name_of(change):<{name_width}} {change.before:.3f} -> {change.after:.3f}{gap}"
+        f"{change.after - change.before:+.3f} [{change.low:+.3f}, {change.high:+.3f}]"
+        f"{chance if change.regressed else ''}"
     )
 
 
@@ -131,9 +226,28 @@ def required_rows_missed(missed: Decisions, required: int) -> str:
     return "\n".join(lines)
 
 
-def _name(change: Change) -> str:
+def name_of(change: Change) -> str:
     """As it stands within a sentence."""
+    rows = {"baseline": "", "anchor": " since the anchor", "new_rows": " on the new rows"}
+    return _measure(change) + rows[change.test]
+
+
+def _measure(change: Change) -> str:
+    if change.label is not None:
+        return f"recall of {_label(change)}"
+    of = f" of {excerpt(change.question, 30)}" if change.question else ""
+    if change.threshold is not None:
+        return f"risk{of} at the earlier threshold of {shown_cut(change.threshold)}"
     measure = GATED[change.measure][0]
     # A row of the terminal is in lower case, but for a proper name or initials.
-    name = measure.label if measure.label == measure.short else measure.label.lower()
-    return f"{name} of {excerpt(change.question, 30)}" if change.question else name
+    return (measure.label if measure.label == measure.short else measure.label.lower()) + of
+
+
+def _label(change: Change) -> str:
+    within = f" in {excerpt(change.question, 30)}" if change.question else ""
+    return f"'{excerpt(change.label or '', 30)}'{within}"
+
+
+def _listed(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

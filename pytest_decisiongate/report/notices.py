@@ -10,8 +10,9 @@ from pytest_decisiongate.report import explanations
 from pytest_decisiongate.report.lines import MOST_MODELS, Message
 from pytest_decisiongate.report.policy_checks import policy_findings
 from pytest_decisiongate.report.result import ScorecardRecord
+from pytest_decisiongate.scoring.changes import Change
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.gate import Change, Verdict
+from pytest_decisiongate.scoring.gate import Verdict
 from pytest_decisiongate.scoring.policy_checks import PolicyCheck
 from pytest_decisiongate.scoring.subject import Subject
 
@@ -28,6 +29,8 @@ class Recorded(NamedTuple):
     file: str
     accepted: Sequence[Change]
     """The regressions from the baseline that it replaced."""
+    too_small: tuple[int, int] | None = None
+    """If an equally good model would often be inconclusive: the items, and how many would do."""
 
 
 class NoBaseline(NamedTuple):
@@ -102,8 +105,8 @@ class Notice:
                     verdict = replace(verdict, undetected=self.undetected)
                 told = "; ".join([explanations.headline(verdict), *explanations.notes_on(verdict)])
                 return f"against {other}'s baseline, {told}" if other else told
-            case Recorded(file, accepted):
-                return f"recorded {file}{_accepting(accepted)}"
+            case Recorded() as event:
+                return f"recorded {event.file}{_remarks(event)}"
             case NoBaseline():
                 return NO_BASELINE
             case PolicyChecked(file, check):
@@ -118,7 +121,7 @@ class Notice:
 def recorded_lines(notices: Iterable[Notice]) -> list[str]:
     """The baselines that were written. Those that accept a regression come first."""
     found = {
-        (not each.event.accepted, each.subject + _accepting(each.event.accepted))
+        (not each.event.accepted, each.subject + _remarks(each.event))
         for each in notices
         if isinstance(each.event, Recorded)
     }
@@ -171,6 +174,12 @@ def _conditions(group: Sequence[Notice], cards: Sequence[ScorecardRecord]) -> st
     return ", ".join(names)
 
 
-def _accepting(changes: Iterable[Change]) -> str:
-    worse = "; ".join(explanations.change_text(each) for each in changes)
-    return f", accepting {worse}" if worse else ""
+def _remarks(event: Recorded) -> str:
+    worse = "; ".join(explanations.change_text(each) for each in event.accepted)
+    remarks = f", accepting {worse}" if worse else ""
+    if event.too_small:
+        remarks += (
+            ". With {:,} items, the gate will often fail an equally good model as inconclusive if "
+            "its answers differ. About {:,} would do"
+        ).format(*event.too_small)
+    return remarks

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.text import as_text, excerpt
 from pytest_decisiongate.report.blind_spots import blind_spots_text
-from pytest_decisiongate.report.explanations import headline, notes_on
+from pytest_decisiongate.report.explanations import headline, name_of, notes_on, regressions
 from pytest_decisiongate.report.findings import by_name, sentence
 from pytest_decisiongate.report.result import (
     About,
@@ -27,6 +27,7 @@ from pytest_decisiongate.report.result import (
     Listing,
     MeasureChange,
     Measured,
+    NamedChange,
     PointRecord,
     QuestionRecord,
     RawRecord,
@@ -40,6 +41,7 @@ from pytest_decisiongate.report.result import (
     UsageRecord,
 )
 from pytest_decisiongate.scoring import labels
+from pytest_decisiongate.scoring.changes import Change
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.curves import reliability_bins, risk_curve
 from pytest_decisiongate.scoring.decisions import Decisions
@@ -155,7 +157,8 @@ def change_record(
     """How a scorecard differs from its baseline. If `whole`, it lists the decisions that turned."""
     nothing = card.table[np.arange(0)]
     lost, gained = (
-        verdict.turned(right=now) if verdict.pairs else nothing for now in (False, True)
+        verdict.grounds.pairs.turned(right=now) if verdict.grounds else nothing
+        for now in (False, True)
     )
     record = ChangeRecord(
         suite=card.suite,
@@ -165,16 +168,26 @@ def change_record(
         status=verdict.status,
         headline=headline(verdict),
         notes=list(notes_on(verdict)),
-        measures=[MeasureChange(**change._asdict()) for change in verdict.changes],
+        measures=[_measure_change(each) for each in verdict.changes if _is_plain(each)],
         lost=list(lost.keys),
         gained=list(gained.keys),
         baseline=baseline,
     )
+    if others := [each for each in regressions(verdict) if not _is_plain(each)]:
+        record.other_regressions = [NamedChange(name=name_of(c), **c._asdict()) for c in others]
     if card.subject.left_out:
         record.left_out_digest = card.subject.left_out_digest
     if whole:
         record.now_wrong, record.now_right = _listing(lost, _LISTED), _listing(gained, _LISTED)
     return record
+
+
+def _is_plain(change: Change) -> bool:
+    return change.test == "baseline" and change.measure in GATED
+
+
+def _measure_change(change: Change) -> MeasureChange:
+    return MeasureChange(**{name: getattr(change, name) for name in MeasureChange.model_fields})
 
 
 def required_miss(card: Scorecard, missed: Decisions, required: int) -> RequiredMiss:

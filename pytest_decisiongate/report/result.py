@@ -264,12 +264,21 @@ class MeasureChange(Stored):
     regressed: bool
 
 
+class NamedChange(MeasureChange):
+    name: str
+    test: str
+    label: str | None
+    threshold: float | None
+    decisions: int | None
+
+
 class ChangeRecord(About):
     part: list[str]
     status: Literal["passed", "regressed", "inconclusive"]
     headline: str
     notes: list[str]
     measures: list[MeasureChange]
+    other_regressions: list[NamedChange] = []
     lost: list[tuple[str, str]] = []
     gained: list[tuple[str, str]] = []
     baseline: str | None = None

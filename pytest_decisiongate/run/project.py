@@ -15,6 +15,7 @@ OUR_MARKERS = ("suite", "gate", "stress", "adapter", "latency", *CONDITION_KINDS
 ADAPTER = "adapter"
 EVALS = "evals"
 """The folder that `init` writes tests to."""
+SNAPSHOTS = "snapshots"
 LANDMARK = "fixtures/decisiongate.txt"
 """Marks a project that checks an adapter and has no suite yet."""
 _PYTEST_WORDS = (

@@ -1,59 +1,88 @@
 """A baseline: the outcome of each decision of a scorecard, and none of the users' text."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field
 
-from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.core.files import damaged, read_document
-from pytest_decisiongate.core.question import members
-from pytest_decisiongate.core.text import digest
+from pytest_decisiongate.core.item import LazyItem
+from pytest_decisiongate.core.question import Label, members
+from pytest_decisiongate.core.text import as_text, digest
 from pytest_decisiongate.scoring.column import Column, Rows
-from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.figures import Figure, Measure
+from pytest_decisiongate.scoring.decisions import Decisions, differ
 from pytest_decisiongate.stats.measures import log_losses
-from pytest_decisiongate.stats.resampling import Floats
+from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
 
-FORMAT = 1
-SHOWN = ("accuracy", "unanswered_share", "ece", "brier", "log_loss", "false_acceptance")
-"""The measures in a file's header, which are there for people to read."""
 _DECIMALS = 6
-_REMEDY = "Restore it from version control, or record it again with --snapshot-update."
-_Flag = Annotated[int, Field(ge=0, le=1)]
-_COLUMNS: dict[str, Any] = {
-    "id": str,
-    "question": str,
-    "gold": str | None,
-    "correct": _Flag,
-    "confidence": Annotated[float, Field(ge=0, le=1)] | None,
-    "brier": Annotated[float, Field(ge=0, le=2)] | None,
-    "log_loss": Annotated[float, Field(ge=0, le=14)] | None,
-    "flipped": _Flag | None,
-}
+# The same model on another machine moves its probabilities by less than this.
+_SAME = 1e-3
 
 
-class Losses(NamedTuple):
-    """The columns that the gate compares. NaN stands for a figure that a decision lacks."""
+def label_digest(label: Label | None) -> str:
+    return digest("\n".join(members(label)), 8)
+
+
+class Outcomes(NamedTuple):
+    """What one run did with each decision. NaN stands for a figure that a decision lacks."""
 
     correct: Floats
     confidence: Floats
     brier: Floats
     log_loss: Floats
+    rps: Floats
     flipped: Floats
     answered: Floats
+    rejected: Floats
+    pick: Column[str]
+    """The digest of each label picked, with spaces between. Format 1 did not store it."""
 
-    def rows(self, rows: Rows) -> "Losses":
-        return Losses(*(column[rows] for column in self))
+    @classmethod
+    def of(cls, table: Decisions) -> Self:
+        rps = np.full(len(table), np.nan)
+        if (on_levels := table.is_type("score") & table.is_labelled & table.is_answered).any():
+            rps[on_levels] = table[on_levels].ranked_losses()
+        confidence = np.where(table.is_answered, table.confidence, np.nan)
+        figures = confidence, table.brier, log_losses(table.gold_probability), rps, table.flipped
+        picks = [" ".join(map(label_digest, members(each))) for each in table.pick.values]
+        stored = 1.0 * table.correct, *np.round(figures, _DECIMALS), 1.0 * table.is_answered
+        return cls._make([*stored, 1.0 * table.rejected, Column(picks, table.pick.codes)])
+
+    @property
+    def figures(self) -> tuple[Floats, ...]:
+        return self[:-1]
+
+    @property
+    def lacks_pick(self) -> Bools:
+        return (self.answered > 0) & ~self.pick.present
+
+    @property
+    def score(self) -> Floats:
+        """The highest threshold that accepts the decision, or -1 if none does."""
+        return np.where(self.answered > self.rejected, self.confidence, -1.0)
+
+    def rows(self, rows: Rows) -> "Outcomes":
+        return Outcomes._make(column[rows] for column in self)
+
+    def where(self, condition: Bools, other: "Outcomes") -> "Outcomes":
+        """These in the rows that meet the condition, and the other's elsewhere."""
+        figures = np.where(condition, self.figures, other.figures)
+        return Outcomes._make([*figures, Column.where(condition, self.pick, other.pick)])
+
+    def moved_from(self, earlier: "Outcomes") -> Bools:
+        """Row by row, in all that the earlier run holds. Near 0, any jitter moves log loss far."""
+
+        def moved(*names: str) -> Any:
+            old, new = ([getattr(run, name) for name in names] for run in (earlier, self))
+            return ~np.isclose(old, new, rtol=0, atol=_SAME, equal_nan=True).all(axis=0)
+
+        by_pick = ~earlier.lacks_pick & (differ(self.pick, earlier.pick) | moved("rps"))
+        return np.asarray(by_pick | moved("correct", "confidence", "brier", "flipped", "answered"))
 
 
 class Header(BaseModel):
-    format: int = FORMAT
     suite: str
     condition: str
     model: str
@@ -70,7 +99,11 @@ class Baseline:
     keys: Sequence[tuple[str, str]]
     gold: Column[str]
     """A digest of each label, which shows a relabelling. None when out of scope."""
-    losses: Losses
+    state: Column[str]
+    """A digest of each state, which shows an edit. None if it is not known."""
+    outcomes: Outcomes
+    anchor: Outcomes
+    """Each decision's oldest outcome since a person accepted a change, or the model improved."""
 
     @classmethod
     def of(cls, table: Decisions, suite: str, condition: str, model: str) -> Self:
@@ -85,51 +118,33 @@ class Baseline:
             },
             step=table.rounding,
         )
-        gold = [digest("\n".join(members(label)), 8) for label in table.gold.values]
-        confidence = np.where(table.is_answered, table.confidence, np.nan)
-        figures = confidence, table.brier, log_losses(table.gold_probability), table.flipped
-        stored = np.round(figures, _DECIMALS)
-        losses = Losses._make([1.0 * table.correct, *stored, 1.0 * table.is_answered])
-        return cls(header, table.keys, Column(gold, table.gold.codes), losses)
+        gold = Column([*map(label_digest, table.gold.values)], table.gold.codes)
+        state = Column([*map(_state_digest, table.state.values)], table.state.codes)
+        outcomes = Outcomes.of(table)
+        return cls(header, table.keys, gold, state, outcomes, outcomes)
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        document = read_document(path, newest_format=FORMAT, remedy=_REMEDY)
-        lines, columns = document.get("decisions"), []
-        widths = len(_COLUMNS) - 1, len(_COLUMNS)
-        if type(lines) is not list or any(
-            type(n) is not list or len(n) not in widths for n in lines
-        ):
-            raise damaged(path, "decisions is missing or wrong", _REMEDY)
-        try:
-            header = Header.model_validate(document)
-            for kind, cells in zip_longest(_COLUMNS.values(), zip_longest(*lines)):
-                checked = TypeAdapter(list[kind]).validate_python(cells or [None] * len(lines))  # type: ignore[valid-type]
-                columns.append(checked)
-        except ValidationError as error:
-            (where, *_) = error.errors()[0]["loc"]
-            what = where if isinstance(where, str) else f"decision {where + 1}"
-            raise damaged(path, f"{what} is missing or wrong", _REMEDY) from None
-        ids, questions, gold, *figures = columns
-        stored = np.array(figures, dtype=np.float64)
-        losses = Losses._make([*stored, 1.0 * ~np.isnan(stored[1])])
-        if (np.isnan(losses.brier) != np.isnan(losses.log_loss)).any():
-            raise damaged(path, "a decision has one loss without the other", _REMEDY)
-        return cls(header, list(zip(ids, questions, strict=True)), Column.of(gold), losses)
+    @cached_property
+    def question(self) -> Column[str]:
+        return Column.of(question for _, question in self.keys)
 
-    def text(self, figures: Mapping[str, Figure]) -> str:
-        """JSON with one decision a line, so that a diff shows which ones changed."""
-        if np.isnan(self.losses.confidence[self.losses.answered > 0]).any():
-            raise DecisionGateError("a baseline needs the confidence of every prediction.")
-        width = len(_COLUMNS) - bool(np.isnan(self.losses.flipped).all())
-        measures = {n: round(f, 4) if isinstance(f, Measure) else None for n, f in figures.items()}
-        legend = {"measures": measures, "columns": ", ".join(list(_COLUMNS)[:width])}
-        header = json.dumps(self.header.model_dump() | legend, indent=2, ensure_ascii=False)
-        cells = (
-            [None if cell != cell else kind(cell) for cell in column.tolist()]
-            for column, kind in zip(self.losses[:-1], (int, float, float, float, int), strict=True)
-        )
-        rows = zip(self.keys, self.gold.tolist(), *cells, strict=True)
-        encode = json.JSONEncoder(ensure_ascii=False).encode
-        lines = ",\n".join(f"    {encode([*key, *rest][:width])}" for key, *rest in rows)
-        return f'{header[:-2]},\n  "decisions": [\n{lines}\n  ]\n}}\n'
+    @cached_property
+    def is_anchored(self) -> Bools:
+        """The decisions whose anchor is not their outcome."""
+        if self.anchor is self.outcomes:
+            return np.zeros(len(self.keys), dtype=bool)
+        return self.outcomes.moved_from(self.anchor)
+
+    def carrying(self, earlier: "Baseline", places: Ints, *, keep_anchor: bool) -> "Baseline":
+        """This run as the successor of a baseline, in which each decision has a place or -1.
+
+        An outcome that did not move is stored as it was, so that a diff shows those that did.
+        """
+        known, old, anchor = places >= 0, earlier.outcomes.rows(places), earlier.anchor.rows(places)
+        stays = known & ~old.lacks_pick & ~self.outcomes.moved_from(old)
+        outcomes = old.where(stays, self.outcomes)
+        anchor = anchor.where(known & keep_anchor & outcomes.moved_from(anchor), outcomes)
+        return Baseline(self.header, self.keys, self.gold, self.state, outcomes, anchor)
+
+
+def _state_digest(state: Any) -> str:
+    return digest(as_text(dict(state.recipe) if isinstance(state, LazyItem) else state), 6)

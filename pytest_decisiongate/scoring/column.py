@@ -48,6 +48,11 @@ class Column(Generic[T]):
         values = [] if value is None else [value]
         return Column(values, np.broadcast_to(np.intp(len(values) - 1), rows))
 
+    @staticmethod
+    def where(condition: Bools, chosen: "Column[T]", other: "Column[T]") -> "Column[T]":
+        others = np.where(other.present, other.codes + len(chosen.values), -1)
+        return Column([*chosen.values, *other.values], np.where(condition, chosen.codes, others))
+
     def __getitem__(self, rows: Rows) -> "Column[T]":
         return Column(self.values, self.codes[rows])
 

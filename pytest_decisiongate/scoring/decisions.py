@@ -21,6 +21,7 @@ from pytest_decisiongate.core.question import Label, Question, members
 from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.scoring import probabilities as matrix
 from pytest_decisiongate.scoring.column import Column, Rows
+from pytest_decisiongate.stats.measures import ranked_probability_score
 from pytest_decisiongate.stats.resampling import Bools, Floats, Ints, codes
 from pytest_decisiongate.stats.traffic import Traffic
 
@@ -354,6 +355,17 @@ class Decisions:
             brier[rows] = matrix.sum_of_squares(values, multi=is_multi[rows[0]])
         brier = np.clip(brier - 2 * chance + 1, 0, 2)
         return replace(self, gold_probability=chance, brier=brier)
+
+    def ranked_losses(self, soft_gold: Floats | None = None) -> Floats:
+        """The ranked probability score of answers on levels. A bare pick counts as certain."""
+        gold = self.marks(self.gold).astype(np.float64) if soft_gold is None else soft_gold
+        losses, stated = np.zeros(len(self)), self.marks(self.pick).astype(np.float64)
+        if given := self[self.probabilities.present]:
+            stated[self.probabilities.present, : given.sizes.max()] = given.matrix()
+        for size in np.unique(self.sizes):
+            alike = self.sizes == size
+            losses[alike] = ranked_probability_score(stated[alike, :size], gold[alike, :size])
+        return losses
 
     def chance_of(self, labels: Column[Label], values: Floats) -> Floats:
         """For rows that are all multis, or none. A multi is a choice among all its subsets."""

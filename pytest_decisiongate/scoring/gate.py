@@ -2,57 +2,42 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
-
-import numpy as np
 
 from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.scoring.baseline import Baseline
-from pytest_decisiongate.scoring.decisions import Decisions, differ
+from pytest_decisiongate.scoring.changes import (
+    Change,
+    label_changes,
+    measure_changes,
+    new_row_changes,
+)
+from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.evidence import unanswered_beyond
-from pytest_decisiongate.scoring.measures import GATED
+from pytest_decisiongate.scoring.matching import Differences, Matching
 from pytest_decisiongate.scoring.pairs import Pairs
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats import paired
-from pytest_decisiongate.stats.measures import PROBABILITY_FLOOR
-from pytest_decisiongate.stats.resampling import MOST_UNITS, units_of
 
 Status = Literal["passed", "regressed", "inconclusive"]
 Doubt = Literal[
     "too_few_items", "too_little_shared", "no_calibration", "too_many_unanswered", "rows_differ"
 ]
 
-# Past this many questions only the pooled measures are tested, to bound the memory.
-_MOST_QUESTIONS = 32
+# The false-alarm rate is split among the tests that apply. New rows take their share first, the
+# baseline and its anchor halve the rest, and within each half the labels take theirs.
+_SHARE_OF_NEW_ROWS, _SHARE_OF_LABELS = 0.2, 0.25
 
 
-class Change(NamedTuple):
-    """One measure before and after, on the decisions that both runs have."""
+class Grounds(NamedTuple):
+    """The decisions behind a verdict."""
 
-    measure: str
-    question: str | None
-    """None for all the questions together."""
-    before: float
-    after: float
-    low: float
-    """With `high`, the 95% interval of after - before."""
-    high: float
-    p_value: float
-    regressed: bool
-
-
-class Differences(NamedTuple):
-    """What sets two runs apart besides their answers."""
-
-    shared: float
-    """The paired share of the decisions with a gold label, in the run that has more of them."""
-    added: int
-    removed: int
-    relabelled: int
-    versions: tuple[list[str], list[str]]
-    reworded: list[str]
+    pairs: Pairs
+    with_anchor: Pairs | None
+    new: Decisions
+    edited: Decisions
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,8 +52,9 @@ class Verdict:
         "too_many_unanswered", or for scorecards without ids "rows_differ".
     changes : list of Change
         Each tested measure, `before` and `after`, with its `p_value` and whether it `regressed`.
+        The labels whose recall fell and the rates of the new rows come last.
     unchanged : bool
-        Whether every answer is the baseline's.
+        Whether the rows and their answers are the baseline's.
     undetected : float or None
         The largest loss of accuracy that the data cannot rule out.
     items_needed : int or None
@@ -80,12 +66,13 @@ class Verdict:
     settings: Settings
     doubt: Doubt | None = None
     changes: Sequence[Change] = ()
-    unchanged: bool = False
+    same_answers: bool = False
+    """To the decisions that both runs have."""
     undetected: float | None = None
     items_needed: int | None = None
     sample: tuple[int, int] | None = None
     """The items scored and those of the whole condition, if the run was limited."""
-    pairs: Pairs | None = field(default=None)
+    grounds: Grounds | None = None
 
     def __bool__(self) -> bool:
         return self.status == "passed"
@@ -95,11 +82,9 @@ class Verdict:
 
         return explained(self)
 
-    def turned(self, *, right: bool) -> Decisions:
-        """The decisions that were wrong and are now `right`, or the other way."""
-        assert self.pairs
-        now, before = self.pairs.after.correct, self.pairs.before.correct
-        return self.pairs.table[(now != before) & (now == right)]
+    @property
+    def unchanged(self) -> bool:
+        return self.same_answers and not self.differences.in_rows
 
 
 def compare(
@@ -111,6 +96,7 @@ def compare(
     min_shared: float = 0.8,
     false_alarm_rate: float = 0.01,
     margins: Mapping[str, float] | None = None,
+    risk: float = 0.05,
 ) -> Verdict:
     """Is the new model worse than the old one? This is the test of `baseline.check`.
 
@@ -124,11 +110,13 @@ def compare(
     max_unanswered : float
         The share of either model's decisions that may have no valid answer.
     min_shared : float
-        The share of the decisions that both must have, with the same gold label.
+        The share of the old decisions that the new ones must include, with the same gold label.
     false_alarm_rate : float
         How often an equally good model may be called a regression.
     margins : dict, optional
         By measure, how much worse it must be, beyond chance, to count.
+    risk : float
+        The new model must keep to it at the threshold that the old one has for this risk.
 
     Returns
     -------
@@ -146,7 +134,7 @@ def compare(
         if not isinstance(card, Scorecard):
             raise TypeError(f"`{name}` is a {type(card).__name__}. Pass what score() returns.")
     given = {"max_undetected": max_undetected, "max_unanswered": max_unanswered}
-    given |= {"min_shared": min_shared, "false_alarm_rate": false_alarm_rate}
+    given |= {"min_shared": min_shared, "false_alarm_rate": false_alarm_rate, "risk": risk}
     settings = validated(Settings, given | {"margins": dict(margins or {})}, "compare()")
     return judge_scorecards(old, new, settings)
 
@@ -164,89 +152,98 @@ def judge_scorecards(old: Scorecard, new: Scorecard, settings: Settings) -> Verd
     return verdict
 
 
-def judge(before: Baseline, card: Scorecard, settings: Settings) -> Verdict:
-    pairs, differences = _paired(before, card)
+def judge(before: Baseline, card: Scorecard, settings: Settings, *, among: int = 1) -> Verdict:
+    """`among` is the number of gates that share the false-alarm rate."""
+    matching = Matching(before, card)
+    pairs, differences = matching.pairs(before.outcomes), matching.differences
     scored = pairs[pairs.table.is_labelled]
     if not scored.table or differences.shared < settings.min_shared:
         return Verdict("inconclusive", differences, settings, "too_little_shared")
     if not pairs.can_judge_calibration:
         return Verdict("inconclusive", differences, settings, "no_calibration")
 
+    # The baseline's own answers were held against the anchor when they were recorded.
+    has_anchor = pairs.changed and before.is_anchored.any()
+    with_anchor = matching.pairs(before.anchor) if has_anchor else None
+    grounds = Grounds(
+        pairs,
+        with_anchor,
+        *(card.table[rows] for rows in (~matching.is_paired, matching.is_edited)),
+    )
     table, whole = scored.table, card.subject.sampled_from
     right = scored.before.correct > 0, scored.after.correct > 0, table.clusters
     verdict = Verdict(
         "passed",
         differences,
         settings,
-        changes=_changes(pairs, settings),
+        changes=_changes(matching, grounds, settings, settings.false_alarm_rate / among),
         # A sample that is unchanged says nothing of the items outside it.
-        unchanged=not whole and not pairs.changed,
+        same_answers=not whole and not pairs.changed,
         undetected=(undetected := paired.accuracy_loss_bound(*right, weights=table.weight)),
         sample=(_items(card.table), whole) if whole else None,
-        pairs=pairs,
+        grounds=grounds,
     )
     if any(change.regressed for change in verdict.changes):
         return replace(verdict, status="regressed")
-    if not verdict.unchanged and undetected > settings.max_undetected:
+    if not verdict.same_answers and undetected > settings.max_undetected:
         scale = paired.data_needed(*right, limit=settings.max_undetected, weights=table.weight)
         needed = math.ceil(scale * _items(table))
         return replace(verdict, status="inconclusive", doubt="too_few_items", items_needed=needed)
     return verdict
 
 
-def _paired(before: Baseline, card: Scorecard) -> tuple[Pairs, Differences]:
-    """The decisions that both runs have, with the same gold label or none."""
-    after, table, sampled = card.as_baseline(), card.table, bool(card.subject.sampled_from)
-    places = table.places_in(before.keys)
-    found = np.flatnonzero(places >= 0)
-    rows = found[~differ(before.gold[places[found]], after.gold[found])]
-    # A sample leaves most of the baseline out on purpose.
-    most = max(card.decisions, 0 if sampled else int(before.gold.present.sum()), 1)
-    # Where each item has its own wording or option order, a sample has another digest anyway.
-    is_comparable = not sampled or len(table.form.distinct()) <= len(table.questions)
-    forms = after.header.questions.items() if is_comparable else ()
-    differences = Differences(
-        shared=int(table.is_labelled[rows].sum()) / most,
-        added=len(table) - len(found),
-        removed=0 if sampled else len(before.keys) - len(found),
-        relabelled=len(found) - len(rows),
-        versions=(before.header.versions, after.header.versions),
-        reworded=[name for name, form in forms if before.header.questions.get(name, form) != form],
+def updated(
+    before: Baseline, card: Scorecard, settings: Settings, *, among: int = 1
+) -> tuple[Baseline, Verdict]:
+    """The baseline that an update records, and the verdict that it accepts."""
+    verdict, matching = judge(before, card, settings, among=among), Matching(before, card)
+    keep_anchor = bool(verdict) and not _has_gained(matching, settings)
+    recorded = matching.after.carrying(before, matching.places, keep_anchor=keep_anchor)
+    # Moves too small to store can add up to a failure, which the update must end.
+    if not verdict and not judge(recorded, card, settings, among=among):
+        return matching.after, verdict
+    return recorded, verdict
+
+
+def items_to_clear_an_equal(card: Scorecard, settings: Settings) -> tuple[int, int] | None:
+    """If another model as good would often be inconclusive: the items, and how many would do."""
+    if not (table := card.table.labelled):
+        return None
+    scale = paired.data_to_clear_an_equal(
+        table.correct, table.clusters, limit=settings.max_undetected, weights=table.weight
     )
-    # A rounded 0 means "under half a step". Both runs get that floor, or a model that merely
-    # starts to round would seem to regress.
-    floor = max(PROBABILITY_FLOOR, before.header.step / 2, after.header.step / 2)
-    shared = table[rows]
-    if table.id.dtype != object and len(shared.cluster.distinct()) == len(shared):
-        # Without ids, rows that this run answered alike are still in the order that they came in.
-        rows = rows[np.lexsort(before.losses.rows(places[rows]))]
-        shared = replace(table[rows], cluster=shared.cluster[np.argsort(shared.clusters)])
-    runs = before.losses.rows(places[rows]), after.losses.rows(rows)
-    count = int(shared.clusters.max(initial=0)) + 1
-    units = units_of(count)[shared.clusters]
-    return Pairs(shared, *runs, units, min(count, MOST_UNITS), floor), differences
+    return (_items(table), math.ceil(scale * _items(table) / 10) * 10) if scale > 1 else None
 
 
-def _changes(pairs: Pairs, settings: Settings) -> list[Change]:
-    """The pooled measures, and each question's, since pooling can hide one question's fall."""
-    asked: dict[str | None, Pairs] = {None: pairs}
-    if 1 < len(pairs.table.questions) <= _MOST_QUESTIONS:
-        asked |= {name: pairs[rows] for name, rows in pairs.table.question.groups()}
-    losses = {
-        (measure, question): loss
-        for question, part in asked.items()
-        for measure, (_, gate) in GATED.items()
-        if (loss := gate.loss(part))
-    }
-    changes = []
-    for (measure, question), rise in zip(losses, paired.rises(list(losses.values())), strict=True):
-        before, after, low, high, p_value = rise
-        beyond_margin = after - before > settings.margin(measure) + 1e-12
-        regressed = beyond_margin and p_value <= settings.false_alarm_rate
-        if GATED[measure][0].higher_is_better:
-            before, after, low, high = 1 - before, 1 - after, -high, -low
-        changes.append(Change(measure, question, before, after, low, high, p_value, regressed))
-    return changes
+def _changes(
+    matching: Matching, grounds: Grounds, settings: Settings, level: float
+) -> list[Change]:
+    def tested(pairs: Pairs, thresholds: Mapping[str, float], level: float) -> list[Change]:
+        return [
+            *measure_changes(pairs, thresholds, settings, (1 - _SHARE_OF_LABELS) * level),
+            *label_changes(pairs, settings, _SHARE_OF_LABELS * level),
+        ]
+
+    before, new = matching.before, []
+    thresholds = matching.thresholds(before.outcomes, settings)
+    if grounds.new:
+        new = new_row_changes(matching, thresholds, settings, _SHARE_OF_NEW_ROWS * level)
+        level *= 1 - _SHARE_OF_NEW_ROWS
+    if not grounds.with_anchor:
+        return [*tested(grounds.pairs, thresholds, level), *new]
+    eroded = tested(grounds.with_anchor, matching.thresholds(before.anchor, settings), level / 2)
+    marked = (each._replace(test="anchor") for each in eroded)
+    return [*tested(grounds.pairs, thresholds, level / 2), *marked, *new]
+
+
+def _has_gained(matching: Matching, settings: Settings) -> bool:
+    """On the anchor: by a measure beyond chance, with no other worse by over its margin."""
+    pairs = matching.pairs(matching.before.anchor)
+    backwards = replace(pairs, before=pairs.after, after=pairs.before)
+    gains = measure_changes(backwards, {}, settings, settings.false_alarm_rate)
+    pooled = [each for each in gains if each.question is None]
+    is_traded = any(-each.worsening > settings.margin(each.measure) for each in pooled)
+    return any(each.regressed for each in pooled) and not is_traded
 
 
 def _items(table: Decisions) -> int:

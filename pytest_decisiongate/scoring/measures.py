@@ -151,17 +151,17 @@ class Measures:
         terms = gold * np.log(np.where(gold > 0, gold / stated, 1))
         return _mean(rows, np.maximum(terms.sum(axis=1), 0), worst=_WORST_LOG_LOSS)
 
-    @Definition("RPS", "RPS")
+    @Definition("RPS", "RPS", gate=Gated(Pairs.rps, 0.002))
     def rps(self) -> Estimate:
         """On ordered levels, a far miss costs more. Lower is better."""
         rows = _on_levels(self._with_probabilities)
-        return _ranked(rows, rows.marks(rows.gold).astype(np.float64))
+        return _mean(rows, rows.ranked_losses(), worst=1)
 
     @Definition("Soft RPS", "soft RPS")
     def soft_rps(self) -> Estimate:
         """RPS against soft gold. Lower is better."""
         rows = _on_levels(_with_soft_gold(self._with_probabilities))
-        return _ranked(rows, _soft_gold(rows))
+        return _mean(rows, rows.ranked_losses(_soft_gold(rows)), worst=1)
 
     @Definition("AURC", "AURC", by_temperature=True)
     def aurc(self) -> Estimate:
@@ -322,11 +322,3 @@ def _on_levels(table: Decisions) -> Decisions:
     if not table.is_type("score").any():
         raise NotDefined("it needs a score question, whose levels have an order")
     return table[table.is_type("score")]
-
-
-def _ranked(rows: Decisions, gold: Floats) -> Estimate:
-    losses, stated = np.zeros(len(rows)), rows.matrix()
-    for size in np.unique(rows.sizes):
-        alike = rows.sizes == size
-        losses[alike] = stats.ranked_probability_score(stated[alike, :size], gold[alike, :size])
-    return _mean(rows, losses, worst=1)

@@ -8,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from pytest_decisiongate.scoring.baseline import Losses
+from pytest_decisiongate.scoring.baseline import Outcomes
 from pytest_decisiongate.scoring.column import Rows
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.stats.paired import PairedLoss
 from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
-
-# The same model on another machine moves its probabilities by less than this.
-_SAME = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +21,8 @@ class Pairs:
 
     table: Decisions
     """Of the run."""
-    before: Losses
-    after: Losses
+    before: Outcomes
+    after: Outcomes
     units: Ints
     """What each pair is swapped in, numbered below `unit_count`."""
     unit_count: int
@@ -47,13 +44,14 @@ class Pairs:
         old, new = (np.isnan([run.confidence, run.brier]) for run in (self.before, self.after))
         return bool(both.any() and not (both & new & ~old).any())
 
-    @property
+    @cached_property
     def changed(self) -> bool:
-        return not all(
-            np.allclose(old, new, rtol=0, atol=_SAME, equal_nan=True)
-            for name, old, new in zip(Losses._fields, self.before, self.after, strict=True)
-            if name != "log_loss"  # Near 0, the least jitter moves it far.
-        )
+        return bool(self.after.moved_from(self.before).any())
+
+    def turned(self, *, right: bool) -> Decisions:
+        """The decisions that were wrong and are now `right`, or the other way."""
+        now, before = self.after.correct, self.before.correct
+        return self.table[(now != before) & (now == right)]
 
     def wrong(self) -> PairedLoss | None:
         return self._mean(self.table.is_labelled, lambda run: 1 - run.correct)
@@ -74,6 +72,15 @@ class Pairs:
     def log_loss(self) -> PairedLoss | None:
         most = -math.log(self.floor)
         return self._mean(self._with_probabilities, lambda run: np.minimum(run.log_loss, most))
+
+    def rps(self) -> PairedLoss | None:
+        return self._mean(~np.isnan(self.before.rps + self.after.rps), lambda run: run.rps)
+
+    def risk(self, threshold: float) -> PairedLoss:
+        """The share that is wrong of what each run would accept."""
+        runs, rows = (self.before, self.after), np.ones(len(self.table), dtype=bool)
+        wrong, accepted = [r.correct == 0 for r in runs], [r.score >= threshold for r in runs]
+        return PairedLoss.share(wrong, accepted, *self._draws(rows))
 
     def flips(self) -> PairedLoss | None:
         rows = ~np.isnan(self.before.flipped + self.after.flipped)
@@ -96,10 +103,10 @@ class Pairs:
     def _with_probabilities(self) -> Bools:
         return ~np.isnan(self.before.brier + self.after.brier)
 
-    def _mean(self, rows: Bools, loss: Callable[[Losses], Floats]) -> PairedLoss | None:
+    def _mean(self, rows: Bools, loss: Callable[[Outcomes], Floats]) -> PairedLoss | None:
         return PairedLoss.mean(self._both(rows, loss), *self._draws(rows)) if rows.any() else None
 
-    def _both(self, rows: Bools, column: Callable[[Losses], Floats]) -> list[Floats]:
+    def _both(self, rows: Bools, column: Callable[[Outcomes], Floats]) -> list[Floats]:
         return [column(run)[rows] for run in (self.before, self.after)]
 
     def _draws(self, rows: Bools) -> tuple[Ints, int, Any]:

@@ -18,7 +18,7 @@ class Settings(Section):
     max_unanswered: Share = 0.05
     max_undetected: float = Field(default=0.10, gt=0, le=1)
     min_shared: Share = 0.8
-    # The swap test has 5,000 draws, so it cannot resolve a smaller level.
+    # A smaller level takes more swaps to resolve than a gate has time for.
     false_alarm_rate: float = Field(default=0.01, ge=0.001, le=0.5)
     risk: float = Field(default=0.05, gt=0, lt=1)
     guarantee: float = Field(default=0.9, gt=0, lt=1)
@@ -43,7 +43,8 @@ class Settings(Section):
 def _default_margins() -> dict[str, float]:
     from pytest_decisiongate.scoring.measures import GATED
 
-    return {name: gate.margin for name, (_, gate) in GATED.items()} | {"coverage": 0.01}
+    others = {"recall": 0.1, "coverage": 0.01}
+    return {name: gate.margin for name, (_, gate) in GATED.items()} | others
 
 
 def read_settings(root: Path) -> Settings:

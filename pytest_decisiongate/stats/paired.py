@@ -6,7 +6,7 @@ largest standardised change in each swap (Westfall and Young's max-statistic).
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
@@ -29,7 +29,10 @@ from pytest_decisiongate.stats.resampling import (
     unit_weights,
 )
 
-_SWAPS = 4999
+_FEWEST_SWAPS = 4999
+# So many swaps are expected past the level. With fewer, luck would decide a clear case.
+_SWAPS_PAST_LEVEL = 10
+_CELLS_IN_BATCH = 3_000_000
 # One bin for each of the lowest percentiles, among which the cut of false acceptance falls.
 _RANK_BINS = 25
 # As many imagined clusters go from right to wrong, and as many the other way. With two, a run
@@ -56,6 +59,23 @@ class PairedLoss:
         """The mean of a loss that is never negative."""
         bins = np.zeros((2, len(clusters)), dtype=np.intp)
         return cls._binned(losses, bins, clusters, count, relative(weights, len(clusters)))
+
+    @classmethod
+    def share(
+        cls,
+        events: Sequence[Bools],
+        among: Sequence[Bools],
+        clusters: Ints,
+        count: int,
+        weights: Floats | None = None,
+    ) -> Self:
+        """The share of events among some rows, which each run chooses for itself."""
+        weights = relative(weights, len(clusters))
+        before, after = (
+            np.column_stack([sums_by(clusters, weights * kind, count) for kind in (rows, rows & e)])
+            for e, rows in zip(events, among, strict=True)
+        )
+        return cls(before, after, lambda totals: totals[:, 1] / np.maximum(totals[:, 0], 1))
 
     @classmethod
     def ece(
@@ -126,38 +146,71 @@ class Rise(NamedTuple):
     """One-sided, and corrected for all the losses that were tested together."""
 
 
-def rises(losses: Sequence[PairedLoss]) -> list[Rise]:
-    """Test all the losses for a rise. They must number their clusters alike."""
-    before = np.hstack([loss.before for loss in losses])
-    after = np.hstack([loss.after for loss in losses])
-    ends = np.cumsum([loss.before.shape[1] for loss in losses])[:-1]
+def rises(losses: Iterable[PairedLoss], level: float) -> list[Rise]:
+    """Test all the losses for a rise, finely enough for `level`.
 
-    def rise(totals_before: Floats, totals_after: Floats) -> Floats:
-        """From rows of the totals of all the losses, a column for each loss."""
-        parts = zip(
-            losses, np.hsplit(totals_before, ends), np.hsplit(totals_after, ends), strict=True
-        )
+    They must number their units alike. They are taken in batches, which bounds the memory.
+    """
+    draws = max(_FEWEST_SWAPS, math.ceil(_SWAPS_PAST_LEVEL / level))
+    largest = np.full(draws, -np.inf)
+    found: list[tuple[tuple[float, float], list[float], float]] = []
+    for batch in _batches(losses, most_columns=_CELLS_IN_BATCH // draws):
+        observed, null = batch.observed, batch.swapped(draws)
+        # The null is symmetric about 0. A measure that no swap moves has a change of size 0.
+        spread = np.sqrt((null**2).mean(axis=0))
+        spread[spread < 1e-12] = np.inf
+        largest = np.maximum(largest, (null / spread).max(axis=1))
+        figures = (loss.observed() for loss in batch.losses)
+        found += zip(figures, batch.intervals().tolist(), (observed / spread).tolist(), strict=True)
+    return [
+        Rise(*figures, low, high, (1 + int((largest >= size - 1e-9).sum())) / (1 + draws))
+        for figures, (low, high), size in found
+    ]
+
+
+class _Batch:
+    """Some losses side by side. Each result has a column for each loss."""
+
+    def __init__(self, losses: Sequence[PairedLoss]) -> None:
+        self.losses = losses
+        self._before = np.hstack([loss.before for loss in losses])
+        self._after = np.hstack([loss.after for loss in losses])
+        self._ends = np.cumsum([loss.before.shape[1] for loss in losses])[:-1]
+        self._totals = self._before.sum(axis=0)[None], self._after.sum(axis=0)[None]
+        self.observed = self._rise(*self._totals)[0]
+
+    def swapped(self, draws: int) -> Floats:
+        """A unit is swapped in the same draws in every batch."""
+        moves = (self._after != self._before).any(axis=1)  # Swapping the others changes nothing.
+        if not moves.any():
+            return np.zeros((draws, len(self.losses)))
+        changes, (before, after) = (self._after - self._before)[moves], self._totals
+        moved = np.vstack([flips @ changes for flips in swaps(draws, len(moves), only=moves)])
+        return self._rise(before + moved, after - moved)
+
+    def intervals(self) -> Floats:
+        totals = unit_weights(len(self._before))[1:] @ np.hstack([self._before, self._after])
+        resampled = self._rise(*np.hsplit(totals, 2))
+        ends = np.quantile(resampled - resampled.mean(axis=0), [TAIL, 1 - TAIL], axis=0)
+        return np.asarray(self.observed + ends).T
+
+    def _rise(self, totals_before: Floats, totals_after: Floats) -> Floats:
+        runs = (np.hsplit(totals, self._ends) for totals in (totals_before, totals_after))
+        parts = zip(self.losses, *runs, strict=True)
         return np.column_stack(
             [each.of_totals(new) - each.of_totals(old) for each, old, new in parts]
         )
 
-    changes = (after - before)[(after != before).any(axis=1)]  # Swapping the others moves nothing.
-    nothing = np.zeros(changes.shape[1])
-    moved = np.vstack([nothing, *(flips @ changes for flips in swaps(_SWAPS, len(changes)))])
-    swapped = rise(before.sum(axis=0) + moved, after.sum(axis=0) - moved)
-    observed, null = swapped[0], swapped[1:]
-    # The null is symmetric about 0. A measure that no swap moves gets a standardised change of 0.
-    spread = np.sqrt((null**2).mean(axis=0))
-    spread[spread < 1e-12] = np.inf
-    largest = (null / spread).max(axis=1)
-    as_large = (largest[:, None] >= observed / spread - 1e-9).sum(axis=0)
 
-    resampled = rise(*np.hsplit(unit_weights(len(before))[1:] @ np.hstack([before, after]), 2))
-    lows, highs = observed + np.quantile(resampled - resampled.mean(axis=0), [TAIL, 1 - TAIL], 0)
-    return [
-        Rise(*loss.observed(), float(low), float(high), float((1 + extreme) / (1 + _SWAPS)))
-        for loss, low, high, extreme in zip(losses, lows, highs, as_large, strict=True)
-    ]
+def _batches(losses: Iterable[PairedLoss], most_columns: int) -> Iterator[_Batch]:
+    waiting, columns = [], 0
+    for loss in losses:
+        waiting.append(loss)
+        if (columns := columns + loss.before.shape[1]) >= most_columns:
+            yield _Batch(waiting)
+            waiting, columns = [], 0
+    if waiting:
+        yield _Batch(waiting)
 
 
 def accuracy_loss_bound(
@@ -205,4 +258,25 @@ def data_needed(
         flagged = scale * lost.sum() > 3 * math.sqrt(scale * (lost**2).sum())
         if ruled_out or (flagged and bound(nothing, nothing, scale=scale) <= limit):
             break
+    return scale
+
+
+def data_to_clear_an_equal(
+    correct: Bools, clusters: Ints, *, limit: float, weights: Floats | None = None
+) -> float:
+    """How many times this data would, nine times in ten, rule out that a model has lost `limit` of
+    accuracy, if it is as good as this one but errs on other rows."""
+    clusters, weights = codes(clusters), relative(weights, len(clusters))
+    surplus = sums_by(clusters, weights * (correct - np.average(correct, weights=weights)))
+    variance, total = 2 * float(surplus @ surplus), float(weights.sum())
+    imagined = 2 * _IMAGINED_CLUSTERS * (len(clusters) / len(surplus) * weights.max()) ** 2
+    bound, luck = (NormalDist().inv_cdf(share) for share in (0.95, 0.9))
+
+    def reach(scale: float) -> float:
+        ruled_out = bound * math.sqrt(scale * variance + imagined)
+        return (ruled_out + luck * math.sqrt(scale * variance)) / (scale * total)
+
+    scale = 1.0
+    while scale < 1e6 and reach(scale) > limit:
+        scale *= 1.02
     return scale

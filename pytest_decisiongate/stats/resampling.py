@@ -67,13 +67,13 @@ def sums_by(groups: Ints, values: Floats | Bools | None = None, count: int = 0) 
     return np.bincount(groups, values, count).astype(np.float64, copy=False)
 
 
-def swaps(draws: int, units: int) -> Iterator[Floats]:
-    """Rows of fair coin flips, 0 or 1 for each unit, a few hundred rows at a time."""
+def swaps(draws: int, units: int, only: Bools | slice = slice(None)) -> Iterator[Floats]:
+    """Rows of fair coin flips, 0 or 1 for each unit or `only` some, a few hundred at a time."""
     generator, rows = default_rng(SEED), max(1, _CELLS_AT_ONCE // max(units, 1))
     for start in range(0, draws, rows):
         shape = min(rows, draws - start), (units + 7) // 8
         eights = generator.integers(256, size=shape, dtype=np.uint8)
-        yield np.unpackbits(eights, axis=1, count=units).astype(np.float64)
+        yield np.unpackbits(eights, axis=1, count=units)[:, only].astype(np.float64)
 
 
 def units_of(clusters: int) -> Ints:

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,9 +5,7 @@ import pytest
 
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
-from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.report.explanations import notes_on
-from pytest_decisiongate.scoring.baseline import SHOWN, Baseline
 from pytest_decisiongate.scoring.gate import judge
 from pytest_decisiongate.scoring.settings import Settings
 
@@ -31,16 +28,12 @@ def verdict(before, after, **settings):
     return judge(before.as_baseline(), after, Settings(**settings))
 
 
-def text_of(card):
-    return card.as_baseline().text({name: getattr(card, name) for name in SHOWN})
-
-
 def regressed(result):
     return {(each.measure, each.question) for each in result.changes if each.regressed}
 
 
 def test_an_improvement_passes():
-    assert verdict(scorecard_of(tempered(P, 3), GOLD), scorecard_of(P, GOLD)).status == "passed"
+    assert verdict(scorecard_of(tempered(P, 1 / 3), GOLD), scorecard_of(P, GOLD)).status == "passed"
 
 
 def test_a_sure_but_tiny_change_passes_until_the_margin_is_lowered():
@@ -51,9 +44,8 @@ def test_a_sure_but_tiny_change_passes_until_the_margin_is_lowered():
 
 
 def test_six_items_that_all_turn_wrong_are_inconclusive():
-    result = verdict(
-        scorecard_of([[0.9, 0.1]] * 6, [0] * 6), scorecard_of([[0.1, 0.9]] * 6, [0] * 6)
-    )
+    right, gold = np.tile([[0.9, 0.1], [0.1, 0.9]], (3, 1)), [0, 1] * 3
+    result = verdict(scorecard_of(right, gold), scorecard_of(1 - right, gold))
     assert (result.status, result.doubt) == ("inconclusive", "too_few_items")
     assert 25 <= result.items_needed <= 35
 
@@ -122,12 +114,12 @@ def test_one_questions_fall_is_not_hidden_by_anothers_rise():
 
 def test_added_removed_and_relabelled_decisions_leave_the_pairing():
     gold = GOLD.copy()
-    gold[100:105] = (gold[100:105] + 1) % 10
+    gold[100:102] = (gold[100:102] + 1) % 10
     before = scorecard_of(P[:590], GOLD[:590], version="1")
     result = verdict(before, scorecard_of(P[20:], gold[20:], ids=IDS[20:], version="2"))
-    assert (result.status, len(result.pairs.table)) == ("passed", 565)
+    assert (result.status, len(result.grounds.pairs.table)) == ("passed", 568)
     assert list(notes_on(result)) == [
-        "not compared: 10 decisions added, 20 decisions removed, 5 decisions relabelled",
+        "since the baseline: 10 decisions added, 20 decisions removed, 2 decisions relabelled",
         "the answering version changed from 1 to 2",
     ]
 
@@ -135,44 +127,27 @@ def test_added_removed_and_relabelled_decisions_leave_the_pairing():
 @pytest.mark.parametrize(
     ("size", "expected"), [(480, ("passed", None)), (479, ("inconclusive", "too_little_shared"))]
 )
-def test_under_80_percent_shared_fails_either_way(size, expected):
-    whole, part = scorecard_of(P, GOLD), scorecard_of(P[:size], GOLD[:size])
-    for result in (verdict(whole, part), verdict(part, whole)):
-        assert (result.status, result.doubt) == expected
+def test_80_percent_of_the_baseline_must_survive(size, expected):
+    result = verdict(scorecard_of(P, GOLD), scorecard_of(P[:size], GOLD[:size]))
+    assert (result.status, result.doubt) == expected
+
+
+@pytest.mark.parametrize("size", [460, 100, 10])
+def test_growth_alone_passes(size):
+    result = verdict(scorecard_of(P[:size], GOLD[:size]), scorecard_of(P, GOLD))
+    assert (result.status, result.unchanged) == ("passed", False)
+
+
+@pytest.mark.parametrize(("first_kept", "status"), [(0, "passed"), (100, "inconclusive")])
+def test_a_sample_of_a_grown_suite_needs_the_baseline_to_survive_in_the_suite(first_kept, status):
+    sample = scorecard_of(P[200:400], GOLD[200:400], ids=IDS[200:400], sampled_from=600)
+    sample = sample.with_subject(suite_ids=set(IDS[first_kept:]))
+    assert verdict(scorecard_of(P[:300], GOLD[:300]), sample).status == status
 
 
 def test_a_sample_is_compared_with_its_own_part_of_the_baseline():
     result = verdict(scorecard_of(P, GOLD), scorecard_of(P[:50], GOLD[:50], sampled_from=600))
     assert (result.status, list(notes_on(result))) == ("passed", [])
-
-
-def test_a_baseline_survives_its_file_and_holds_no_text(tmp_path):
-    card = scorecard_of([[0.9, 0.1], [np.nan] * 2, [0.3, 0.7]], [0, 1, -1])
-    text = text_of(card)
-    (tmp_path / "b.json").write_bytes(text.replace("\n", "\r\n").encode())
-    read, written = Baseline.read(tmp_path / "b.json"), card.as_baseline()
-    assert (read.header, read.keys) == (written.header, written.keys)
-    assert read.gold.tolist() == written.gold.tolist()
-    np.testing.assert_array_equal(read.losses, written.losses)
-    assert "label" not in text
-    assert "state" not in text
-    assert [json.loads(line.rstrip(","))[0] for line in text.splitlines()[-5:-2]] == IDS[:3]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ('"format": 1', '"format": 2', "has format 2.*Upgrade"),
-        ('  "suite"', '<<<<<<< HEAD\n  "suite"', "merge-conflict markers"),
-        ("1, 0.9,", "1, NaN,", "damaged: decision 1 is"),
-        ("0.02,", "null,", "damaged: a decision"),
-    ],
-)
-def test_a_damaged_baseline_is_refused(tmp_path, old, new, message):
-    card = scorecard_of([[0.9, 0.1]], [0])
-    (tmp_path / "b.json").write_text(text_of(card).replace(old, new))
-    with pytest.raises(DecisionGateError, match=message):
-        Baseline.read(tmp_path / "b.json")
 
 
 def test_out_of_scope_items_that_go_unanswered_are_a_regression():

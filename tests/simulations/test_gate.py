@@ -27,12 +27,12 @@ def trials(draws, candidate, copies=1):
 @pytest.mark.parametrize("name", HARMLESS)
 def test_false_alarms(simulation, name):
     verdicts = trials(simulation.draws(15), HARMLESS[name])
-    simulation.at_most(0.02, [each.status != "passed" for each in verdicts], "failed")
+    simulation.at_most(0.01, [each.status != "passed" for each in verdicts], "failed")
 
 
 def test_false_alarms_when_decisions_come_in_clusters(simulation):
     verdicts = trials(simulation.draws(15), HARMLESS["equally good"], copies=5)
-    simulation.at_most(0.02, [each.status == "regressed" for each in verdicts], "failed")
+    simulation.at_most(0.01, [each.status == "regressed" for each in verdicts], "failed")
 
 
 @pytest.mark.parametrize("name", HARMFUL)
@@ -86,8 +86,9 @@ def test_false_acceptance(simulation, candidate):
             after[ITEMS:] = tempered(after[ITEMS:], 0.7)
         old, new = (scorecard_of(run, [*gold, *[-1] * 200]) for run in (before, after))
         verdict = judge(old.as_baseline(), new, Settings())
-        flagged.append(verdict.status != "passed")
-        changes.append(verdict.changes[-1][2:4])
+        # Recalibrating does move the risk at a threshold, which has a test of its own.
+        flagged.append(any(each.regressed for each in verdict.changes if each.measure != "risk"))
+        changes += (each[2:4] for each in verdict.changes if each.measure == "false_acceptance")
     what = "false acceptance {:.2f} -> {:.2f},".format(*np.mean(changes, axis=0))
     if candidate == "surer out of scope":
         simulation.at_most(0.05, np.logical_not(flagged), f"{what} missed")

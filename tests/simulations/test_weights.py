@@ -106,7 +106,7 @@ def test_false_alarms(simulation, design):
             PairedLoss.ece(sure, right, *rows),
             PairedLoss.false_acceptance(sure, outside, *rows),
         ]
-        flagged.append(any(rise.p_value <= 0.01 for rise in paired.rises(losses)))
+        flagged.append(any(rise.p_value <= 0.01 for rise in paired.rises(losses, 0.01)))
     simulation.at_most(0.01, flagged, "failed")
 
 

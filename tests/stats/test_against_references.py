@@ -86,7 +86,7 @@ def test_the_swap_test_of_one_measure_is_scipys_paired_permutation_test():
         permutation_type="samples",
         alternative="greater",
     )
-    (rise,) = paired.rises([paired.PairedLoss.mean([before, after], np.arange(12), 12)])
+    (rise,) = paired.rises([paired.PairedLoss.mean([before, after], np.arange(12), 12)], 0.01)
     assert 0.005 < exact.pvalue < 0.5
     assert rise.p_value == pytest.approx(exact.pvalue, abs=3 * (exact.pvalue / 5000) ** 0.5)
     assert (rise.before, rise.after) == pytest.approx((before.mean(), after.mean()))
@@ -95,7 +95,7 @@ def test_the_swap_test_of_one_measure_is_scipys_paired_permutation_test():
 def test_the_swap_test_on_flips_is_the_exact_sign_test():
     before, after = np.zeros((2, 300))
     after[:14], before[14:19] = 1, 1
-    (rise,) = paired.rises([paired.PairedLoss.mean([before, after], np.arange(300), 300)])
+    (rise,) = paired.rises([paired.PairedLoss.mean([before, after], np.arange(300), 300)], 0.01)
     assert rise.p_value == pytest.approx(
         stats.binomtest(14, 19, alternative="greater").pvalue, rel=0.2
     )
@@ -108,6 +108,6 @@ def test_measures_tested_together_pay_for_it_unless_they_are_the_same():
         paired.PairedLoss.mean([b, a], np.arange(300), 300)
         for b, a in zip(before, after, strict=True)
     )
-    alone = paired.rises([first])[0].p_value
-    assert paired.rises([first, first])[0].p_value == alone
-    assert paired.rises([first, other])[0].p_value == pytest.approx(2 * alone, rel=0.25)
+    alone = paired.rises([first], 0.01)[0].p_value
+    assert paired.rises([first, first], 0.01)[0].p_value == alone
+    assert paired.rises([first, other], 0.01)[0].p_value == pytest.approx(2 * alone, rel=0.25)

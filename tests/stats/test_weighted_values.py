@@ -30,7 +30,7 @@ def swept(rows, weights):
 
 
 def rise(loss):
-    return paired.rises([loss])[0]
+    return paired.rises([loss], 0.01)[0]
 
 
 # Each takes rows and their weights, and gives figures. The first two of a rise are its values.

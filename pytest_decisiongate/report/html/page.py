@@ -42,7 +42,9 @@ class Suite(NamedTuple):
     @property
     def moved(self) -> list[ChangeRecord]:
         """The checks against a baseline that have something to show, the failed ones first."""
-        found = [c for c in self.changes if c.notes or any(map(moved, c.measures))]
+        found = [
+            c for c in self.changes if c.notes or c.other_regressions or any(map(moved, c.measures))
+        ]
         return sorted(found, key=lambda c: (c.status == "passed", c.condition != "base"))
 
 

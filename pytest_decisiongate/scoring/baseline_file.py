@@ -1,0 +1,180 @@
+"""A baseline's file: JSON with one decision a line, so that a diff shows which ones changed.
+
+Each line can be read without the header, since a merge may join the lines of two formats.
+"""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from pytest_decisiongate.core.files import damaged, document_in, read_bytes, sides_of_conflict
+from pytest_decisiongate.scoring.baseline import Baseline, Header, Outcomes
+from pytest_decisiongate.scoring.column import Column
+from pytest_decisiongate.stats.calibration import ece
+from pytest_decisiongate.stats.resampling import Floats
+
+FORMAT = 2
+_REMEDY = "Restore it from version control, or record it again with --snapshot-update."
+_Flag = Annotated[int, Field(ge=0, le=1)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Brier = Annotated[float, Field(ge=0, le=2)]
+_LogLoss = Annotated[float, Field(ge=0, le=14)]
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class _Details(TypedDict, total=False):
+    pick: str | None
+    """Left out where it is the gold label. None where format 1 did not store it."""
+    rps: _Share
+    flipped: _Flag | None
+    rejected: _Flag
+
+
+class _MoreDetails(_Details, total=False):
+    state: str
+    anchor: tuple[_Flag, _Share | None, _Brier | None, _LogLoss | None, _Details]
+
+
+class _Line(NamedTuple):
+    id: str
+    question: str
+    gold: str | None
+    correct: _Flag
+    confidence: _Share | None
+    brier: _Brier | None
+    log_loss: _LogLoss | None
+    details: _MoreDetails
+
+
+class Merged(NamedTuple):
+    baseline: Baseline
+    disputed: int
+    """The decisions that both branches recorded with other answers. The current branch's stand."""
+
+
+def read_baseline(path: Path) -> Baseline:
+    content = read_bytes(path)
+    remedy = "Run: decisiongate freeze" if sides_of_conflict(content) else _REMEDY
+    return _baseline(*_parsed(path, content, remedy))
+
+
+def merged(path: Path, gold: Mapping[tuple[str, str], str | None]) -> Merged | None:
+    """The decisions of both sides of a merge conflict, or None if the file has none.
+
+    `gold` has the label digest of each decision that the merged suite has.
+    """
+    if not (sides := sides_of_conflict(read_bytes(path))):
+        return None
+    (header, first), (_, second) = (_parsed(path, side, _REMEDY) for side in sides)
+    ours, theirs = ({line[:2]: line for line in lines} for lines in (first, second))
+    lines, disputed = [], 0
+    for key in sorted(ours.keys() | theirs.keys()):
+        found = [side[key] for side in (ours, theirs) if key in side]
+        # A line that only one side has was added by it, or removed by the other.
+        if key in gold or len(found) == 2:
+            found = [line for line in found if line.gold == gold.get(key)] or found
+            disputed += found[0] != found[-1]
+            lines.append(found[0])
+    return Merged(_baseline(header, lines), disputed)
+
+
+def baseline_text(baseline: Baseline) -> str:
+    legend = {"measures": _measures(baseline), "columns": ", ".join(_Line._fields)}
+    members = {"format": FORMAT} | baseline.header.model_dump() | legend
+    header = json.dumps(members, indent=2, ensure_ascii=False)
+    gold, anchored = baseline.gold.tolist(), baseline.is_anchored
+    anchors = _cells(baseline.anchor.rows(anchored), baseline.gold[anchored].tolist())
+    columns = gold, baseline.state.tolist(), anchored.tolist(), _cells(baseline.outcomes, gold)
+    lines = []
+    for key, label, state, has_anchor, cells in zip(baseline.keys, *columns, strict=True):
+        cells[-1] |= {"state": state} if state else {}
+        cells[-1] |= {"anchor": next(anchors)} if has_anchor else {}
+        lines.append(f"    {_encode([*key, label, *cells])}")
+    decisions = ",\n".join(lines)
+    return f'{header[:-2]},\n  "decisions": [\n{decisions}\n  ]\n}}\n'
+
+
+def _cells(outcomes: Outcomes, gold: Sequence[str | None]) -> Iterator[list[Any]]:
+    figures = np.transpose(outcomes.figures).tolist()
+    for row, pick, label in zip(figures, outcomes.pick.tolist(), gold, strict=True):
+        correct, *losses, rps, flipped, answered, rejected = (
+            None if math.isnan(cell) else cell for cell in row
+        )
+        details: dict[str, Any] = (
+            {"pick": pick} if answered and not (pick and pick == label) else {}
+        )
+        details |= {} if rps is None else {"rps": rps}
+        details |= {} if flipped is None else {"flipped": int(flipped)}
+        details |= {"rejected": 1} if rejected else {}
+        yield [int(bool(correct)), *losses, details]
+
+
+def _measures(baseline: Baseline) -> dict[str, float | None]:
+    """For the people who read a diff."""
+    run = baseline.outcomes.rows(baseline.gold.present)
+    sure = run.rows(~np.isnan(run.confidence))
+    rows = np.arange(len(sure.correct))
+    return {
+        "accuracy": _mean(run.correct),
+        "unanswered_share": _mean(1 - run.answered),
+        "ece": round(ece(sure.confidence, sure.correct > 0, rows).value, 4) if len(rows) else None,
+        "brier": _mean(run.brier),
+        "log_loss": _mean(run.log_loss),
+    }
+
+
+def _mean(column: Floats) -> float | None:
+    return None if np.isnan(column).all() else round(float(np.nanmean(column)), 4)
+
+
+def _from_format_1(line: Any) -> Any:
+    """Its lines end after log loss, or with whether the answer flipped."""
+    if type(line) is not list or len(line) not in (7, 8) or isinstance(line[-1], dict):
+        return line
+    details = {"flipped": line[7] if line[7:] else None, "rejected": line[2] is None and line[3]}
+    return [*line[:7], details if line[4] is None else details | {"pick": None}]
+
+
+def _with_both_losses(line: _Line) -> _Line:
+    for *_, brier, log_loss, _ in (line, line.details.get("anchor", line)):
+        if (brier is None) != (log_loss is None):
+            raise ValueError
+    return line
+
+
+def _parsed(path: Path, content: bytes, remedy: str) -> tuple[Header, list[_Line]]:
+    document = document_in(content, path, newest_format=FORMAT, remedy=remedy)
+    line = Annotated[_Line, BeforeValidator(_from_format_1), AfterValidator(_with_both_losses)]
+    try:
+        header = Header.model_validate(document)
+        return header, TypeAdapter(list[line]).validate_python(document.get("decisions"))
+    except ValidationError as error:
+        (where, *_) = error.errors()[0]["loc"] or ["decisions"]
+        what = where if isinstance(where, str) else f"decision {where + 1}"
+        raise damaged(path, f"{what} is missing or wrong", remedy) from None
+
+
+def _baseline(header: Header, lines: Sequence[_Line]) -> Baseline:
+    gold = [line.gold for line in lines]
+    anchor = outcomes = _outcomes([line[3:] for line in lines], gold)
+    if any("anchor" in line.details for line in lines):
+        anchor = _outcomes([line.details.get("anchor", line[3:]) for line in lines], gold)
+    state = Column.of(line.details.get("state") for line in lines)
+    return Baseline(header, [line[:2] for line in lines], Column.of(gold), state, outcomes, anchor)
+
+
+def _outcomes(rows: Sequence[Sequence[Any]], gold: Sequence[str | None]) -> Outcomes:
+    figures, picks = [], []
+    for (correct, *losses, details), label in zip(rows, gold, strict=True):
+        answered = bool(correct) or losses[0] is not None or "pick" in details
+        others = details.get("rps"), details.get("flipped"), answered, details.get("rejected", 0)
+        figures.append((correct, *losses, *others))
+        picks.append(details.get("pick", label) if answered else None)
+    columns = np.array(figures, dtype=np.float64).reshape(len(rows), len(Outcomes._fields) - 1).T
+    return Outcomes._make([*columns, Column.of(picks)])

@@ -1,0 +1,201 @@
+"""The gate's three tests: of measures, of each label's recall, and of rows that are new."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from pytest_decisiongate.scoring.baseline import Outcomes, label_digest
+from pytest_decisiongate.scoring.column import Column
+from pytest_decisiongate.scoring.labels import Mentions
+from pytest_decisiongate.scoring.matching import Matching
+from pytest_decisiongate.scoring.measures import GATED
+from pytest_decisiongate.scoring.pairs import Pairs
+from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.stats import paired, rates
+from pytest_decisiongate.stats.rates import Rate, Recall
+from pytest_decisiongate.stats.resampling import Bools
+
+_ROUNDING = 1e-12
+
+
+class Change(NamedTuple):
+    """One figure before and after."""
+
+    measure: str
+    """A measure of the scorecard, "recall" of a `label`, or "risk" at a `threshold`."""
+    question: str | None
+    """None for all the questions together."""
+    before: float
+    after: float
+    low: float
+    """With `high`, the 95% interval of after - before."""
+    high: float
+    p_value: float
+    regressed: bool
+    test: Literal["baseline", "anchor", "new_rows"] = "baseline"
+    """The decisions that both runs have, against the baseline or its anchor; or the new ones."""
+    label: str | None = None
+    threshold: float | None = None
+    decisions: int | None = None
+    """Of the label, or the new ones."""
+
+    @property
+    def worsening(self) -> float:
+        return (self.after - self.before) * (-1 if _higher_is_better(self.measure) else 1)
+
+
+def measure_changes(
+    pairs: Pairs, thresholds: Mapping[str, float], settings: Settings, level: float
+) -> list[Change]:
+    """The pooled measures, and each question's, since pooling can hide one question's fall."""
+    tested: list[tuple[str, str | None, float | None]] = []
+    is_single = len(pairs.table.questions) == 1
+
+    def measures(question: str | None, part: Pairs) -> Iterator[paired.PairedLoss]:
+        for measure, (_, gate) in GATED.items():
+            if loss := gate.loss(part):
+                tested.append((measure, question, None))
+                yield loss
+
+    def losses() -> Iterator[paired.PairedLoss]:
+        yield from measures(None, pairs)
+        for question, rows in pairs.table.question.groups():
+            part = pairs if is_single else pairs[rows]
+            if not is_single:
+                yield from measures(question, part)
+            if question in thresholds:
+                tested.append(("risk", None if is_single else question, thresholds[question]))
+                yield part.risk(thresholds[question])
+
+    found, changes = paired.rises(losses(), level), []
+    for (measure, question, cut), rise in zip(tested, found, strict=True):
+        matters = _matters(measure, rise.before, rise.after, settings)
+        change = Change(measure, question, *rise, matters and rise.p_value <= level, threshold=cut)
+        changes.append(_as_reported(change))
+    return changes
+
+
+def label_changes(pairs: Pairs, settings: Settings, level: float) -> list[Change]:
+    """The labels that lost more than the margin of their right answers, the worst first."""
+    margin, labels = settings.margin("recall"), list(_labels(pairs))
+    if not any(each.lost_more_than(margin) for each in labels):
+        return []
+    counts = np.sum([each.counts for each in labels], axis=0)
+    churn = min(counts[2:]) / max(counts[1], 1)
+    testable = [each.counts for each in labels if each.counts.right]
+    factor = rates.tests_that_count(
+        [c.chance_of_loss(c.right, margin, churn) for c in testable], level
+    )
+    changes = []
+    for question, name, rows, before, after, recall in (
+        e for e in labels if e.lost_more_than(margin)
+    ):
+        net = recall.lost - recall.gained
+        chance = min(factor * recall.chance_of_loss(net, margin, churn), 1) if net > 0 else 1
+        figures = before, after, *recall.interval(), chance, chance <= level
+        changes.append(Change("recall", question, *figures, label=name, decisions=rows))
+    return sorted(changes, key=lambda c: (c.after / c.before, -c.before * (c.decisions or 0)))
+
+
+def new_row_changes(
+    matching: Matching, thresholds: Mapping[str, float], settings: Settings, level: float
+) -> list[Change]:
+    """Each question's new rows against all of its rows in the baseline.
+
+    The margins and the promise apply to what the new rows do to the whole question, so that adding
+    a few known failures to a large suite is no regression.
+    """
+    table, before, after = matching.table, matching.before, matching.after
+    clusters, changes = matching.in_baseline(table.clusters), []
+    weights = np.ones(len(table)) if table.weight is None else table.weight
+    is_single = len(table.questions) == 1
+    for question in table.question[~matching.is_paired].distinct():
+        old, asked = before.question.equals(question), table.question.equals(question)
+        cut = thresholds.get(question)
+        then = _rates(before.outcomes, before.gold, cut)
+        for measure, (events, among) in _rates(after.outcomes, after.gold, cut).items():
+            rows, new = then[measure][1] & old, among & asked & ~matching.is_paired
+            if not (rows.any() and new.any()):
+                continue
+            was = Rate.of(then[measure][0][rows], clusters[rows], matching.baseline_weights[rows])
+            now = Rate.of(events[new], table.clusters[new], weights[new])
+            # The rows that stayed have their own test, so a fall among them is left out here.
+            part = weights[new].sum() / weights[among & asked].sum()
+            effect = was.share + part * (now.share - was.share)
+            matters = _matters(measure, was.share, effect, settings)
+            figures = was.share, now.share, *rates.rise_interval(was, now)
+            change = Change(
+                measure,
+                None if is_single else question,
+                *figures,
+                rates.chance_of_rise(was, now),
+                matters,
+                "new_rows",
+                threshold=cut if measure == "risk" else None,
+                decisions=int(new.sum()),
+            )
+            changes.append(_as_reported(change))
+    corrected = (each._replace(p_value=min(each.p_value * len(changes), 1)) for each in changes)
+    return [each._replace(regressed=each.regressed and each.p_value <= level) for each in corrected]
+
+
+class _Label(NamedTuple):
+    question: str | None
+    name: str
+    decisions: int
+    before: float
+    after: float
+    counts: Recall
+
+    def lost_more_than(self, share: float) -> bool:
+        return self.after < (1 - share) * self.before - _ROUNDING
+
+
+def _labels(pairs: Pairs) -> Iterator[_Label]:
+    # A multi can name a label rightly in a wrong answer, which only its picks show.
+    pairs = pairs[~(pairs.table.is_type("multi") & pairs.before.lacks_pick)]
+    table, found = pairs.table, Mentions.of(pairs.table)
+    row, label = found.row[found.is_gold], found.label[found.is_gold]
+    width, is_multi = len(found.names), table.is_type("multi")
+    for key, places in Column.of((table.question.codes[row] * width + label).tolist()).groups():
+        rows, name = row[places], found.names[key % width]
+        hits = [
+            _names(run.pick[rows], name) if is_multi[rows[0]] else run.correct[rows] > 0
+            for run in (pairs.before, pairs.after)
+        ]
+        weights = None if table.weight is None else table.weight[rows]
+        before, after = np.average(hits, axis=1, weights=weights).tolist()
+        question = table.question.at(rows[0]) if len(table.questions) > 1 else None
+        counts = Recall.of(hits[0], hits[1], table.clusters[rows], weights)
+        yield _Label(question, name, len(rows), before, after, counts)
+
+
+def _names(picks: Column[str], label: str) -> Bools:
+    wanted = label_digest(label)
+    return np.array([wanted in (each or "").split() for each in picks.tolist()])
+
+
+def _rates(run: Outcomes, gold: Column[str], cut: float | None) -> dict[str, tuple[Bools, Bools]]:
+    """By measure, the rows that count against a run, and those that they are a share of."""
+    wrong, everything = run.correct == 0, np.ones(len(run.correct), dtype=bool)
+    found = {"accuracy": (wrong, gold.present), "unanswered": (run.answered == 0, everything)}
+    return found if cut is None else found | {"risk": (wrong, run.score >= cut)}
+
+
+def _matters(measure: str, loss_before: float, loss_after: float, settings: Settings) -> bool:
+    limit = settings.risk if measure == "risk" else loss_before + settings.margin(measure)
+    return loss_after > limit + _ROUNDING
+
+
+def _higher_is_better(measure: str) -> bool:
+    return measure == "recall" or (measure in GATED and GATED[measure][0].higher_is_better)
+
+
+def _as_reported(loss: Change) -> Change:
+    """Accuracy is tested as the share that is wrong."""
+    if not _higher_is_better(loss.measure):
+        return loss
+    return loss._replace(
+        before=1 - loss.before, after=1 - loss.after, low=-loss.high, high=-loss.low
+    )
