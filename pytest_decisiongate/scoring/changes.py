@@ -81,20 +81,21 @@ def label_changes(pairs: Pairs, settings: Settings, level: float) -> list[Change
     margin, labels = settings.margin("recall"), list(_labels(pairs))
     if not any(each.lost_more_than(margin) for each in labels):
         return []
-    counts = np.sum([each.counts for each in labels], axis=0)
-    churn = min(counts[2:]) / max(counts[1], 1)
-    testable = [each.counts for each in labels if each.counts.right]
-    factor = rates.tests_that_count(
-        [c.chance_of_loss(c.right, margin, churn) for c in testable], level
-    )
-    changes = []
-    for question, name, rows, before, after, recall in (
-        e for e in labels if e.lost_more_than(margin)
-    ):
-        net = recall.lost - recall.gained
-        chance = min(factor * recall.chance_of_loss(net, margin, churn), 1) if net > 0 else 1
-        figures = before, after, *recall.interval(), chance, chance <= level
-        changes.append(Change("recall", question, *figures, label=name, decisions=rows))
+    totals = np.sum([each.counts for each in labels], axis=0)
+
+    def chance_of_loss(label: Recall, net: int) -> float:
+        others = Recall(*totals - label)
+        return label.chance_of_loss(net, margin, others.churn) if net > 0 else 1
+
+    least = [chance_of_loss(each.counts, each.counts.right) for each in labels]
+    factor, changes = rates.tests_that_count(least, level), []
+    for label in labels:
+        if label.lost_more_than(margin):
+            counts = label.counts
+            chance = min(factor * chance_of_loss(counts, counts.lost - counts.gained), 1)
+            figures = label.before, label.after, *counts.interval(), chance, chance <= level
+            change = Change("recall", label.question, *figures)
+            changes.append(change._replace(label=label.name, decisions=label.decisions))
     return sorted(changes, key=lambda c: (c.after / c.before, -c.before * (c.decisions or 0)))
 
 

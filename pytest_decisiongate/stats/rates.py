@@ -65,11 +65,16 @@ class Recall(NamedTuple):
         shares = np.average([before, before & ~after, after & ~before], axis=1, weights=weights)
         return cls(round(rows), *(round(rows * share) for share in shares.tolist()))
 
+    @property
+    def churn(self) -> float:
+        """The share of the right answers that was traded for others."""
+        return min(self.lost, self.gained) / max(self.right, 1)
+
     def chance_of_loss(self, net: int, margin: float, churn: float) -> float:
         """Of losing `net` right answers on balance, if the label has lost no more than it may.
 
         It may lose `margin` of them, or what a small label drifts by. Equally good models also
-        trade right answers for others: the share `churn` over all labels, and in this one at most
+        trade right answers for others: the `churn` of the other labels, and in this one at most
         the share that it had wrong. Such losses are matched by gains.
         """
         from scipy.special import bdtrc  # Its import takes longer than a gate.

@@ -65,9 +65,9 @@ def test_a_damaged_baseline_fails_until_it_is_recorded_again_and_a_newer_one_is_
     path = project.write("snapshots/test_demo/demo-base-good.json", "{")
     assert "is damaged" in project.pytest("evals", GOOD).text
     assert project.pytest("evals", GOOD, "--snapshot-update").status == 0
-    path.write_text('{"format": 2}')
+    path.write_text('{"format": 99}')
     assert project.pytest("evals", GOOD, "--snapshot-update").status == 4
-    assert path.read_text() == '{"format": 2}'
+    assert path.read_text() == '{"format": 99}'
 
 
 def test_six_items_that_all_turn_wrong_do_not_pass(project):

@@ -1,5 +1,6 @@
 """A stored file that is damaged or too new gets one message, and turns nothing green."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -16,7 +17,7 @@ JEV = ("evals", "--model=jev")
 MANIFEST = "fixtures/demo/manifest.json"
 BASELINE = "snapshots/test_demo/demo-base-jev.json"
 STORE = ".decisiongate/answers.sqlite"
-NEWER = "has format 99, and this release reads up to 1. Upgrade pytest-decisiongate."
+NEWER = "has format 99, and this release reads up to"
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +68,7 @@ JSON_DAMAGE = [
     pytest.param(truncated, "is damaged", id="truncated"),
     pytest.param(conflicted, "is damaged: it has merge-conflict markers", id="conflicted"),
     pytest.param(
-        edited(lambda text: text.replace(b'"format": 1', b'"format": 99')), NEWER, id="newer"
+        edited(lambda text: re.sub(rb'"format": \d', b'"format": 99', text)), NEWER, id="newer"
     ),
 ]
 

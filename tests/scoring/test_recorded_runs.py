@@ -10,8 +10,6 @@ from pytest_decisiongate import compare, score
 from pytest_decisiongate.scoring.gate import items_to_clear_an_equal
 from pytest_decisiongate.scoring.settings import Settings
 
-from support.limits import outside_data
-
 
 def rows_of(path):
     with path.open(encoding="utf-8", newline="") as file:
@@ -25,7 +23,9 @@ def card(rows, gold):
 
 
 @pytest.mark.full
-def test_no_repeat_of_a_hosted_model_is_a_regression_and_the_inconclusive_were_warned_of():
+def test_no_repeat_of_a_hosted_model_is_a_regression_and_the_inconclusive_were_warned_of(
+    outside_data,
+):
     folder = outside_data("DECISIONGATE_RECORDED") / "llm-stability"
     runs, outcomes = defaultdict(lambda: defaultdict(list)), Counter()
     for number in range(5):
@@ -41,7 +41,7 @@ def test_no_repeat_of_a_hosted_model_is_a_regression_and_the_inconclusive_were_w
     assert (outcomes.total(), outcomes["regressed"]) == (220, 0)
 
 
-def test_gpt_4_of_june_2023_regressed_from_that_of_march():
+def test_gpt_4_of_june_2023_regressed_from_that_of_march(outside_data):
     folder = outside_data("DECISIONGATE_RECORDED") / "llmdrift"
     march, june = (rows_of(folder / f"gpt-4-{day}.csv") for day in ("0314", "0613"))
     gold = {row["id"]: row["label"] for row in march}

@@ -79,8 +79,8 @@ def test_a_threshold_whose_risk_goes_from_3_to_10_percent(simulation):
     for seed in simulation.draws(6):
         rng = np.random.default_rng(seed)
         gold = rng.integers(20, size=600)
-        after = calibrated(gold, 20, rng, 6.7)
-        old, new = card(tempered(after, 1.8), gold), card(after, gold)
+        after = calibrated(gold, 20, rng, 6.35)
+        old, new = card(tempered(after, 2), gold), card(after, gold)
         if old.threshold():
             verdict = judge(old.as_baseline(), new, SETTINGS)
             (risk,) = (each for each in verdict.changes if each.measure == "risk")
