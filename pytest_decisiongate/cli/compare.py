@@ -61,7 +61,7 @@ def _compare(options: Namespace) -> int:
             where = title(suite, options.condition)
             if len(cards) > 1:
                 tables = Comparison({name: card.table for name, card in cards.items()})
-                record = summary_record(summary(tables, settings.comparison_margin), where, None)
+                record = summary_record(summary(tables, settings), where, None)
                 print(*summary_lines(record), sep="\n")
             for name in others:
                 subject = f"{name} against {reference} on {where}"

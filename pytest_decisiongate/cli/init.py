@@ -24,6 +24,7 @@ from pytest_decisiongate.data.definition import DEFAULT_SEED, TableDefinition
 from pytest_decisiongate.data.frozen import Contents
 from pytest_decisiongate.data.labels import folded, structured, tidy
 from pytest_decisiongate.data.manifest import Manifest
+from pytest_decisiongate.data.repeats import mostly_repeats
 from pytest_decisiongate.data.tables.rows import Row
 from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.run.project import (
@@ -41,6 +42,11 @@ _INSTRUCTIONS = {
     "multi": "Which {} apply?",
 }
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_WHICH_REPEATS = (
+    "most rows of {file} repeat the state of an earlier row. Which are they?\n"
+    "  --repeats traffic  real requests, which came in that often. Each counts as evidence\n"
+    "  --repeats copies   rows that were copied, as to balance the labels. Each state counts once"
+)
 _OPTIONS_SHOWN = 30
 _OWN_WORDS = ({"yes", "no"}, {"y", "n"}, {"0", "1"})
 
@@ -80,6 +86,7 @@ def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
     add("--out-of-scope", "VALUE", "the label of rows that no option fits")
     add("--split", "COL", "train, calibration or test. Default: every row is scored")
     add("--cluster", "COL", "groups the rows that depend on each other")
+    add("--repeats", "KIND", "what rows with the same state are: traffic, or copies")
     add("--segment", "COL", "a column to measure apart", repeatable=True)
     add("--sheet", "NAME", "the sheet of a workbook")
     add("--encoding", "NAME", "if the file is not UTF-8, UTF-16 or Windows-1252")
@@ -187,7 +194,7 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
             raise DecisionGateError(
                 f"give one {flag} for each --label, in the same order, or none."
             )
-    keys = ("id", "out_of_scope", "split", "cluster", "sheet", "encoding", "state")
+    keys = ("id", "out_of_scope", "split", "cluster", "repeats", "sheet", "encoding", "state")
     table: dict[str, Any] = {key: getattr(options, key) for key in keys} | {
         "data": _relative(options.file.absolute(), folder),
         "segments": options.segment,
@@ -202,6 +209,8 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
         table["questions"][label] |= {"blank": "none"} if kind == "multi" else {}
     definition = validated(TableDefinition, table, "init")
     contents = own_rows.build(definition, rows)
+    if not definition.repeats and mostly_repeats(contents.base):
+        raise DecisionGateError(_WHICH_REPEATS.format(file=shown(options.file)))
     labels = dict.fromkeys(options.label, ()) | {
         question: asked.labels for question, asked in _questions_in(contents).items()
     }

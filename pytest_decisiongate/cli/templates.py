@@ -65,6 +65,7 @@ _OPTIONAL_KEYS = {
     "out_of_scope": ("other", "the label of rows that no option fits"),
     "split": ("split", "train, calibration or test; without it, every row is scored"),
     "cluster": ("thread", "rows that depend on each other"),
+    "repeats": (None, ""),
     "segments": (["channel"], "columns to measure apart"),
     "required": ("required", "a yes/no column; a miss on such a row fails"),
     "stress": (["naming", "reorder", "retest"], "also cardinality, hierarchy, oos_option"),

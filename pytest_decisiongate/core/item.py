@@ -24,6 +24,9 @@ class Item:
     segments: Mapping[str, str] = field(default_factory=dict)
     soft: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """For the questions that have soft gold, the probability of each label."""
+    draw: str | None = None
+    """Set if only its state puts it in an earlier item's cluster. It shares that item's folds, but
+    is a request of its own, and is resampled under this name. It is not frozen."""
 
     def expected(self, question: str) -> Label | None:
         """The label to answer with. None if the item is out of scope and no option says so."""

@@ -29,6 +29,7 @@ def _with_descriptions(options: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Repeats = Literal["traffic", "copies"]
 
 
 class QuestionDefinition(Section):
@@ -100,6 +101,7 @@ class TableDefinition(_Definition):
     state: Names = Field(min_length=1)
     id: str | None = None
     cluster: str | None = None
+    repeats: Repeats | None = None
     split: str | None = None
     required: str | None = None
     segments: Names = ()

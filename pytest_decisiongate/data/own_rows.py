@@ -1,7 +1,7 @@
 """Makes a suite from a team's own file of labelled rows."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,12 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.question import YES_OR_NO, Label
-from pytest_decisiongate.core.text import counted, digest, excerpt, to_json
+from pytest_decisiongate.core.text import counted, excerpt, to_json
 from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION, Condition, Contents
 from pytest_decisiongate.data.gold import GoldColumns
 from pytest_decisiongate.data.labels import folded, look_up, tidy
+from pytest_decisiongate.data.repeats import as_separate_draws, cluster_of, notes_on_repeats
 from pytest_decisiongate.data.tables import read_table
 from pytest_decisiongate.data.tables.rows import Row, Table, row_list
 
@@ -49,7 +50,7 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
             asked[split].append((row, _item(row, definition, labels, gold)))
         elif in_scope := {name: label for name, label in gold.items() if label is not None}:
             training.append(Example(state_of(row, definition.state), in_scope))
-    items, calibration = (_identified(each, definition.id) for each in asked.values())
+    items, calibration = (_identified(each, definition) for each in asked.values())
     if not any(label is not None for item in items for label in item.gold.values()):
         raise DecisionGateError(
             f"{shown(rows[0].table.path)} has no rows to score: "
@@ -61,7 +62,7 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
         notes.append(
             f"skipped {counted(len(unlabelled), 'row')} with no label: {row_list(unlabelled)}"
         )
-    notes += _duplicates(asked["test"])
+    notes += notes_on_repeats(asked["test"], definition.repeats)
     if definition.out_of_scope and not any(None in item.gold.values() for item in items):
         notes.append(f"no row to score has the out-of-scope label {definition.out_of_scope!r}")
     conditions = [Condition(BASE, BASE, items)]
@@ -75,31 +76,13 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
     return replace(Contents.without_leaks(conditions, training, notes), groups=groups)
 
 
-def _duplicates(tested: Sequence[tuple[Row, Item]]) -> Iterator[str]:
-    states = [to_json(item.state) for _, item in tested]
-    counts, by_state = Counter(states), defaultdict(list)
-    for state, pair in zip(states, tested, strict=True):
-        if counts[state] > 1:
-            by_state[state].append(pair)
-    groups = list(by_state.values())
-    if repeats := sorted(row.number for group in groups for row, _ in group[1:]):
-        yield f"{counted(len(repeats), 'duplicate')} of an earlier state: {row_list(repeats)}"
-
-    def conflicts(group: Sequence[tuple[Row, Item]]) -> bool:
-        labelled = {pair for _, item in group for pair in item.gold.items()}
-        return len(labelled) > len(dict(labelled))
-
-    if conflicting := list(filter(conflicts, groups)):
-        rows = row_list([row.number for group in conflicting for row, _ in group])
-        yield f"{counted(len(conflicting), 'state')} with conflicting labels: {rows}"
-
-
-def _identified(asked: Sequence[tuple[Row, Item]], id_column: str | None) -> list[Item]:
+def _identified(asked: Sequence[tuple[Row, Item]], definition: TableDefinition) -> list[Item]:
     """The items, each with an id of its own, in the order of the ids."""
-    if id_column:
-        _check_ids(asked, id_column)
+    if definition.id:
+        _check_ids(asked, definition.id)
     items = [item for _, item in asked]
-    return sorted(items if id_column else _numbered(items), key=lambda item: item.id)
+    items = sorted(items if definition.id else _numbered(items), key=lambda item: item.id)
+    return items if definition.repeats == "copies" else as_separate_draws(items)
 
 
 def _item(
@@ -109,7 +92,7 @@ def _item(
     gold: dict[str, Label | None],
 ) -> Item:
     state = state_of(row, definition.state)
-    from_state = digest(to_json(state), 12)
+    from_state = cluster_of(state)
     group = tidy(row.text(definition.cluster)) if definition.cluster else ""
     return Item(
         id=tidy(row.text(definition.id)) if definition.id else from_state,

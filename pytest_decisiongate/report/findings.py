@@ -128,6 +128,19 @@ TEMPLATES = {
     "an hourly_rate, which is 0 if it is free",
     "no_safe_choice": "no choice is safe yet: {best} leads, but may be up to {loss:.3f} less "
     "accurate than another. More items would settle it",
+    "accurate_but_unusable": "no choice is safe yet: the accurate one can seldom be acted on, as "
+    "{why}",
+    "cheaper_is_undecided": "no choice is safe yet: {safe} is good enough, but {cheaper} takes "
+    "{share:.0%} of its {what} and is not shown to be worse. So far, {gap}. More items would "
+    "settle it",
+    "may_lose": "it may lose up to {loss:.3f} of accuracy",
+    "shortfall": "at a guaranteed risk of {risk:.0%}, {name} may act on {ours:.0%} of the traffic "
+    "and {widest} on {theirs:.0%}",
+    "choice": "{sentences:sentences}",
+    "acts_on": "It may act on {coverage:.0%} of the traffic",
+    "acts_on_none": "It has no guaranteed threshold yet, so do not act on its answers unchecked",
+    "passed_over": "A cheaper one is as accurate, but {why}",
+    "best_is_usable": "choose {best}: nothing cheaper is both as accurate and as safe to act on",
     "best_is_cheapest": "choose {best}: nothing is more accurate here, or takes less {what}",
     "best_is_worth_it": "choose {best}: nothing cheaper is shown to be within {margin:g} of its "
     "accuracy. The nearest is {nearest}, at {share:.0%} of its {what} and a loss of up to "
@@ -144,7 +157,7 @@ class _Wording(Formatter):
         if isinstance(value, Finding):
             return sentence(value)
         if isinstance(value, list):
-            joint = {"name": ", ", "quoted": " and "}.get(format_spec, "; ")
+            joint = {"name": ", ", "quoted": " and ", "sentences": ". "}.get(format_spec, "; ")
             return joint.join(self.format_field(each, format_spec) for each in value)
         if format_spec in ("name", "quoted"):
             return excerpt(value, 30) if format_spec == "name" else repr(excerpt(value, 30))

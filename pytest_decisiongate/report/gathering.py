@@ -131,7 +131,7 @@ def _add_comparison(
     result: RunResult, comparison: Comparison, cards: Sequence[ScorecardRecord], settings: Settings
 ) -> None:
     suite, live = cards[0].suite, [card.model for card in cards if card.escalated is not None]
-    _add(result, compared.summary(comparison, settings.comparison_margin, live), suite, None)
+    _add(result, compared.summary(comparison, settings, live), suite, None)
     learners = {card.model for card in cards if card.learns}
     _advise(result, suite, None, advice.on_training(comparison, learners, live))
 

@@ -241,15 +241,16 @@ def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> ThresholdRe
 
     def threshold(**changes: Any) -> ThresholdRecord:
         found = part.threshold(settings.risk, settings.guarantee, **changes)
-        spots = blind_spots_text(found.blind_spots)
-        return ThresholdRecord(
+        record = ThresholdRecord(
             **{name: getattr(found, name) for name in ("question", "risk", "guarantee", "method")},
             **dict(_acceptance(found, whole)),
             sample_coverage=_number(found.sample_coverage),
             labels_needed=found.labels_needed,
             statement=str(found),
-            **({"blind_spots": spots} if spots else {}),
         )
+        if spots := blind_spots_text(found.blind_spots):
+            record.blind_spots = spots
+        return record
 
     record = threshold()
     record.in_scope_only = threshold(out_of_scope_share=0) if part.out_of_scope else None

@@ -231,7 +231,7 @@ def _rebuilt_summary(
         tables = {
             c.model: c.table for c in cards.values() if (c.suite, c.condition) == (suite, BASE)
         }
-        found = compared.summary(Comparison(tables), 0, live)  # The margin moves no table.
+        found = compared.summary(Comparison(tables), Settings(), live)  # No setting moves a table.
     elif kind == "cardinality" or (kind == "hierarchy" and {BASE, GROUP} <= own.keys()):
         found = SUMMARIES[kind](kind, own)
     return summary_record(found, suite, model) if found else None

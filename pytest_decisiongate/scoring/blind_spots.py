@@ -86,7 +86,7 @@ def _beyond(
     """The labels whose rate of errors is over `least`, and over `limit` by more than chance."""
     among = among & (traffic.weights[mentions.row] > 0)
     wrong, total = (np.array(mentions.totals(n, traffic.weights)) for n in (errors & among, among))
-    level /= max(np.count_nonzero(total), 1)  # Bonferroni's correction for the number of labels.
+    level /= int(np.count_nonzero(total)) or 1  # Bonferroni's correction, for the labels.
     found = []
     for label in np.flatnonzero(wrong > max(limit, least) * total).tolist():
         own = among & (mentions.label == label)
@@ -117,5 +117,5 @@ def _as_good(table: Decisions, traffic: Traffic, accepted: Bools) -> Commonest |
             or 1 - chance_of_at_least(errors + 1, trials, theirs) <= _LEVEL_OF_A_GAIN
         ):
             return None
-    answers = (table.gold.values[code] for code in np.flatnonzero(totals == totals.max()))
-    return Commonest(min(answers), theirs)
+    commonest = np.flatnonzero(totals == totals.max()).tolist()
+    return Commonest(min(table.gold.values[code] for code in commonest), theirs)

@@ -56,6 +56,7 @@ def lines_of(card: Scorecard) -> Iterator[dict[str, Any]]:
     }
     where_set: dict[str, Any] = {
         "type": (None if form.type == "choice" else form.type for form in forms),
+        "repeat_of": table.repeat_of.tolist(),
         "reject": (form.reject for form in forms),
         "if_none": (form.if_none for form in forms),
         "soft": (each and dict(each) for each in table.soft.tolist()),
@@ -115,6 +116,7 @@ def variants_of(lines: Sequence[Line]) -> Variants:
         "id": np.array([line["id"] for line in lines], dtype=object),
         "question": Column.ranked([line["question"] for line in lines]),
         "cluster": Column.ranked([line["cluster"] for line in lines]),
+        "repeat_of": column("repeat_of"),
         "weight": np.array(weights, dtype=np.float64) if weights else None,
         "segments": {
             name: Column.of(line.get("segments", {}).get(name) for line in lines)

@@ -56,6 +56,8 @@ class Decisions:
     """How the question was asked, with its options in order."""
     cluster: Column[str]
     """Ranked. Rows that share one depend on each other, and are resampled together."""
+    repeat_of: Column[str]
+    """For a row that repeats the state of another: that one's cluster, whose folds it shares."""
     gold_status: NDArray[np.int8]
     gold: Column[Label]
     pick: Column[Label]
@@ -95,7 +97,7 @@ class Decisions:
         nothing, unknown = Column[Any].filled(None, rows), np.broadcast_to(np.nan, rows)
         defaults: dict[str, Any] = {"weight": None, "segments": {}, "flipped": unknown}
         defaults |= dict.fromkeys(("soft", "state", "reason", "truncated", "dropped"), nothing)
-        defaults |= {"version": nothing, "usage": nothing}
+        defaults |= dict.fromkeys(("repeat_of", "version", "usage"), nothing)
         return cls(**defaults | columns, gold_probability=unknown, brier=unknown).with_losses()
 
     @classmethod
@@ -122,7 +124,8 @@ class Decisions:
         return cls.build(
             id=np.array([item.id for item in asked], dtype=object),
             question=Column.ranked(names),
-            cluster=Column.ranked([item.cluster for item in asked]),
+            cluster=Column.ranked([item.draw or item.cluster for item in asked]),
+            repeat_of=Column.of(item.draw and item.cluster for item in asked),
             **answer_columns(cells(asked, "questions"), cells(asked, "gold"), given),
             segments={
                 column: Column.of(item.segments.get(column) for item in asked)
@@ -249,7 +252,11 @@ class Decisions:
 
     def folds(self, purpose: str) -> Ints:
         """From each cluster's name, so that adding rows moves no other row."""
-        return self.cluster.map(lambda name: int(digest(f"{purpose}:{name}", 8), 16) % FOLDS, 0)
+        own, shared = (
+            names.map(lambda name: int(digest(f"{purpose}:{name}", 8), 16) % FOLDS, 0)
+            for names in (self.cluster, self.repeat_of)
+        )
+        return np.where(self.repeat_of.present, shared, own)
 
     def matrix(self) -> Floats:
         """The probabilities, for a table in which every row has them."""

@@ -38,7 +38,8 @@ class _Tally(NamedTuple):
         rate += weight * _DRAWN_SHARE * np.maximum(limit - rate, 0)
         more = (growth - 1) * self.trials
         expected = more * rate + Z_90 * np.sqrt(more * rate * (1 - rate))
-        return _Tally(self.share, *cautious(self.events + np.round(expected), growth * self.trials))
+        trials = growth * self.trials.astype(np.float64)
+        return _Tally(self.share, *cautious(self.events + np.round(expected), trials))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Decisions as a threshold sees them, and what each possible threshold would accept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,9 @@ class Traffic:
             weights = weights * np.where(out_of_scope, share / outside, (1 - share) / inside)
         weights = weights / (weights.max(initial=0) or 1)
         return cls(score, wrong | out_of_scope, out_of_scope, clusters, weights, sampling)
+
+    def rows(self, keep: Ints) -> "Traffic":
+        return Traffic(*(getattr(self, column.name)[keep] for column in fields(self)))
 
     def redundancy(self, rows: Bools) -> float:
         """How many of these rows are worth one independent decision, were each cluster all alike.

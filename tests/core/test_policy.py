@@ -38,7 +38,7 @@ def test_replaying_the_rows_accepts_exactly_those_that_were_certified(tmp_path, 
     # Servers send their keys in any order.
     answers = [dict(zip(LABELS[::-1], rows[int(n[1:]), ::-1], strict=True)) for n in certifying.id]
     rulings = [policy.decide("q", each) for each in answers]
-    assert [each.accepted for each in rulings] == list(threshold._in_sample)
+    assert [each.accepted for each in rulings] == list(threshold._accepted)
     assert [each.label for each in rulings] == certifying.pick.tolist()
     assert 0 < threshold.accepted < threshold.decisions
     assert sum(each.confidence == threshold.value for each in rulings) >= (

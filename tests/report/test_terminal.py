@@ -46,7 +46,7 @@ def under(condition, kind, model):
 def judged(card, status="passed", undetected=None):
     """With no `undetected`, a pass is of unchanged answers."""
     worse = [Change("accuracy", None, 0.9, 0.8, -0.2, -0.1, 0, True)] * (status == "regressed")
-    differences = Differences(1, 0, 0, 0, ([], []), [])
+    differences = Differences(1, 0, 0, 0, ([], []), [], 0, False)
     verdict = Verdict(status, differences, Settings(), changes=worse, unchanged=undetected is None)
     return Notice(*card.key, Judged(verdict), bool(verdict), card.kind, undetected=undetected)
 
@@ -116,7 +116,7 @@ def test_a_finding_is_said_once_only_if_its_figures_are_the_same():
 def test_many_ties_with_the_best_model_are_one_note():
     names = ["m0", "m1", "m2", "m3"]
     rows = decisions_of({"team": QUESTIONS["team"]}, 30)
-    compared = summary(Comparison(dict.fromkeys(names, rows)), 0.02)
+    compared = summary(Comparison(dict.fromkeys(names, rows)), Settings())
     text = " ".join(" ".join(result_lines([], [summary_record(compared, "demo", None)])).split())
     assert text.count("no significant difference") == 1
     assert "between m0 and any of m1, m2, m3, which does not make them equal" in text

@@ -10,6 +10,7 @@ from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.report.findings import by_name
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding
+from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.studies import advice
 from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.comparison.summary import summary
@@ -100,14 +101,14 @@ def test_no_significant_difference_is_not_read_as_equal():
         return Decisions.of(items, [replace(each, cost=cost) for each in answers])
 
     def choice(margin):
-        return by_name(summary(comparison, margin).findings)["choice"]
+        return by_name(summary(comparison, Settings(comparison_margin=margin)).findings)["choice"]
 
     cheap = turned_wrong(GOOD[:40], GOLD[:40], 1, np.random.default_rng(1))
     comparison = Comparison({"dear": priced(GOOD, 10), "cheap": priced(cheap, 1)})
     assert comparison.pair("cheap", "dear").p_value == 1
     assert not comparison.pair("cheap", "dear").not_worse(0.02)
     assert choice(0.02).startswith("no choice is safe yet: dear leads")
-    assert choice(0.1).startswith("choose dear: nothing cheaper")
+    assert choice(0.1).startswith("no choice is safe yet: dear is good enough, but cheap takes 10%")
     assert choice(0.3).startswith("choose cheap: it takes 10%")
 
 
@@ -124,5 +125,7 @@ def test_leads_are_tallied_by_question_in_both_views():
 
     outcomes = {"q1": [(1, 0), (1, 1)], "q2": [(1, None), (1, None), (0, 1)], "q3": [(1, 1)]}
     by_model = {"a": table(0), "b": table(1)}
-    tallies = [t.rows for t in summary(Comparison(by_model), 0.02).tables if "questions" in t.title]
+    tallies = [
+        t.rows for t in summary(Comparison(by_model), Settings()).tables if "questions" in t.title
+    ]
     assert tallies == [[("a / b", 2, 0, 1)], [("a / b", 1, 1, 1)]]

@@ -12,7 +12,7 @@ from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Figure, Measure, NoVerdict, Undefined
 from pytest_decisiongate.stats import measures
 from pytest_decisiongate.stats.cascade import Goal, Stages
-from pytest_decisiongate.stats.resampling import TAIL, Floats, Resamples
+from pytest_decisiongate.stats.resampling import TAIL, Bools, Floats, Resamples
 from pytest_decisiongate.studies.comparison.pair import check_margin
 from pytest_decisiongate.studies.summary import difference
 
@@ -58,16 +58,9 @@ class Cascade(NoVerdict):
         check_margin(margin)
         (self.first, self.second), (first, second) = stages, stages.values()
         self.name = f"{self.first} then {self.second}"
-        items = Column.of(id_ for id_, _ in first.keys)
-        self.has_several_questions = len(items.values) < len(first)
-        # An unanswered decision is below any threshold, so it is always escalated.
-        confidence = first.confidence
-        if per == "request":
-            lowest = np.ones(len(items.values))
-            np.minimum.at(lowest, items.codes, confidence)
-            confidence = lowest[items.codes]
-        costs = [_amounts(each, unit) for each in (first, second)]
-        self._stages = Stages(confidence, first.correct, second.correct, *costs)
+        self.has_several_questions = len({id_ for id_, _ in first.keys}) < len(first)
+        self._per, costs = per, [_amounts(each, unit) for each in (first, second)]
+        self._stages = Stages(_confidence(first, per), first.correct, second.correct, *costs)
         self._clusters = first.clusters
         self._escalated = self._stages.held_out(first.folds("cascade"), goal, margin)
         self.correct = self._stages.right(self._escalated)
@@ -105,6 +98,10 @@ class Cascade(NoVerdict):
         shares = resamples.total(ours) / np.maximum(resamples.total(alone), 1e-300)
         return Measure(float(shares[0]), *np.quantile(shares[1:], [TAIL, 1 - TAIL]))
 
+    def escalates(self, first: Decisions) -> Bools:
+        """Which of these answers of the first stage go on to the second."""
+        return _confidence(first, self._per) < self.threshold
+
     def sweep(self) -> list[CascadePoint]:
         """What each threshold does to these very decisions."""
         alone = float(self._stages.second_cost.mean())
@@ -112,6 +109,17 @@ class Cascade(NoVerdict):
             CascadePoint(threshold, escalated, accuracy, cost / alone if alone else None)
             for threshold, escalated, accuracy, cost in np.transpose(self._stages.sweep).tolist()
         ]
+
+
+def _confidence(table: Decisions, per: Per) -> Floats:
+    """What the threshold is held against. No answer, or one with no confidence, is below any."""
+    confidence = np.nan_to_num(table.confidence, nan=-1)
+    if per == "decision":
+        return confidence
+    items = Column.of(id_ for id_, _ in table.keys)
+    lowest = np.ones(len(items.values))
+    np.minimum.at(lowest, items.codes, confidence)
+    return np.asarray(lowest[items.codes])
 
 
 def _amounts(table: Decisions, unit: Unit | None) -> Floats:

@@ -34,6 +34,8 @@ class Candidate(NamedTuple):
     """For one decision."""
     worst_loss: float
     """Against every other model, since the one that leads here may only have been lucky."""
+    level: float
+    """Of that bound, which allows for all the candidates."""
     cascade: Cascade | None = None
 
 
@@ -49,13 +51,15 @@ class Comparison(NoVerdict):
     _instead = 'comparison.pair("new", "old").not_worse(0.02)'
 
     def __init__(self, tables: Mapping[str, Decisions]) -> None:
-        shared = next(iter(tables.values())).labelled
+        shared = next(iter(tables.values()))
         for table in list(tables.values())[1:]:
             shared, theirs = shared.joined(table)
             shared = shared[~differ(shared.gold, theirs.gold)]
-        if not shared:
+        if not shared.labelled:
             raise DecisionGateError(f"{' and '.join(tables)} have no scored decision in common.")
-        self.tables = {name: shared.joined(table)[1] for name, table in tables.items()}
+        self.whole = {name: shared.joined(table)[1] for name, table in tables.items()}
+        """With the out-of-scope decisions, which only thresholds count."""
+        self.tables = {name: table.labelled for name, table in self.whole.items()}
         self.models = sorted(tables, key=lambda name: (-self.tables[name].correct.sum(), name))
         self._pairs: dict[tuple[str, str], Pair] = {}
 
@@ -111,20 +115,27 @@ class Comparison(NoVerdict):
         ]
         level = LEVEL / (len(costs) + len(cascades))
 
-        def candidate(name: str, correct: Bools, cost: float, of: Cascade | None) -> Candidate:
-            rivals = (table for other, table in self.tables.items() if other != name)
-            losses = (
-                accuracy_loss_bound(t.correct, correct, t.clusters, level=level) for t in rivals
-            )
-            return Candidate(name, float(correct.mean()), cost, max(0.0, *losses), of)
-
-        found = [candidate(name, t.correct, costs[name], None) for name, t in self.tables.items()]
-        found += [
-            candidate(each.name, each.correct, each.cost_each, each)
-            for each in cascades
-            if 0 < each.escalated < 1 and 0 < each.threshold <= 1  # Or it is one of its stages.
-        ]
+        found = [self._candidate(n, t.correct, costs[n], level) for n, t in self.tables.items()]
+        found += filter(None, (self._of_cascade(each, level) for each in cascades))
         return sorted(found, key=lambda each: (each.cost, -each.accuracy, each.name))
+
+    def most_accurate(self, candidate: Candidate) -> Candidate | None:
+        """A candidate's cascade at the threshold that is most accurate, whatever it costs."""
+        assert candidate.cascade is not None
+        names = candidate.cascade.first, candidate.cascade.second
+        cascade = self.cascade(*names, goal="accurate", per="request")
+        return self._of_cascade(cascade, candidate.level)
+
+    def _of_cascade(self, cascade: Cascade, level: float) -> Candidate | None:
+        if not (0 < cascade.escalated < 1 and 0 < cascade.threshold <= 1):
+            return None  # It is one of its stages.
+        found = self._candidate(cascade.name, cascade.correct, cascade.cost_each, level)
+        return found._replace(cascade=cascade)
+
+    def _candidate(self, name: str, correct: Bools, cost: float, level: float) -> Candidate:
+        rivals = (table for other, table in self.tables.items() if other != name)
+        losses = (accuracy_loss_bound(t.correct, correct, t.clusters, level=level) for t in rivals)
+        return Candidate(name, float(correct.mean()), cost, max(0.0, *losses), level)
 
     @cached_property
     def _adjusted(self) -> dict[frozenset[str], float]:

@@ -5,7 +5,9 @@ from itertools import combinations
 from math import comb
 
 from pytest_decisiongate.scoring.figures import Finding, Measure
+from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.studies.comparison.cascade import Cascade, Unit, unit_of
+from pytest_decisiongate.studies.comparison.choice import Chooser
 from pytest_decisiongate.studies.comparison.models import LEVEL, Candidate, Comparison
 from pytest_decisiongate.studies.comparison.pair import Pair
 from pytest_decisiongate.studies.summary import Cell, Summary, Table
@@ -17,8 +19,8 @@ _MOST_FOR_ALL_PAIRS = 4
 _MOST_TIES_TOLD_APART = 2
 
 
-def summary(comparison: Comparison, margin: float, live: Collection[str] = ()) -> Summary:
-    """`margin` is the accuracy that a cheaper choice may lose. `live` names the cascades."""
+def summary(comparison: Comparison, settings: Settings, live: Collection[str] = ()) -> Summary:
+    """`live` names the models that are cascades."""
     names, best = comparison.models, comparison.models[0]
     pairs = _pairs(comparison, names)
     tables = list(_of_pairs(pairs, "all scheduled decisions, where unanswered is wrong"))
@@ -39,7 +41,7 @@ def summary(comparison: Comparison, margin: float, live: Collection[str] = ()) -
     if unit := unit_of(comparison.tables.values()):
         found = comparison.candidates(unit, live)
         tables += [_of_costs(found, unit), *_of_cascades(comparison, found)]
-        findings.append(_decision(found, best, margin, unit))
+        findings.append(Chooser(comparison, found, unit, settings).finding())
         notes += [Finding.of("cost_is_time")] if unit == "seconds" else []
     else:
         unpriced = [name for name, t in comparison.tables.items() if t.total("cost") is None]
@@ -96,7 +98,7 @@ def _of_costs(found: Sequence[Candidate], unit: Unit) -> Table:
     (heading, scale), kept = _UNITS[unit], _frontier(found)
     rows: list[Sequence[Cell]] = [
         (name, accuracy, scale * cost, worst_loss, "yes" if name in kept else "no")
-        for name, accuracy, cost, worst_loss, cascade in found
+        for name, accuracy, cost, worst_loss, _, cascade in found
         if name in kept or cascade is None
     ]
     title = "cost, and the worst loss against any model, allowing for all that were tried"
@@ -123,25 +125,3 @@ def _cascade_cells(cascade: Cascade) -> Iterator[Cell]:
     yield f"{cascade.threshold:.12g}" if cascade.threshold <= 1 else "all"
     yield cascade.escalated
     yield cascade.cost_fraction if isinstance(cascade.cost_fraction, Measure) else None
-
-
-def _decision(found: Sequence[Candidate], best: str, margin: float, unit: Unit) -> Finding:
-    top = next(each for each in found if each.name == best)
-    chosen = next((each for each in found if each.worst_loss <= margin), top)
-    about = {"best": best, "what": "cost" if unit == "cost" else "time"}
-    if chosen.worst_loss > margin:
-        return Finding.of("no_safe_choice", "choice", best=best, loss=top.worst_loss)
-    if chosen is top:
-        if not (cheaper := [each for each in found if each.cost < top.cost]):
-            return Finding.of("best_is_cheapest", "choice", **about)
-        name, _, cost, loss, _ = min(cheaper, key=lambda each: each.worst_loss)
-        figures = {"margin": margin, "share": cost / top.cost, "loss": loss}
-        return Finding.of("best_is_worth_it", "choice", nearest=name, **about, **figures)
-    figures = {"share": chosen.cost / top.cost if top.cost else 1.0, "loss": chosen.worst_loss}
-    choice = Finding.of("cheaper_will_do", "choice", chosen=chosen.name, **about, **figures)
-    if (cascade := chosen.cascade) is None:
-        return choice
-    kind = "cascade_of_requests" if cascade.has_several_questions else "cascade"
-    return Finding.of(
-        kind, "cascade", choice=choice, cut=cascade.threshold, share=cascade.escalated
-    )

@@ -1,0 +1,168 @@
+"""Which model or cascade to pay for: the cheapest that is accurate enough and can be acted on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_decisiongate.scoring.figures import Finding
+from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.stats.contrast import contrast
+from pytest_decisiongate.stats.resampling import Bools, Floats
+from pytest_decisiongate.stats.thresholds import Rule
+from pytest_decisiongate.stats.traffic import Traffic
+from pytest_decisiongate.studies.comparison.cascade import Unit
+from pytest_decisiongate.studies.comparison.models import LEVEL, Candidate, Comparison
+
+_COVERAGE_MARGIN = 0.1
+# A model that costs more than this share of another is not worth more labels to tell them apart.
+_SAVING_THAT_COUNTS = 0.8
+# The rival's threshold was put where its errors are few, so a gap must be clearer than usual.
+_LEVEL_OF_A_WORSE_RANKING = 0.01
+
+
+class _Use(NamedTuple):
+    """How a candidate's guaranteed thresholds would treat the traffic, out of scope included."""
+
+    traffic: Traffic
+    accepted: Bools
+
+    @property
+    def coverage(self) -> float:
+        return float(np.average(self.accepted, weights=self.traffic.weights))
+
+
+class Chooser:
+    def __init__(
+        self, comparison: Comparison, found: Sequence[Candidate], unit: Unit, settings: Settings
+    ) -> None:
+        """`found` has the cheapest first."""
+        self._comparison, self._found, self._margin = comparison, found, settings.comparison_margin
+        self._rule = Rule(settings.risk, None, 1 - settings.guarantee, "boundary")
+        self._singles = {each.name: each for each in found if each.cascade is None}
+        self._best = self._singles[comparison.models[0]]
+        self._about = {"best": self._best.name, "what": "cost" if unit == "cost" else "time"}
+        self._questions = [rows for _, rows in comparison.whole[self._best.name].question.groups()]
+        self._uses = {name: self._use(each) for name, each in self._singles.items()}
+        self._widest = max(comparison.models, key=lambda name: self._uses[name].coverage)
+
+    def finding(self) -> Finding:
+        accurate = [each for each in self._found if each.worst_loss <= self._margin]
+        if not accurate:
+            loss = self._best.worst_loss
+            return Finding.of("no_safe_choice", "choice", **self._about, loss=loss)
+        if (safe := next(filter(self._can_be_acted_on, accurate), None)) is None:
+            return Finding.of("accurate_but_unusable", "choice", why=self._shortfall(accurate[0]))
+        if doubt := self._doubt_about(safe):
+            return doubt
+        tempting = [*accurate[: accurate.index(safe)], *self._as_accurate_for_less(safe)]
+        chosen = next(filter(self._can_be_acted_on, tempting), safe)
+        passed_over = [
+            Finding.of("passed_over", why=self._shortfall(each))
+            for each in tempting[:1]
+            if each is not chosen
+        ]
+        coverage = self._use(chosen).coverage
+        use = Finding.of("acts_on" if coverage else "acts_on_none", coverage=coverage)
+        reason = self._reason(chosen, accurate)
+        name = "choice" if chosen.cascade is None else "cascade"
+        return Finding.of("choice", name, sentences=[reason, use, *passed_over])
+
+    def _can_be_acted_on(self, candidate: Candidate) -> bool:
+        least = self._uses[self._widest].coverage - _COVERAGE_MARGIN
+        return self._use(candidate).coverage >= least
+
+    def _shortfall(self, candidate: Candidate) -> Finding:
+        ours, theirs = self._use(candidate).coverage, self._uses[self._widest].coverage
+        names = {"name": candidate.name, "widest": self._widest}
+        return Finding.of("shortfall", **names, ours=ours, theirs=theirs, risk=self._rule.risk)
+
+    def _doubt_about(self, safe: Candidate) -> Finding | None:
+        """A much cheaper model that only chance may have kept from being the choice."""
+        for each in self._singles.values():
+            if each.cost >= _SAVING_THAT_COUNTS * safe.cost or self._is_surely_worse(each):
+                continue
+            gap = Finding.of("may_lose", loss=each.worst_loss)
+            return Finding.of(
+                "cheaper_is_undecided",
+                "choice",
+                **self._about,
+                safe=safe.name,
+                cheaper=each.name,
+                share=each.cost / safe.cost,
+                gap=gap if each.worst_loss > self._margin else self._shortfall(each),
+            )
+        return None
+
+    def _is_surely_worse(self, single: Candidate) -> bool:
+        name, best = single.name, self._best.name
+        if name != best and self._comparison.pair(best, name).adjusted_p_value <= LEVEL:
+            return True
+        if self._can_be_acted_on(single):
+            return False
+        ours, theirs = self._uses[name].traffic, self._uses[self._widest]
+        surest = np.zeros(len(ours.score))
+        for rows in self._questions:
+            surest[rows] = _top(ours.score[rows], int(theirs.accepted[rows].sum()))
+        is_wrong = ours.wrong | (ours.score < 0)
+        more_errors = surest * is_wrong - (theirs.accepted & theirs.traffic.wrong)
+        found = contrast(more_errors, ours.clusters, weights=ours.weights)
+        return found.difference.value > 0 and found.p_value <= _LEVEL_OF_A_WORSE_RANKING
+
+    def _as_accurate_for_less(self, safe: Candidate) -> list[Candidate]:
+        """A cascade differs from every model on many decisions, which alone widens its bound."""
+        cascades = [each for each in self._found if each.cascade is not None]
+        cascades += filter(None, map(self._comparison.most_accurate, list(cascades)))
+        cascades.sort(key=lambda each: each.cost)
+        return [
+            each for each in cascades if each.cost < safe.cost and each.accuracy >= safe.accuracy
+        ]
+
+    def _reason(self, chosen: Candidate, accurate: Sequence[Candidate]) -> Finding:
+        best = self._best
+        if chosen is not best:
+            share = chosen.cost / best.cost if best.cost else 1.0
+            figures = {"share": share, "loss": chosen.worst_loss}
+            reason = Finding.of("cheaper_will_do", chosen=chosen.name, **self._about, **figures)
+            if (cascade := chosen.cascade) is None:
+                return reason
+            kind = "cascade_of_requests" if cascade.has_several_questions else "cascade"
+            return Finding.of(kind, choice=reason, cut=cascade.threshold, share=cascade.escalated)
+        if not (cheaper := [each for each in self._found if each.cost < best.cost]):
+            return Finding.of("best_is_cheapest", **self._about)
+        if (nearest := min(cheaper, key=lambda each: each.worst_loss)) in accurate:
+            return Finding.of("best_is_usable", **self._about)
+        figures = {"share": nearest.cost / best.cost, "loss": nearest.worst_loss}
+        return Finding.of(
+            "best_is_worth_it", nearest=nearest.name, margin=self._margin, **self._about, **figures
+        )
+
+    def _use(self, candidate: Candidate) -> _Use:
+        traffic = self._traffic(candidate)
+        accepted = np.zeros(len(traffic.score), dtype=bool)
+        for rows in self._questions:
+            if (threshold := self._rule.choose(traffic.rows(rows))) is not None:
+                accepted[rows] = traffic.score[rows] >= threshold
+        return _Use(traffic, accepted)
+
+    def _traffic(self, candidate: Candidate) -> Traffic:
+        tables = self._comparison.whole
+        if (cascade := candidate.cascade) is None:
+            return tables[candidate.name].traffic()
+        first, second = (tables[name].traffic() for name in (cascade.first, cascade.second))
+        escalated = cascade.escalates(tables[cascade.first])
+        return replace(
+            first,
+            score=np.where(escalated, second.score, first.score),
+            wrong=np.where(escalated, second.wrong, first.wrong),
+        )
+
+
+def _top(score: Floats, count: int) -> Floats:
+    """How much of each row is among the `count` surest. Rows that tie share what is left."""
+    if not count:
+        return np.zeros(len(score))
+    cut = np.sort(score)[-count]
+    above, tied = score > cut, score == cut
+    return np.asarray(above + tied * (count - above.sum()) / tied.sum())
