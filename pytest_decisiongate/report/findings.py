@@ -138,7 +138,8 @@ TEMPLATES = {
     "and {widest} on {theirs:.0%}",
     "choice": "{sentences:sentences}",
     "acts_on": "It may act on {coverage:.0%} of the traffic",
-    "acts_on_none": "It has no guaranteed threshold yet, so do not act on its answers unchecked",
+    "none_can_be_acted_on": "no choice is safe yet, as no model has a guaranteed threshold. On "
+    "accuracy and cost alone, you would {reason}",
     "passed_over": "A cheaper one is as accurate, but {why}",
     "best_is_usable": "choose {best}: nothing cheaper is both as accurate and as safe to act on",
     "best_is_cheapest": "choose {best}: nothing is more accurate here, or takes less {what}",

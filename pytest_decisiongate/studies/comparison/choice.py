@@ -63,15 +63,17 @@ class Chooser:
             for each in tempting[:1]
             if each is not chosen
         ]
-        coverage = self._use(chosen).coverage
-        use = Finding.of("acts_on" if coverage else "acts_on_none", coverage=coverage)
         reason = self._reason(chosen, accurate)
         name = "choice" if chosen.cascade is None else "cascade"
+        if not (coverage := self._use(chosen).coverage):
+            return Finding.of("none_can_be_acted_on", name, reason=reason)
+        use = Finding.of("acts_on", coverage=coverage)
         return Finding.of("choice", name, sentences=[reason, use, *passed_over])
 
     def _can_be_acted_on(self, candidate: Candidate) -> bool:
-        least = self._uses[self._widest].coverage - _COVERAGE_MARGIN
-        return self._use(candidate).coverage >= least
+        """About as much as any model can, even if that is not at all."""
+        ours, most = self._use(candidate).coverage, self._uses[self._widest].coverage
+        return ours >= most - _COVERAGE_MARGIN and (ours > 0 or not most)
 
     def _shortfall(self, candidate: Candidate) -> Finding:
         ours, theirs = self._use(candidate).coverage, self._uses[self._widest].coverage
