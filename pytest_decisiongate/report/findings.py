@@ -44,14 +44,13 @@ TEMPLATES = {
     "{confidence:.4g}, and too few answers are surer than that",
     # Temperatures
     "temperature_not_fitted": _STAYS_1 + "fitting one takes at least {fewest} {rows}",
-    "temperature_few_mistakes": _STAYS_1 + "the model gets all or nearly all of the {rows} right, "
-    "and a fit to them would make it certain of every answer",
+    "temperature_few_mistakes": _STAYS_1 + "a fit takes mistakes, and nearly all of the {rows} "
+    "are right",
     "temperature_lowest": _STAYS_1 + "its probabilities are so flat that even {low:g}, the lowest "
     "that is tried, leaves the model too unsure",
     "temperature_highest": _STAYS_1 + "even {high:g}, the highest that is tried, leaves the model "
     "too sure on the {rows}",
-    "temperature_no_help": _STAYS_1 + "the fitted one did not improve the confidence of held-out "
-    "rows",
+    "temperature_no_help": _STAYS_1 + "no other did better on held-out rows",
     # Advice
     "neutral_names": "use neutral option names: {because}",
     "fewer_options": "shorten the option list: {because}",
@@ -66,8 +65,7 @@ TEMPLATES = {
     "the best model that needs no labels",
     "recalibrate": "recalibrate before you read its probabilities: a held-out temperature takes "
     "ECE{traffic} from {before:.3f} to {after:.3f}. A policy's ruling.calibrated applies it. If "
-    "you recalibrate the model itself, you must refit the threshold: the old one would accept "
-    "other decisions, at another risk",
+    "you recalibrate the model itself, you must refit the threshold",
     "likelihoods": "use key likelihoods (readout=likelihood): {unreadable:.0%} of its stated "
     "probabilities were unreadable",
     # Stress

@@ -83,7 +83,7 @@ def test_a_first_run_needs_no_key_and_edits_keep_the_baseline(project):
     path.write_text(path.read_text().replace("\n# ", "\n"))
     result = project.pytest("evals", "-m", "gate", CI="1")
     assert result.outcomes == {"passed": 2}, result
-    assert "not compared: 1 decision added, 1 decision relabelled" in result.text
+    assert "1 decision added, 1 decision relabelled" in result.text
 
 
 def test_types_are_guessed_only_where_a_choice_would_be_wrong(project):

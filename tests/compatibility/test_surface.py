@@ -39,7 +39,7 @@ INTERNAL = """as_baseline as_given compact first_stage require_variant subject t
     variants with_subject"""
 COMMANDS = {
     "init": """--benchmark --adapter --state --label --instructions --type --name --id
-        --out-of-scope --split --cluster --segment --sheet --encoding""",
+        --out-of-scope --split --cluster --repeats --segment --sheet --encoding""",
     "suites": "",
     "models": "",
     "freeze": "-o",

@@ -173,7 +173,8 @@ CHOSEN_KINDS = {
     ],
     "advice.py": ["neutral_names", "fewer_options", "compile_state", "compose"],
     "flips.py": ["flips", "flips_beyond_noise"],
-    "summary.py": ["mcnemar", "swap_test", "cascade", "cascade_of_requests"],
+    "summary.py": ["mcnemar", "swap_test"],
+    "choice.py": ["cascade", "cascade_of_requests"],
     "findings.py": [
         *(f"drops_with_{axis}" for axis in ("length", "depth", "options", "updates")),
         *("earlier_state", "skipped_update", "another_user"),
