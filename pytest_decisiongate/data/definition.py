@@ -98,6 +98,7 @@ class TableDefinition(_Definition):
     data: str
     encoding: str | None = None
     sheet: str | None = None
+    delimiter: str | None = None
     state: Names = Field(min_length=1)
     id: str | None = None
     cluster: str | None = None

@@ -1,16 +1,14 @@
 """Labels as people type them."""
 
-import ast
-import json
 import re
 import unicodedata
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from pytest_decisiongate.core.errors import suggest
 from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.data.tables.paths import parsed, unpacked
 from pytest_decisiongate.data.tables.rows import Row
 
 _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
@@ -44,15 +42,7 @@ def look_up(
 
 def structured(row: Row, column: str) -> Any:
     """The cell, or the list or object that its text spells as JSON or pandas would."""
-    cell = row.cells.get(column)
-    return _parsed(cell) if isinstance(cell, str) and cell.strip()[:1] in ("[", "{") else cell
-
-
-def _parsed(text: str) -> Any:
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(text.strip())
-    return text
+    return unpacked(row.cells.get(column))
 
 
 def listed(row: Row, column: str, separator: str | None) -> list[str]:
@@ -62,7 +52,7 @@ def listed(row: Row, column: str, separator: str | None) -> list[str]:
         text = cell.strip() if isinstance(cell, str) else row.text(column)
         # JSON, Python and numpy quote each label; numpy puts no commas between them.
         if re.fullmatch(rf"[\[({{](?:[\s,]*+(?:{_QUOTED}))*+[\s,]*+[\])}}]", text):
-            cell = [_parsed(each) for each in re.findall(_QUOTED, text)]
+            cell = [parsed(each) for each in re.findall(_QUOTED, text)]
         else:
             text = re.sub(r"(?s)^[\[{](.*)[\]}]$", r"\1", text)
             cell = text.split(separator) if separator else re.split(r"[;|,\n]", text)

@@ -28,7 +28,8 @@ _FLAGS = YES_OR_NO | {"": "false"}
 
 
 def read_rows(definition: TableDefinition, path: Path) -> list[Row]:
-    return read_table(Table(path, definition.columns, (), definition.encoding, definition.sheet))
+    settings = definition.encoding, definition.sheet, definition.delimiter
+    return read_table(Table(path, definition.columns, (), *settings))
 
 
 def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:

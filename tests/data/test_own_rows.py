@@ -55,7 +55,6 @@ FORMS = {
     "semicolons.csv": separated_by(";"),
     "separator-hint.csv": "sep=;\n" + separated_by(";"),
     "tabs.tsv": separated_by("\t"),
-    "windows-1252.csv": CLEAN.encode("cp1252"),
     "utf-16.txt": separated_by("\t").encode("utf-16"),
     "title.csv": "Tickets of the team, March\n\n" + CLEAN,
     "empty-rows.csv": HEADER + "\n,,,\n".join(ROWS) + " \n",
@@ -213,7 +212,7 @@ def test_a_bad_suite_file_gets_the_place_and_the_cause(build, keys, question, me
     [
         ("隔扳懒饯", "utf-8", False),
         ("é", "utf-8-sig", True),
-        ("é", "cp1252", False),
+        ("é", "cp1252", True),
         ("привет", "cp1251", True),
         ("привет", "utf-16", True),
     ],
@@ -231,10 +230,9 @@ def test_quotes_in_unquoted_tab_separated_rows_are_text(build):
     assert set(items_by_state(contents)) == set(states)
 
 
-def test_short_rows_and_a_windows_encoding_are_noted(build):
-    notes = build((CLEAN + "x,billing\n").encode("cp1252"))[0].notes
-    assert "read as Windows-1252" in notes[0]
-    assert notes[1].endswith("a line break that is not in quotes: row 7")
+def test_short_rows_are_noted(build):
+    notes = build(CLEAN + "x,billing\n")[0].notes
+    assert notes[0].endswith("a line break that is not in quotes: row 7")
 
 
 def test_a_number_that_json_lacks_is_missing_and_noted(build):

@@ -4,35 +4,59 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from pydantic_core import from_json
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes, shown
-from pytest_decisiongate.data.tables.rows import MAX_DEPTH, Row, Table, same_name
+from pytest_decisiongate.core.text import counted
+from pytest_decisiongate.data.tables.paths import inside, same_name, splits
+from pytest_decisiongate.data.tables.rows import (
+    MAX_DEPTH,
+    MAX_ROWS,
+    MAX_UNPACKED_BYTES,
+    Row,
+    Table,
+    row_list,
+)
+from pytest_decisiongate.data.tables.source import BadLine, count_line_ends, lines
 
 _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} deep, the limit. Flatten it."
 _UNWRITABLE = "it holds half a surrogate pair or an infinite number. Remove that."
+_OBJECTS_SAMPLED = 1000
+
+Numbered = Iterator[tuple[int, Any]]
 
 
-def json_lines(table: Table) -> Iterator[Row]:
-    lines = re.findall(r".*\n|.+", table.text().replace("\r\n", "\n").replace("\r", "\n"))
-    table.check_length(len(lines) - sum(map(str.isspace, lines)))
-
-    def objects() -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(lines, start=1):
+def json_lines(table: Table) -> Numbered:
+    if count_line_ends(table) >= MAX_ROWS:
+        with suppress(BadLine):
+            table.check_count(map(str.strip, lines(table)))
+    number = 0
+    try:
+        for number, line in enumerate(lines(table), start=1):
             table.check_size(number, line)
             if not line.isspace():
-                yield number, _parse(table, line, number)
+                # Files that were joined each bring their byte-order mark.
+                yield number, _parse(table, line.removeprefix("\ufeff"), number)
+    except BadLine as problem:
+        raise table.error(number + 1, str(problem)) from None
 
-    return _rows(table, objects(), measured=True)
 
-
-def json_array(table: Table) -> Iterator[Row]:
-    objects = _parse(table, table.text(), None)
+def json_array(table: Table) -> Numbered:
+    count_line_ends(table)
+    text = io.StringIO(newline="")
+    try:
+        text.writelines(lines(table, limit=MAX_UNPACKED_BYTES))
+    except BadLine as problem:
+        line = text.getvalue().count("\n") + 1
+        raise DecisionGateError(f"{shown(table.path)}, line {line}: {problem}") from None
+    objects = _parse(table, text.getvalue(), None)
     if isinstance(objects, dict):  # An API's export wraps its rows, as in {"data": [...]}.
         lists = [each for each in objects.values() if isinstance(each, list) and each]
         objects = lists[0] if len(lists) == 1 else None
@@ -41,10 +65,10 @@ def json_array(table: Table) -> Iterator[Row]:
             f"{shown(table.path)} must hold one list, of an object for each row."
         )
     table.check_length(len(objects))
-    return _rows(table, enumerate(objects, start=1))
+    return _measured(table, enumerate(objects, start=1))
 
 
-def parquet(table: Table) -> Iterator[Row]:
+def parquet(table: Table) -> Numbered:
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -58,17 +82,25 @@ def parquet(table: Table) -> Iterator[Row]:
             file = ParquetFile(io.BytesIO(read_bytes(table.path)))
             table.check_length(file.metadata.num_rows)
             names = file.schema_arrow.names
-            wanted = list({names[place] for place in table.places(names).values()})
-            for batch in file.iter_batches(columns=wanted):
+            wanted = list({names[place] for place, _ in table.places(names).values()})
+            # Every name, for `members` and for the advice on a column that is missing.
+            unread = dict.fromkeys(names)
+            for batch in file.iter_batches(batch_size=8192, columns=wanted):
                 # Through JSON, so that dates and decimals become text and NaN is missing.
                 text = json.dumps(batch.to_pylist(maps_as_pydicts="lossy"), default=_as_text)
-                yield from _parse(table, text, None)
+                yield from (unread | each for each in _parse(table, text, None))
         except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
             raise DecisionGateError(
                 f"{shown(table.path)} cannot be read as Parquet: {error}"
             ) from None
 
-    return _rows(table, enumerate(objects(), start=1))
+    return _measured(table, enumerate(objects(), start=1))
+
+
+def _measured(table: Table, objects: Numbered) -> Numbered:
+    for number, record in objects:
+        table.check_size(number, json.dumps(record, ensure_ascii=False))
+        yield number, record
 
 
 def _as_text(value: Any) -> str:
@@ -95,33 +127,60 @@ def _parse(table: Table, text: str, number: int | None) -> Any:
         raise DecisionGateError(f"{where}: not valid JSON ({error}).{hint}") from None
 
 
-def _rows(
-    table: Table, objects: Iterable[tuple[int, Any]], measured: bool = False
-) -> Iterator[Row]:
-    seen, blank = dict[str, str](), dict.fromkeys(table.columns)
+def members(objects: Numbered) -> list[str]:
+    top = (each for _, each in islice(objects, _OBJECTS_SAMPLED) if isinstance(each, dict))
+    return list(dict.fromkeys(name for record in top for name in record))
+
+
+def rows(table: Table, objects: Numbered) -> Iterator[Row]:
+    seen, present, blank = dict[str, Any](), set[str](), dict.fromkeys(table.columns)
+    others: list[int] = []
 
     @lru_cache(maxsize=256)
-    def members_of_columns(*members: str) -> list[tuple[str, str]]:
+    def places(*members: str) -> list[tuple[str, str, str]]:
+        """Each column that these members could hold, with its member and its path in that."""
         names = {same_name(name): name for name in members}
-        seen.update(names)
-        return [
-            (column, column if column in members else names[same_name(column)])
-            for column in (*table.columns, *table.optional)
-            if same_name(column) in names
-        ]
+        found = []
+        for column in (*table.columns, *table.optional):
+            for name, path in splits(column):
+                if same_name(name) in names:
+                    found.append(
+                        (column, name if name in members else names[same_name(name)], path)
+                    )
+                    break
+        present.update(column for column, _, path in found if not path)
+        seen.update({name: record[name] for name in members if seen.get(name) is None})
+        return found
 
     for number, record in objects:
         if not isinstance(record, dict):
             raise table.error(number, "expected an object with a member for each column.")
         if problem := _problem(record, MAX_DEPTH):
             raise table.error(number, problem)
-        if not measured:  # As a line is, before it is parsed.
-            table.check_size(number, json.dumps(record, ensure_ascii=False))
-        cells = {column: record[member] for column, member in members_of_columns(*record)}
-        if any(cell not in (None, "") for cell in cells.values()):
-            yield Row(table, number, blank | cells)
-    if seen:
-        table.places(list(seen.values()))
+        row = Row(table, number, blank.copy())
+        for column, member, path in (found := places(*record)):
+            if path:
+                row.follow(column, inside(record[member], path))
+            else:
+                row.cells[column] = record[member]
+        if any(cell not in (None, "") for cell in row.cells.values()):
+            yield row
+        elif record and (not found or any(path and record[member] for _, member, path in found)):
+            others.append(number)
+    if seen and (missing := [each for each in table.columns if each not in present | table.nested]):
+        raise table.no_column(missing[0], list(_paths(seen, missing[0].count(".") + 1)))
+    if others:
+        table.notes.append(
+            f"skipped {counted(len(others), 'row')} with none of the expected keys, such as "
+            f"{next(iter(table.columns or table.optional))!r}: {row_list(others)}"
+        )
+
+
+def _paths(record: dict[str, Any], depth: int) -> Iterator[str]:
+    for name, value in record.items():
+        yield name
+        if depth and isinstance(value, dict):
+            yield from (f"{name}.{path}" for path in _paths(value, depth - 1))
 
 
 def _problem(value: Any, depth: int) -> str | None:

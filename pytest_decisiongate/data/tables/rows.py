@@ -1,63 +1,81 @@
 """What every reader of a table shares: the request, the rows, the limits and the errors."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
-from pytest_decisiongate.core.files import read_bytes, shown
+from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.data.tables.paths import ABSENT, same_name, splits
 
 MAX_ROWS = 1_000_000
 MAX_ROW_BYTES = 4 * 2**20
+MAX_UNPACKED_BYTES = 2**30
 MAX_DEPTH = 64
-_USUAL_ENCODINGS = ["utf-8", "windows-1252"]
+TOO_LONG = "it is over 4 MB, the limit for a row. Shorten or remove it."
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s?(%?)")
 
 
 @dataclass(frozen=True)
 class Table:
-    """A file, and the columns to read from it. Their names match in any case or spacing."""
+    """A file, and the columns to read from it.
+
+    Their names match in any case or spacing, and may be dotted paths into a cell.
+    """
 
     path: Path
     columns: Sequence[str]
     optional: Sequence[str] = ()
     encoding: str | None = None
     sheet: str | None = None
+    delimiter: str | None = None
+    percent_signs: bool = True
+    """Whether a workbook's 15% is read so, or as 0.15."""
     notes: list[str] = field(default_factory=list)
     """What reading found that the user should know."""
+    nested: set[str] = field(default_factory=set)
+    """The columns that reading found inside another."""
+    percentages: dict[str, list[int]] = field(default_factory=dict)
+    """By column, the rows that a workbook shows as a percentage."""
 
-    def text(self) -> str:
-        # It tries a BOM and then these in order. A statistical guess can take UTF-8 for another.
-        from bs4 import UnicodeDammit
+    @property
+    def is_gzip(self) -> bool:
+        return self.path.suffix.lower() == ".gz"
 
-        named = [self.encoding.lower().removesuffix("-sig")] if self.encoding else []
-        decoded = UnicodeDammit(read_bytes(self.path), named, user_encodings=_USUAL_ENCODINGS)
-        found = (decoded.original_encoding or "utf-8").lower()
-        if not found.startswith(tuple(named or [*_USUAL_ENCODINGS, "utf-16"])):
-            raise DecisionGateError(
-                f"{shown(self.path)} is not text in {self.encoding or 'UTF-8 or Windows-1252'}. "
-                "Save it as UTF-8, or name its `encoding`."
-            )
-        if found == "windows-1252" and not named:
-            self.notes.append("not UTF-8, so read as Windows-1252; `encoding` names another")
-        return (decoded.unicode_markup or "").removeprefix("\ufeff")
+    @property
+    def suffix(self) -> str:
+        return (Path(self.path.stem) if self.is_gzip else self.path).suffix.lower()
 
-    def places(self, header: Sequence[str]) -> dict[str, int]:
-        """Where each column is in the header. An optional one that is absent is left out."""
+    def places(self, header: Sequence[str]) -> dict[str, tuple[int, str]]:
+        """Where each column is in the header, and its path in that cell, if it is there."""
+        by_name: dict[str, list[int]] = {}
+        for place, name in enumerate(header):
+            by_name.setdefault(same_name(name), []).append(place)
         found = {}
         for column in (*self.columns, *self.optional):
-            places = [n for n, name in enumerate(header) if same_name(name) == same_name(column)]
-            if len(places) > 1:
-                problem = f"has two columns named {column!r}. Rename one."
-                raise DecisionGateError(f"{shown(self.path)} {problem}")
-            if places:
-                found[column] = places[0]
-            elif column in self.columns:
-                known = suggest(column, [excerpt(name, 40) for name in header if name.strip()])
-                raise DecisionGateError(f"{shown(self.path)} has no column {column!r}. {known}")
+            for name, path in splits(column):
+                if places := by_name.get(same_name(name)):
+                    if len(places) > 1:
+                        problem = f"has two columns named {name!r}. Rename one."
+                        raise DecisionGateError(f"{shown(self.path)} {problem}")
+                    found[column] = places[0], path
+                    break
         return found
+
+    def no_column(self, column: str, names: Sequence[str], hint: str = "") -> DecisionGateError:
+        known = suggest(column, [excerpt(name, 60) for name in names if name.strip()])
+        return DecisionGateError(f"{shown(self.path)} has no column {column!r}. {known}{hint}")
+
+    def check_unpacked(self, size: int) -> None:
+        if size > MAX_UNPACKED_BYTES:
+            raise DecisionGateError(
+                f"{shown(self.path)} unpacks to more than 1 GB, the limit. Use a sample."
+            )
 
     def check_length(self, rows: int) -> None:
         if rows > MAX_ROWS:
@@ -65,9 +83,17 @@ class Table:
                 f"{shown(self.path)} has more than {MAX_ROWS:,} rows, the limit. Use a sample."
             )
 
+    def check_count(self, are_filled: Iterable[object], spare: int = 0) -> None:
+        """Reads no further than it must. Empty lines may be twice as many as the rows."""
+        lines = iter(are_filled)
+        filled = islice(filter(None, islice(lines, 3 * MAX_ROWS + spare)), MAX_ROWS + spare + 1)
+        self.check_length(sum(1 for _ in filled) - spare)
+        for _ in lines:
+            self.check_length(MAX_ROWS + 1)
+
     def check_size(self, number: int, row: str) -> None:
         if len(row) > MAX_ROW_BYTES // 4 and len(row.encode()) > MAX_ROW_BYTES:
-            raise self.error(number, "it is over 4 MB, the limit for a row. Shorten or remove it.")
+            raise self.error(number, TOO_LONG)
 
     def error(self, number: int, problem: str, column: str | None = None) -> DecisionGateError:
         where = f"{shown(self.path)}, row {number}" + (f", column {column!r}" if column else "")
@@ -80,6 +106,14 @@ class Row:
     number: int
     cells: dict[str, Any]
     """An optional column that the row lacks is left out."""
+
+    def follow(self, column: str, value: Any) -> None:
+        """Take what a dotted path led to."""
+        if value is not ABSENT:
+            self.cells[column] = value
+            self.table.nested.add(column)
+        elif column in self.table.columns:
+            self.cells[column] = None
 
     def is_blank(self, column: str) -> bool:
         cell = self.cells.get(column)
@@ -99,11 +133,8 @@ class Row:
     def probability(self, column: str, cell: Any = ...) -> float:
         """The column's cell, or a part of it, spelt as 0.75, 0,75 or 75%."""
         text = self.text(column) if cell is ... else str(cell).strip()
-        match = re.fullmatch(r"(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)? ?(%?)", text)
-        if match:
-            value = float(match[1].replace(",", ".") + (match[2] or "")) / (100 if match[3] else 1)
-            if value <= 1 + 1e-6:
-                return min(round(value, 15), 1.0)
+        if (value := as_number(text)) is not None and 0 <= value <= 1 + 1e-6:
+            return min(abs(round(value, 15)), 1.0)
         problem = f"{excerpt(text, 40)!r} is not a probability. Write it as 0.75, 0,75 or 75%."
         raise self.error(column, problem)
 
@@ -111,8 +142,12 @@ class Row:
         return self.table.error(self.number, problem, column)
 
 
-def same_name(name: str) -> str:
-    return " ".join(name.replace("\ufeff", "").split()).casefold()
+def as_number(cell: Any) -> float | None:
+    """A finite number, spelt as 0.75, 0,75 or 75%."""
+    if not (match := _NUMBER.fullmatch(str(cell).strip())):
+        return None
+    value = float(match[1].replace(",", ".")) / (100 if match[2] else 1)
+    return value if math.isfinite(value) else None
 
 
 def row_list(numbers: Sequence[int]) -> str:

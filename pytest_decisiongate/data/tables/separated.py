@@ -1,0 +1,107 @@
+"""CSV and its kin, as lists of cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import dropwhile, islice
+
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.text import counted
+from pytest_decisiongate.data.tables.grids import ROWS_ABOVE_HEADER, likeness
+from pytest_decisiongate.data.tables.rows import MAX_ROW_BYTES, MAX_ROWS, TOO_LONG, Table, row_list
+from pytest_decisiongate.data.tables.source import BadLine, count_line_ends, lines
+
+# A column's name holds a comma far more often than any of the others.
+_DELIMITERS = "\t;|,"
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_LINE_END = re.compile(r"\r\n?|\n")
+_STRAY_QUOTE = 'Quote the cell, and write " inside it as "".'
+
+
+def separated(table: Table) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
+    line_ends, delimiter = count_line_ends(table), _delimiter(table)
+    is_plain = delimiter == "\t" and _quotes_are_text(table)
+
+    def records() -> Iterator[list[str]]:
+        if is_plain:
+            return csv.reader(lines(table), delimiter=delimiter, quoting=csv.QUOTE_NONE)
+        return csv.reader(lines(table), delimiter=delimiter, skipinitialspace=True, strict=True)
+
+    if line_ends > MAX_ROWS + ROWS_ABOVE_HEADER:
+        # Counting is many times quicker than building the rows, only to refuse them.
+        with suppress(csv.Error, BadLine):
+            table.check_count(map(any, records()), spare=ROWS_ABOVE_HEADER)
+    return _checked(table, records(), delimiter)
+
+
+def _checked(table: Table, records: Iterator[list[str]], delimiter: str) -> Iterator[list[str]]:
+    number = 0
+    swallowing: dict[int, int] = {}
+    try:
+        for number, cells in enumerate(records, start=1):
+            joined = "".join(cells)
+            table.check_size(number, joined)
+            if ("\n" in joined or "\r" in joined) and (rows := _rows_within(cells, delimiter)):
+                swallowing[number] = rows
+            yield cells
+    except BadLine as problem:
+        raise table.error(number + 1, str(problem)) from None
+    except csv.Error as error:
+        open_quote = f"a quote is open or stray. {_STRAY_QUOTE}"
+        raise table.error(number + 1, TOO_LONG if "limit" in str(error) else open_quote) from None
+    if swallowing:
+        table.notes.append(
+            f"stray quotes may have joined {counted(sum(swallowing.values()), 'line')} into one "
+            f"cell, in {row_list(list(swallowing))}. {_STRAY_QUOTE}"
+        )
+
+
+def _rows_within(cells: list[str], delimiter: str) -> int:
+    """The lines of a cell, if each would be a whole row but for the quotes around them."""
+    for place, cell in enumerate(cells):
+        found = [line.count(delimiter) for line in _LINE_END.split(cell) if line.strip()]
+        whole = [len(cells) - 1 - place, *[len(cells) - 1] * (len(found) - 2), place]
+        if len(cells) > 1 and found == whole:
+            return len(found)
+    return 0
+
+
+def _delimiter(table: Table) -> str:
+    if table.delimiter is not None:
+        named = _DELIMITER_NAMES.get(table.delimiter.lower(), table.delimiter)
+        if len(named) != 1 or named in '"\r\n':
+            raise DecisionGateError(
+                f"the `delimiter` cannot be {named!r}. Give one character, or comma, semicolon, "
+                "space or tab."
+            )
+        return named
+    # The header is the one line that holds no free text, which misleads a sniffer.
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    found: dict[int, str] = {}
+    with suppress(BadLine):
+        for line in islice(lines(table), ROWS_ABOVE_HEADER):
+            with suppress(csv.Error):
+                delimiter = sniffer.sniff(line[:2000].rstrip("\r\n"), _DELIMITERS).delimiter
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                required, optional, _ = likeness(cells, table)
+                found.setdefault(required + optional, delimiter)
+                if required == len(table.columns) > 1:
+                    return delimiter
+    return found[max(found)] if found and (max(found) or len(table.columns) != 1) else ","
+
+
+def _quotes_are_text(table: Table) -> bool:
+    """Many programs write tab-separated rows with no quoting, and a quote then ends no cell."""
+    widths, is_stray = set(), False
+    with suppress(BadLine):
+        top = islice(lines(table), 2 * MAX_ROWS)
+        for line in filter(str.strip, dropwhile(lambda line: "\t" not in line, top)):
+            widths.add(line.count("\t"))
+            if '"' in line and not is_stray:
+                cells = (cell.strip() for cell in line.split("\t"))
+                is_stray = any(each[:1] == '"' and not _QUOTED.fullmatch(each) for each in cells)
+    return is_stray and len(widths) == 1
