@@ -17,6 +17,7 @@ from pytest_decisiongate.core.files import (
 )
 from pytest_decisiongate.core.replacing import earlier_content, not_replaced
 from pytest_decisiongate.core.text import counted, printable
+from pytest_decisiongate.data.changes import what_changed
 from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.run.project import SNAPSHOTS
@@ -59,17 +60,18 @@ def _freeze(suite: Suite, options: Namespace) -> int:
     contents, manifest = suite.build()
     try:
         changes = ", ".join(manifest.changes_since(suite.manifest)) or "unchanged"
+        details = list(what_changed(suite.manifest, manifest, contents))
     except NewerFormat:
         raise
     except DecisionGateError:
-        changes = "new"
+        changes, details = "new", []
     if options.output:
         _require_frozen_files(contents, options.output / suite.name)
     manifest.write(suite.manifest_path)
     if options.output:
         write_frozen(contents, options.output / suite.name)
     print(f"{suite.name}: froze {_summary(manifest)} ({changes})")
-    for note in contents.notes:
+    for note in (*details, *contents.notes):
         print(printable(f"  {note}"))
     for path, condition in _conflicted_baselines(suite.name, contents).items():
         _join_baseline(path, suite.name, condition)

@@ -6,7 +6,7 @@ import shlex
 import unicodedata
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, get_args
@@ -21,11 +21,13 @@ from pytest_decisiongate.core.question import YES_OR_NO, Question, QuestionType,
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data import own_rows
 from pytest_decisiongate.data.definition import DEFAULT_SEED, TableDefinition
+from pytest_decisiongate.data.doubts import is_stray_minus_one
 from pytest_decisiongate.data.frozen import Contents
-from pytest_decisiongate.data.labels import folded, structured, tidy
+from pytest_decisiongate.data.labels import folded, structured
 from pytest_decisiongate.data.manifest import Manifest
+from pytest_decisiongate.data.multi_hot import hot_width
 from pytest_decisiongate.data.repeats import mostly_repeats
-from pytest_decisiongate.data.tables.rows import Row
+from pytest_decisiongate.data.tables.rows import Row, row_list
 from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.run.project import (
     EVALS,
@@ -47,6 +49,7 @@ _WHICH_REPEATS = (
     "  --repeats traffic  real requests, which came in that often. Each counts as evidence\n"
     "  --repeats copies   rows that were copied, as to balance the labels. Each state counts once"
 )
+_HOLDERS = ("name", "label", "labels", "value", "id")
 _OPTIONS_SHOWN = 30
 _OWN_WORDS = ({"yes", "no"}, {"y", "n"}, {"0", "1"})
 
@@ -59,7 +62,7 @@ def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
         nargs="?",
         type=Path,
         metavar="FILE",
-        help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet",
+        help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet. Text may be gzipped",
     )
     source.add_argument("--benchmark", metavar="NAME", help=f"one of: {', '.join(BENCHMARKS)}")
     source.add_argument("--adapter", action="store_true", help="set up `pytest evals -m adapter`")
@@ -84,12 +87,15 @@ def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
     add("--name", "NAME", "the suite's name. Default: the file's")
     add("--id", "COL", "unique ids. Default: ids come from the state")
     add("--out-of-scope", "VALUE", "the label of rows that no option fits")
+    add("--unlabelled", "VALUE", "what marks a row with no label, such as -1", repeatable=True)
+    add("--separator", "TEXT", "between the labels in a cell of a multi. Default: ; | or ,")
     add("--split", "COL", "train, calibration or test. Default: every row is scored")
     add("--cluster", "COL", "groups the rows that depend on each other")
     add("--repeats", "KIND", "what rows with the same state are: traffic, or copies")
     add("--segment", "COL", "a column to measure apart", repeatable=True)
     add("--sheet", "NAME", "the sheet of a workbook")
-    add("--encoding", "NAME", "if the file is not UTF-8, UTF-16 or Windows-1252")
+    add("--encoding", "NAME", "if the file is not UTF-8, such as windows-1252")
+    add("--delimiter", "CHAR", "between the cells of a row. Default: detected")
     parser.set_defaults(run=_init)
 
 
@@ -179,7 +185,8 @@ def _write_all(files: dict[Path, str]) -> str:
 
 
 def _name_from(file: Path) -> str:
-    plain = unicodedata.normalize("NFKD", file.stem).encode("ascii", "ignore").decode()
+    stem = Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
+    plain = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode()
     name = re.sub(r"[^a-z0-9]+", "_", plain.lower()).strip("_")[:50]
     return next(filter(is_suite_name, (name, f"{name}_data", f"data_{name}".rstrip("_"))), "data")
 
@@ -194,38 +201,73 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
             raise DecisionGateError(
                 f"give one {flag} for each --label, in the same order, or none."
             )
-    keys = ("id", "out_of_scope", "split", "cluster", "repeats", "sheet", "encoding", "state")
+    keys = ["id", "out_of_scope", "split", "cluster", "repeats", "state"]
+    keys += ["sheet", "encoding", "delimiter"]
     table: dict[str, Any] = {key: getattr(options, key) for key in keys} | {
         "data": _relative(options.file.absolute(), folder),
         "segments": options.segment,
+        "unlabelled": options.unlabelled,
         "questions": {label: {"label": label} for label in options.label},
     }
     rows = own_rows.read_rows(validated(TableDefinition, table, "init"), options.file)
-    for number, label in enumerate(options.label):
-        kind = options.type[number] if options.type else _likely_type(rows, label)
-        wording = _INSTRUCTIONS.get(kind, "").format(label.replace("_", " "))
+    table["questions"] = {}
+    names = _question_names(options.label, rows[0].table.nested)
+    for number, (question, label) in enumerate(zip(names, options.label, strict=True)):
+        kind = options.type[number] if options.type else _likely_type(rows, label, options)
+        wording = _INSTRUCTIONS.get(kind, "").format(question.replace("_", " "))
         instructions = options.instructions[number] if options.instructions else wording
-        table["questions"][label] |= {"type": kind, "instructions": instructions}
-        table["questions"][label] |= {"blank": "none"} if kind == "multi" else {}
+        asked = {"label": label, "type": kind, "instructions": instructions}
+        asked |= {"blank": "none", "separator": options.separator} if kind == "multi" else {}
+        table["questions"][question] = asked
     definition = validated(TableDefinition, table, "init")
     contents = own_rows.build(definition, rows)
     if not definition.repeats and mostly_repeats(contents.base):
         raise DecisionGateError(_WHICH_REPEATS.format(file=shown(options.file)))
-    labels = dict.fromkeys(options.label, ()) | {
+    if contents.places and not options.unlabelled:
+        _ask_about_minus_one(contents.places.options)
+    labels = dict.fromkeys(names, ()) | {
         question: asked.labels for question, asked in _questions_in(contents).items()
     }
     return contents, templates.suite_file(name, definition, labels)
+
+
+def _question_names(columns: Sequence[str], nested: Collection[str]) -> list[str]:
+    """A log answers `team`, not `expected.team`, and `intent`, not `intent.name`."""
+
+    def name(path: str) -> str:
+        telling = [p for p in path.split(".") if not p.isdigit() and p.lower() not in _HOLDERS]
+        return (telling or [path])[-1]
+
+    names = [name(column) if column in nested else column for column in columns]
+    return names if len(set(names)) == len(names) else list(columns)
+
+
+def _ask_about_minus_one(questions: Mapping[str, Mapping[str, Sequence[int]]]) -> None:
+    for name, rows in questions.items():
+        if is_stray_minus_one(rows):
+            raise DecisionGateError(
+                f"what does the label -1 of {name!r} mean, in {row_list(rows['-1'])}? "
+                "Run init again with one of these:\n"
+                "  --unlabelled=-1    the row has no label, and is skipped\n"
+                "  --out-of-scope=-1  no option fits the row\n"
+                '  --unlabelled=""    it is a label like the others'
+            )
 
 
 def _questions_in(contents: Contents) -> dict[str, Question]:
     return {name: asked for item in contents.base for name, asked in item.questions.items()}
 
 
-def _likely_type(rows: Sequence[Row], column: str) -> QuestionType:
+def _likely_type(rows: Sequence[Row], column: str, options: Namespace) -> QuestionType:
     """A choice among the labels as they are, unless the cells cannot mean that."""
     if any(isinstance(structured(row, column), list) for row in rows):
         return "multi"
-    spellings = {folded(row.text(column)) for row in rows} - {""}
+    texts = {row.text(column) for row in rows}
+    if options.separator and any(options.separator in text for text in texts):
+        return "multi"
+    if any(text.startswith(("[", "(")) for text in texts) and hot_width(rows, column):
+        return "multi"
+    spellings = set(map(folded, texts)) - {"", *map(folded, options.unlabelled)}
     if spellings <= YES_OR_NO.keys() and len(spellings) > 1 and spellings not in _OWN_WORDS:
         return "noul"
     return "choice"
@@ -267,12 +309,6 @@ def _understood(name: str, contents: Contents) -> Iterator[str]:
         listed += [f"{golds.count(None):,} out of scope"] if None in golds else []
         size = counted(len(asked.labels), "option")
         yield f"Question {excerpt(question)}, a {asked.type} with {size}: {', '.join(listed)}"
-        parts = ({tidy(part) for part in re.split("[;|,]", label)} for label in asked.labels)
-        if asked.type == "choice" and any(len(each & set(asked.labels)) > 1 for each in parts):
-            yield (
-                "Note: some options are lists of the others. If a row can have several labels, "
-                'set type = "multi" in suite.toml'
-            )
         if () in golds:
             yield (
                 "Note: an empty cell means that no label applies. If such rows are not labelled, "

@@ -35,7 +35,8 @@ def add_overlap(add_parser: Callable[..., ArgumentParser]) -> None:
         "--state", action="append", metavar="COL", help="its text. Default: as the suite's, or text"
     )
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--encoding", metavar="NAME", help="if the file is not UTF-8, UTF-16 or Windows-1252")
+    add("--encoding", metavar="NAME", help="if the file is not UTF-8, such as windows-1252")
+    add("--delimiter", metavar="CHAR", help="between the cells of a row. Default: detected")
     add("-o", "--output", type=Path, metavar="FILE", help="write the ids there, one a line")
     add("--model", metavar="SPEC", help="score its stored answers with and without those items")
     add_store_argument(parser)
@@ -56,7 +57,7 @@ def _overlap(options: Namespace) -> int:
         _require_list_of_ids(options.output, suite)
     own = suite.definition.state if isinstance(suite.definition, TableDefinition) else ["text"]
     columns = options.state or own
-    table = Table(options.file, columns, (), options.encoding, options.sheet)
+    table = Table(options.file, columns, (), options.encoding, options.sheet, options.delimiter)
     rows = [row for row in read_table(table) if not all(map(row.is_blank, columns))]
     if not rows:
         raise DecisionGateError(

@@ -61,8 +61,10 @@ LANDMARK = "pytest-decisiongate is active only in a project with a suite here, o
 _OPTIONAL_KEYS = {
     "sheet": (None, ""),
     "encoding": (None, ""),
+    "delimiter": (None, ""),
     "id": ("id", "a column of unique ids; without it, ids come from the state"),
     "out_of_scope": ("other", "the label of rows that no option fits"),
+    "unlabelled": (["-1", "NULL"], "besides an empty cell, what marks a row with no label"),
     "split": ("split", "train, calibration or test; without it, every row is scored"),
     "cluster": ("thread", "rows that depend on each other"),
     "repeats": (None, ""),
@@ -119,6 +121,8 @@ def _suite_lines(
         yield f"label = {_quoted(question.label)}"
         yield f"instructions = {_quoted(question.instructions)}"
         if question.type == "multi":
+            if question.separator:
+                yield f"separator = {_quoted(question.separator)}"
             yield 'blank = "none"  # an empty cell has no labels; "skip" leaves the row out'
             yield 'if_none = "empty"  # when no label reaches 0.5; "top" takes the likeliest'
         if len(options[question_name]) <= _OPTIONS_LISTED:

@@ -107,6 +107,8 @@ class TableDefinition(_Definition):
     required: str | None = None
     segments: Names = ()
     out_of_scope: str | None = None
+    unlabelled: Names = ()
+    """What a label cell holds, besides nothing, when its row has no label."""
     questions: dict[str, QuestionDefinition] = Field(min_length=1)
 
     @property

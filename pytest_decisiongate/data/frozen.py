@@ -32,6 +32,16 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Places:
+    """Where things are in a team's own file."""
+
+    items: Mapping[str, int]
+    """By id, the row of each item of the base condition."""
+    options: Mapping[str, Mapping[str, Sequence[int]]]
+    """By question and option, the rows that have that label, in any split."""
+
+
+@dataclass(frozen=True)
 class Contents:
     conditions: Sequence[Condition]
     training: Sequence[Example]
@@ -45,6 +55,8 @@ class Contents:
     """By question, the labels in each group of options."""
     group_orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By item id, the order to offer the groups in, if not as they are listed."""
+    places: Places | None = None
+    """None for a benchmark."""
 
     @property
     def base(self) -> Sequence[Item]:

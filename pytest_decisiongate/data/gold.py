@@ -3,31 +3,31 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.question import YES_OR_NO, Label, Question
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.core.validation import InvalidProbabilities, read_distribution
-from pytest_decisiongate.data.definition import QuestionDefinition
+from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.labels import folded, listed, look_up, structured, tidy
+from pytest_decisiongate.data.multi_hot import hot_places, hot_width
 from pytest_decisiongate.data.tables.rows import Row
 
 MAX_OPTIONS = 1000
 
 
 class GoldColumns:
-    def __init__(
-        self,
-        name: str,
-        definition: QuestionDefinition,
-        rows: Sequence[Row],
-        out_of_scope: str | None,
-    ) -> None:
-        self._name, self._definition = name, definition
+    def __init__(self, name: str, table: TableDefinition, rows: Sequence[Row]) -> None:
+        self._name = name
+        self._definition = definition = table.questions[name]
         self._column, self._soft_columns = definition.label_column(name), definition.soft_columns
-        self._meanings: dict[str, str | None] = {folded(out_of_scope): None} if out_of_scope else {}
-        self._remedy = ""
+        self._unlabelled = set(map(folded, table.unlabelled)) - {""}
+        self._outside = folded(table.out_of_scope) if table.out_of_scope else None
+        self._meanings: dict[str, str | None] = {self._outside: None} if self._outside else {}
+        self._remedy = "Correct it, or if it means no label, add it to `unlabelled` in suite.toml."
+        self.is_multi_hot = False
         kind, instructions, options = definition.type, definition.instructions, definition.options
         if kind == "noul":
             sides = options or {}
@@ -35,15 +35,24 @@ class GoldColumns:
             self._meanings |= YES_OR_NO
             return
 
+        if kind == "multi" and self._column:
+            filled = [
+                row for row in rows if self._word(row) not in (self._outside, *self._unlabelled)
+            ]
+            if width := hot_width(filled, self._column):
+                self.is_multi_hot = True
+                options = options or dict.fromkeys(map(str, range(width)))
         options = options or dict.fromkeys(self._found(rows))
         self._check_options(options)
-        self._meanings |= {folded(label): label for label in options}
+        self._meanings = {folded(label): label for label in options} | self._meanings
         self._remedy = f"Correct it, or add it to the `options` of question {name!r} in suite.toml."
         if kind == "multi":
             self.question = Question.multi(instructions, options, definition.if_none or "empty")
+        elif kind == "score":
+            self.question = Question.score(instructions, options)
         else:
-            build = Question.choice if kind == "choice" else Question.score
-            self.question = build(instructions, options)
+            reject = next((label for label in options if folded(label) == self._outside), None)
+            self.question = replace(Question.choice(instructions, options), reject=reject)
 
     def groups(self) -> dict[str, list[str]]:
         """The labels in each group that the suite file lists. Each must be in exactly one."""
@@ -67,6 +76,8 @@ class GoldColumns:
     def is_labelled(self, row: Row) -> bool:
         if self._column is None:
             return not all(map(row.is_blank, self._soft_columns))
+        if self._unlabelled and self._word(row) in self._unlabelled:
+            return False
         if (is_filled := not row.is_blank(self._column)) or self.question.type != "multi":
             return is_filled
         if self._definition.blank is None:
@@ -81,9 +92,13 @@ class GoldColumns:
         """The row's label, or None if the row is out of scope."""
         if self._column is None:
             soft = self.soft(row) or {}
-            return max(soft, key=soft.__getitem__)
+            likeliest = max(soft, key=soft.__getitem__)
+            return None if likeliest == self.question.reject else likeliest
         if self.question.type != "multi":
             return look_up(row, self._column, self._meanings, self._remedy)
+        if self.is_multi_hot and self._word(row) != self._outside:
+            options = self.question.labels
+            return tuple(sorted(options[n] for n in hot_places(row, self._column, len(options))))
         texts = listed(row, self._column, self._definition.separator)
         labels = {look_up(row, self._column, self._meanings, self._remedy, text) for text in texts}
         if None in labels and len(labels) > 1:
@@ -96,7 +111,8 @@ class GoldColumns:
             return None
         shares = dict.fromkeys(self.question.labels, 0.0)
         for column, text, share in self._soft_cells(row):
-            if (label := look_up(row, column, self._meanings, self._remedy, text)) is None:
+            label = look_up(row, column, self._meanings, self._remedy, text) or self.question.reject
+            if label is None:
                 raise row.error(column, "soft gold has no share for being out of scope.")
             shares[label] += share
         try:
@@ -105,6 +121,13 @@ class GoldColumns:
         except InvalidProbabilities as error:
             raise row.error(columns[0], f"{error}. Soft gold must sum to 1.") from None
         return {label: round(value, 12) for label, value in zip(shares, values, strict=True)}
+
+    def _word(self, row: Row) -> str:
+        """The label cell as one folded label, to hold against those that have a meaning."""
+        cell = row.cells[self._column] if self._column else None
+        if isinstance(cell, list) and len(cell) == 1:
+            return folded(str(cell[0]))
+        return "" if cell is None or isinstance(cell, list | dict) else folded(str(cell))
 
     def _soft_cells(self, row: Row) -> Iterator[tuple[str, str, float]]:
         """Each share's column, label and value."""
@@ -142,6 +165,8 @@ class GoldColumns:
 
     def _typed(self, rows: Sequence[Row]) -> Iterator[str]:
         for row in rows:
+            if self._unlabelled and self._word(row) in self._unlabelled:
+                continue
             if self._column and self._definition.type == "multi":
                 yield from listed(row, self._column, self._definition.separator)
             elif self._column:
@@ -158,10 +183,10 @@ class GoldColumns:
                 "labels, or list the `options` in suite.toml."
             )
         for key, count in Counter(map(folded, options)).items():
-            if key in self._meanings:
+            if key == self._outside and self._definition.type != "choice":
                 raise DecisionGateError(
-                    f"{key!r} is both `out_of_scope` and an option of question {name!r}. "
-                    "Remove one of the two from suite.toml."
+                    f"{key!r} is both `out_of_scope` and an option of question {name!r}, which "
+                    "only a choice allows. Remove one of the two from suite.toml."
                 )
             if count > 1 or not key:
                 raise DecisionGateError(

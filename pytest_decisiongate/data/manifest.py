@@ -1,6 +1,7 @@
 """`manifest.json`: what a suite froze to, so that no edit of its rows goes unnoticed."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -9,10 +10,14 @@ from pydantic import BaseModel, ValidationError
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import damaged, read_document, shown, write_lines
+from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.core.question import members
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.data.frozen import BASE, Contents, example_lines, item_lines, sha256
 
 FORMAT = 1
+_UNLABELLED, _OUTSIDE, _NONE = "_", "x", "-"
+_NO_PLACE = {_UNLABELLED: "unlabelled", _OUTSIDE: "out of scope", _NONE: "no label"}
 
 
 class FrozenCondition(BaseModel):
@@ -30,12 +35,45 @@ class FrozenTraining(BaseModel):
     left_out: int = 0
 
 
+class FrozenLabels(BaseModel):
+    """One question's gold, from which the next freeze can tell what was relabelled."""
+
+    options: list[str]
+    gold: str
+    """A word for each item of the base condition, all on one line to keep the file short.
+
+    It is the places of its labels among the options, as in `0+2`, or else one of `_NO_PLACE`.
+    """
+
+    @classmethod
+    def of(cls, name: str, options: Sequence[str], items: Sequence[Item]) -> Self:
+        places = {label: str(place) for place, label in enumerate(options)}
+
+        def word(item: Item) -> str:
+            if name not in item.gold:
+                return _UNLABELLED
+            if (gold := item.gold[name]) is None:
+                return _OUTSIDE
+            return "+".join(places[label] for label in members(gold)) or _NONE
+
+        return cls(options=list(options), gold=" ".join(map(word, items)))
+
+    def in_words(self) -> list[str]:
+        """Each item's gold, spelt in the same way whatever the options and their order."""
+        names = {str(place): repr(label) for place, label in enumerate(self.options)} | _NO_PLACE
+        words = self.gold.split()
+        spelt = {w: " + ".join(names.get(part, "?") for part in w.split("+")) for w in set(words)}
+        return [spelt[word] for word in words]
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     seed: int
     downloads: dict[str, str]
     training: FrozenTraining
     conditions: dict[str, FrozenCondition]
+    labels: dict[str, FrozenLabels] = {}
+    """By question, for a team's own rows. The hashes cover these, so a match does not need them."""
 
     @classmethod
     def of(cls, contents: Contents, seed: int) -> Self:
@@ -56,7 +94,13 @@ class Manifest(BaseModel):
             for condition in contents.conditions
         }
         downloads = dict(contents.downloads)
-        return cls(seed=seed, downloads=downloads, training=training, conditions=conditions)
+        labels = {
+            name: FrozenLabels.of(name, list(options), contents.base)
+            for name, options in (contents.places.options if contents.places else {}).items()
+        }
+        return cls(
+            seed=seed, downloads=downloads, training=training, conditions=conditions, labels=labels
+        )
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -84,20 +128,20 @@ class Manifest(BaseModel):
 
     def text(self) -> str:
         """A condition with the same ids as an earlier one gives that one's name instead."""
-        document = self.model_dump()
+        document = self.model_dump(exclude=None if self.labels else {"labels"})
         first_with: dict[tuple[str, ...], str] = {}
         for name, condition in self.conditions.items():
             first = first_with.setdefault(tuple(condition.items), name)
-            members = condition.model_dump(exclude_defaults=True)
-            document["conditions"][name] = members if first == name else members | {"items": first}
+            stored = condition.model_dump(exclude_defaults=True)
+            document["conditions"][name] = stored if first == name else stored | {"items": first}
         return json.dumps(document, indent=2, ensure_ascii=False)
 
     def write(self, path: Path) -> None:
         write_lines(path, [self.text()])
 
     def changes_since(self, earlier: Self) -> list[str]:
-        """The differences, in words. There are none exactly when the manifests are equal."""
-        if self == earlier:
+        """The differences, in words. There are none exactly when both froze the same suite."""
+        if self == earlier.model_copy(update={"labels": self.labels}):
             return []
         changes = []
         now, before = self.conditions[BASE], earlier.conditions[BASE]

@@ -1,7 +1,7 @@
 """Makes a suite from a team's own file of labelled rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +9,16 @@ from typing import Any
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.item import Example, Item
-from pytest_decisiongate.core.question import YES_OR_NO, Label
+from pytest_decisiongate.core.question import YES_OR_NO, Label, members
 from pytest_decisiongate.core.text import counted, excerpt, to_json
 from pytest_decisiongate.data.definition import TableDefinition
-from pytest_decisiongate.data.frozen import BASE, CALIBRATION, Condition, Contents
+from pytest_decisiongate.data.doubts import doubts
+from pytest_decisiongate.data.frozen import BASE, CALIBRATION, Condition, Contents, Places
 from pytest_decisiongate.data.gold import GoldColumns
 from pytest_decisiongate.data.labels import folded, look_up, tidy
 from pytest_decisiongate.data.repeats import as_separate_draws, cluster_of, notes_on_repeats
 from pytest_decisiongate.data.tables import read_table
+from pytest_decisiongate.data.tables.paths import same_name
 from pytest_decisiongate.data.tables.rows import Row, Table, row_list
 
 _SPLITS = {
@@ -34,9 +36,11 @@ def read_rows(definition: TableDefinition, path: Path) -> list[Row]:
 
 def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
     """The suite's contents, in an order that does not depend on the order of the file."""
-    labels = {
-        name: GoldColumns(name, question, rows, definition.out_of_scope)
-        for name, question in definition.questions.items()
+    table = rows[0].table
+    _keep_nested_gold_from_the_model(definition, table)
+    labels = {name: GoldColumns(name, definition, rows) for name in definition.questions}
+    option_rows: dict[str, dict[str, list[int]]] = {
+        name: {option: [] for option in each.question.labels} for name, each in labels.items()
     }
     asked: dict[str, list[tuple[Row, Item]]] = {"test": [], CALIBRATION: []}
     training: list[Example] = []
@@ -46,19 +50,27 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
         if not gold:
             unlabelled.append(row.number)
             continue
+        for name, label in gold.items():
+            for option in members(labels[name].question.reject if label is None else label):
+                option_rows[name][option].append(row.number)
         split = look_up(row, definition.split, _SPLITS) if definition.split else "test"
         if split == "test" or (split == CALIBRATION and set(gold.values()) != {None}):
             asked[split].append((row, _item(row, definition, labels, gold)))
         elif in_scope := {name: label for name, label in gold.items() if label is not None}:
             training.append(Example(state_of(row, definition.state), in_scope))
-    items, calibration = (_identified(each, definition) for each in asked.values())
+    tested, calibrating = (_identified(each, definition.id) for each in asked.values())
+    items, calibration = [item for _, item in tested], [item for _, item in calibrating]
+    if definition.repeats != "copies":
+        items, calibration = as_separate_draws(items), as_separate_draws(calibration)
     if not any(label is not None for item in items for label in item.gold.values()):
         raise DecisionGateError(
-            f"{shown(rows[0].table.path)} has no rows to score: "
+            f"{shown(table.path)} has no rows to score: "
             "each is unlabelled, out of scope or for training."
         )
 
-    notes = list(rows[0].table.notes)
+    notes = [*table.notes, *_percentages(definition, table)]
+    for name, column in labels.items():
+        notes += _label_notes(name, definition, column, option_rows[name])
     if unlabelled:
         notes.append(
             f"skipped {counted(len(unlabelled), 'row')} with no label: {row_list(unlabelled)}"
@@ -74,16 +86,54 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
         notes.append(f"left out {counted(shared, 'calibration row')} in the cluster of an item")
     training.sort(key=lambda example: to_json([example.state, example.gold]))
     groups = {name: labels[name].groups() for name, q in definition.questions.items() if q.groups}
-    return replace(Contents.without_leaks(conditions, training, notes), groups=groups)
+    places = Places({item.id: row.number for row, item in tested}, option_rows)
+    return replace(
+        Contents.without_leaks(conditions, training, notes), groups=groups, places=places
+    )
 
 
-def _identified(asked: Sequence[tuple[Row, Item]], definition: TableDefinition) -> list[Item]:
+def _keep_nested_gold_from_the_model(definition: TableDefinition, table: Table) -> None:
+    for label in filter(table.nested.__contains__, definition.label_columns):
+        for state in definition.state:
+            if same_name(label).startswith(f"{same_name(state)}."):
+                raise DecisionGateError(
+                    f"the label {label!r} is inside the state {state!r}, so models would see it. "
+                    f"Name only the parts that they may see, such as '{state}.text'."
+                )
+
+
+def _percentages(definition: TableDefinition, table: Table) -> Iterator[str]:
+    """Soft gold is a number either way. Any other cell is text, and 15% is not 0.15."""
+    soft = {column for each in definition.questions.values() for column in each.soft_columns}
+    for column, numbers in table.percentages.items():
+        if column not in soft:
+            yield (
+                f"read percent cells in {column!r} as fractions, 0.15 for 15%: "
+                f"{row_list(numbers)}. To keep the sign, store them as text."
+            )
+
+
+def _label_notes(
+    name: str, definition: TableDefinition, column: GoldColumns, rows: Mapping[str, Sequence[int]]
+) -> Iterator[str]:
+    """Listing the `options` says that each is meant."""
+    question = definition.questions[name]
+    if question.options or question.type == "noul":
+        return
+    if column.is_multi_hot:
+        yield (
+            f"read the lists of 0 and 1 in {question.label_column(name)!r} by position, as labels "
+            f"0 to {len(rows) - 1}. To name them, list the `options` in that order in suite.toml."
+        )
+    else:
+        yield from doubts(name, rows, question, definition.unlabelled)
+
+
+def _identified(asked: Sequence[tuple[Row, Item]], id_column: str | None) -> list[tuple[Row, Item]]:
     """The items, each with an id of its own, in the order of the ids."""
-    if definition.id:
-        _check_ids(asked, definition.id)
-    items = [item for _, item in asked]
-    items = sorted(items if definition.id else _numbered(items), key=lambda item: item.id)
-    return items if definition.repeats == "copies" else as_separate_draws(items)
+    if id_column:
+        _check_ids(asked, id_column)
+    return sorted(asked if id_column else _numbered(asked), key=lambda pair: pair[1].id)
 
 
 def _item(
@@ -134,15 +184,14 @@ def _check_ids(tested: Sequence[tuple[Row, Item]], column: str) -> None:
             )
 
 
-def _numbered(items: Sequence[Item]) -> list[Item]:
+def _numbered(asked: Sequence[tuple[Row, Item]]) -> Iterator[tuple[Row, Item]]:
     """Tell apart the rows that have the same state, and so the same id."""
+
+    def content(pair: tuple[Row, Item]) -> str:
+        item = pair[1]
+        return to_json([item.gold, item.cluster, item.required, item.segments, item.soft])
+
     seen: Counter[str] = Counter()
-    numbered = []
-    for item in sorted(
-        items, key=lambda i: to_json([i.gold, i.cluster, i.required, i.segments, i.soft])
-    ):
+    for row, item in sorted(asked, key=content):
         seen[item.id] += 1
-        numbered.append(
-            item if seen[item.id] == 1 else replace(item, id=f"{item.id}-{seen[item.id]}")
-        )
-    return numbered
+        yield row, item if seen[item.id] == 1 else replace(item, id=f"{item.id}-{seen[item.id]}")

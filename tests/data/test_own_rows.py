@@ -199,7 +199,11 @@ def test_a_bad_file_gets_the_place_and_the_cause(build, name, content, message):
             "'billing' is not known. Did you mean 'biling'",
         ),
         ('state = "text"', 'options = ["access", "Access"]', "differ only in case"),
-        ('state = "text"', 'options = ["access", "other"]', "both `out_of_scope` and an option"),
+        (
+            'state = "text"',
+            'type = "score"\noptions = ["access", "other"]',
+            "both `out_of_scope` and an option",
+        ),
     ],
 )
 def test_a_bad_suite_file_gets_the_place_and_the_cause(build, keys, question, message):

@@ -36,7 +36,10 @@ def offering(question: Question, labels: Sequence[str]) -> Question:
     new = Question.choice(
         None, {label: texts[label] for label in labels}, neutral=is_neutral(question)
     )
-    return replace(question, keys=new.keys, labels=new.labels, descriptions=new.descriptions)
+    reject = question.reject if question.reject in labels else None
+    return replace(
+        question, keys=new.keys, labels=new.labels, descriptions=new.descriptions, reject=reject
+    )
 
 
 def is_neutral(question: Question) -> bool:

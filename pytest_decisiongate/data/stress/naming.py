@@ -68,7 +68,8 @@ def _of_choices(contents: Contents, definition: Definition) -> list[Condition]:
             return question
         pairs = zip(question.labels, question.descriptions, strict=True)
         options = {label: text or label for label, text in pairs}
-        return Question.choice(question.instructions, options, neutral=to_neutral)
+        new = Question.choice(question.instructions, options, neutral=to_neutral)
+        return replace(new, reject=question.reject)
 
     title = "neutral_keys" if to_neutral else "native_keys"
     references = (BASE, "retest") if "retest" in definition.stress else (BASE,)
@@ -88,7 +89,7 @@ def _as_two_rubrics(question: Question) -> Question | None:
         label: _without_polarity_word(text or "") or default
         for (label, text), default in zip(options, unsaid, strict=True)
     }
-    return Question.choice(question.instructions, rubrics)
+    return replace(Question.choice(question.instructions, rubrics), reject=question.reject)
 
 
 def _without_polarity_word(rubric: str) -> str:

@@ -16,12 +16,14 @@ def conditions(contents: Contents, definition: Definition) -> list[Condition]:
         name
         for item in items
         for name, gold in item.gold.items()
-        if gold is None and item.questions[name].type == "choice"
+        if gold is None
+        and item.questions[name].type == "choice"
+        and not item.questions[name].reject
     }
     if not names:
         raise Unsuitable(
-            "a choice question with out-of-scope rows. Set `out_of_scope` in suite.toml to their "
-            "label"
+            "a choice question with out-of-scope rows and no option for them. Set `out_of_scope` "
+            "in suite.toml to their label and leave it out of the `options`"
         )
     label = getattr(definition, "out_of_scope", None) or "oos"
 

@@ -1,7 +1,8 @@
 """Rows from lists of cells, with a header somewhere near the top. Cells are text."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import eq
 
@@ -56,7 +57,7 @@ def rows(table: Table, records: Iterator[list[str]]) -> Iterator[Row]:
     # An index column has no name and comes first; unnamed columns at the end must stay empty.
     width = max(place + 1 for place, name in enumerate(names) if name)
     remarks: dict[str, list[int]] = defaultdict(list)
-    by_length: dict[int, list[int]] = defaultdict(list)
+    by_length: dict[int, array[int]] = defaultdict(lambda: array("I"))
     for number, cells in below:
         if not "".join(cells).strip():
             continue
@@ -64,7 +65,11 @@ def rows(table: Table, records: Iterator[list[str]]) -> Iterator[Row]:
             continue
         if is_text:
             if len(cells) > width and any(map(str.strip, cells[width:])):
-                raise table.error(number, _too_wide(width))
+                raise table.error(
+                    number,
+                    f"it has more cells than the header's {width}. "
+                    "Put a cell that holds the delimiter in quotes, or name the extra column.",
+                )
             by_length[len(cells)].append(number)
         cells += [""] * (width - len(cells))
         row = Row(table, number, {column: cells[place] for column, place in places})
@@ -88,18 +93,20 @@ def _hint(titles: Sequence[str]) -> str:
     return " If these are not its columns, name the `delimiter` (--delimiter)."
 
 
-def _too_wide(width: int) -> str:
-    return (
-        f"it has more cells than the header's {width}. "
-        "Put a cell that holds the delimiter in quotes, or name the extra column."
-    )
-
-
-def _check_lengths(table: Table, by_length: dict[int, list[int]], header: int, width: int) -> None:
+def _check_lengths(
+    table: Table, by_length: Mapping[int, Sequence[int]], header: int, width: int
+) -> None:
     """An empty last cell hides a shift, unless the other rows show how long a row should be."""
     usual = max(by_length, key=lambda length: (len(by_length[length]), -length), default=0)
     if long := [rows[0] for length, rows in by_length.items() if length > max(usual, header)]:
-        raise table.error(min(long), _too_wide(header))
+        raise table.error(
+            min(long),
+            f"it has more cells than the header's {header}, and the last is empty. Put a cell "
+            "that holds the delimiter in quotes, or remove the delimiter at the end.",
+        )
+    if usual > header and header in by_length:
+        cause = "as when a cell holds the delimiter and is not in quotes"
+        table.notes.append(f"more cells than the header, {cause}: {row_list(by_length[usual])}")
     if short := sorted(chain(*(rows for length, rows in by_length.items() if length < width))):
         cause = "as after a line break that is not in quotes"
         table.notes.append(f"fewer cells than the header, {cause}: {row_list(short)}")

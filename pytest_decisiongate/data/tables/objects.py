@@ -17,6 +17,8 @@ from pytest_decisiongate.core.files import read_bytes, shown
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.data.tables.paths import inside, same_name, splits
 from pytest_decisiongate.data.tables.rows import (
+    CONFLICT,
+    CONFLICT_MARKER,
     MAX_DEPTH,
     MAX_ROWS,
     MAX_UNPACKED_BYTES,
@@ -50,13 +52,13 @@ def json_lines(table: Table) -> Numbered:
 
 def json_array(table: Table) -> Numbered:
     count_line_ends(table)
-    text = io.StringIO(newline="")
+    read: list[str] = []
     try:
-        text.writelines(lines(table, limit=MAX_UNPACKED_BYTES))
+        for line in lines(table, limit=MAX_UNPACKED_BYTES):
+            read.append(line)
     except BadLine as problem:
-        line = text.getvalue().count("\n") + 1
-        raise DecisionGateError(f"{shown(table.path)}, line {line}: {problem}") from None
-    objects = _parse(table, text.getvalue(), None)
+        raise DecisionGateError(f"{shown(table.path)}, line {len(read) + 1}: {problem}") from None
+    objects = _parse(table, "".join(read), None)
     if isinstance(objects, dict):  # An API's export wraps its rows, as in {"data": [...]}.
         lists = [each for each in objects.values() if isinstance(each, list) and each]
         objects = lists[0] if len(lists) == 1 else None
@@ -123,6 +125,10 @@ def _parse(table: Table, text: str, number: int | None) -> Any:
     except RecursionError:
         raise DecisionGateError(f"{where}: {_TOO_DEEP}") from None
     except ValueError as error:
+        if marker := CONFLICT_MARKER.search(text):
+            line = text.count("\n", 0, marker.start()) + 1
+            where += "" if number else f", line {line}"
+            raise DecisionGateError(f"{where}: {CONFLICT}") from None
         hint = " A file with one object a line must end in .jsonl, and one with a list in .json."
         raise DecisionGateError(f"{where}: not valid JSON ({error}).{hint}") from None
 

@@ -18,6 +18,10 @@ MAX_ROW_BYTES = 4 * 2**20
 MAX_UNPACKED_BYTES = 2**30
 MAX_DEPTH = 64
 TOO_LONG = "it is over 4 MB, the limit for a row. Shorten or remove it."
+CONFLICT = (
+    "it is the marker of a git merge conflict. Keep the rows you want, and remove the markers."
+)
+CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) .*$", re.MULTILINE)
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s?(%?)")
 
 
@@ -34,14 +38,12 @@ class Table:
     encoding: str | None = None
     sheet: str | None = None
     delimiter: str | None = None
-    percent_signs: bool = True
-    """Whether a workbook's 15% is read so, or as 0.15."""
     notes: list[str] = field(default_factory=list)
     """What reading found that the user should know."""
     nested: set[str] = field(default_factory=set)
     """The columns that reading found inside another."""
     percentages: dict[str, list[int]] = field(default_factory=dict)
-    """By column, the rows that a workbook shows as a percentage."""
+    """By column, the rows in which a workbook shows 0.15 as 15%."""
 
     @property
     def is_gzip(self) -> bool:

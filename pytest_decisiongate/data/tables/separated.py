@@ -8,13 +8,23 @@ from itertools import dropwhile, islice
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.text import counted
-from pytest_decisiongate.data.tables.grids import ROWS_ABOVE_HEADER, likeness
-from pytest_decisiongate.data.tables.rows import MAX_ROW_BYTES, MAX_ROWS, TOO_LONG, Table, row_list
+from pytest_decisiongate.data.tables.grids import ROWS_ABOVE_HEADER
+from pytest_decisiongate.data.tables.paths import same_name, splits
+from pytest_decisiongate.data.tables.rows import (
+    CONFLICT,
+    CONFLICT_MARKER,
+    MAX_ROW_BYTES,
+    MAX_ROWS,
+    TOO_LONG,
+    Table,
+    row_list,
+)
 from pytest_decisiongate.data.tables.source import BadLine, count_line_ends, lines
 
-# A column's name holds a comma far more often than any of the others.
+# Ties go to the earlier: a column's name holds a comma far more often than any of the others.
 _DELIMITERS = "\t;|,"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+_HEADER_SAMPLED = 5000
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _LINE_END = re.compile(r"\r\n?|\n")
 _STRAY_QUOTE = 'Quote the cell, and write " inside it as "".'
@@ -44,6 +54,8 @@ def _checked(table: Table, records: Iterator[list[str]], delimiter: str) -> Iter
         for number, cells in enumerate(records, start=1):
             joined = "".join(cells)
             table.check_size(number, joined)
+            if len(cells) == 1 and CONFLICT_MARKER.fullmatch(joined):
+                raise table.error(number, CONFLICT)
             if ("\n" in joined or "\r" in joined) and (rows := _rows_within(cells, delimiter)):
                 swallowing[number] = rows
             yield cells
@@ -64,7 +76,8 @@ def _rows_within(cells: list[str], delimiter: str) -> int:
     for place, cell in enumerate(cells):
         found = [line.count(delimiter) for line in _LINE_END.split(cell) if line.strip()]
         whole = [len(cells) - 1 - place, *[len(cells) - 1] * (len(found) - 2), place]
-        if len(cells) > 1 and found == whole:
+        # In prose, a space or a line break follows each comma.
+        if found == whole and re.search(rf"{re.escape(delimiter)}\S", cell):
             return len(found)
     return 0
 
@@ -78,20 +91,32 @@ def _delimiter(table: Table) -> str:
                 "space or tab."
             )
         return named
-    # The header is the one line that holds no free text, which misleads a sniffer.
+    header = _header_line(table)
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    found: dict[int, str] = {}
-    with suppress(BadLine):
+    sniffer.preferred = sorted(_DELIMITERS, key=header.count, reverse=True)
+    try:
+        return sniffer.sniff(header, _DELIMITERS).delimiter
+    except csv.Error:  # It has one column.
+        return ","
+
+
+def _header_line(table: Table) -> str:
+    """The sniffer's sample. Free text, decimal commas and a title would all mislead it."""
+
+    def fields(text: str) -> str:
+        return "|" + "|".join(map(same_name, re.split(f'[{_DELIMITERS}"]', text))) + "|"
+
+    def likeness(line: str) -> tuple[int, bool]:
+        found = fields(line)
+        named = sum(any(name in found for name in spellings) for spellings in columns)
+        return named, any(each in line for each in _DELIMITERS)
+
+    columns = [[fields(name) for name, _ in splits(c)] for c in (*table.columns, *table.optional)]
+    top: list[str] = []
+    with suppress(BadLine):  # Reading the rows reports it, with its number.
         for line in islice(lines(table), ROWS_ABOVE_HEADER):
-            with suppress(csv.Error):
-                delimiter = sniffer.sniff(line[:2000].rstrip("\r\n"), _DELIMITERS).delimiter
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                required, optional, _ = likeness(cells, table)
-                found.setdefault(required + optional, delimiter)
-                if required == len(table.columns) > 1:
-                    return delimiter
-    return found[max(found)] if found and (max(found) or len(table.columns) != 1) else ","
+            top.append(line[:_HEADER_SAMPLED].rstrip("\r\n"))
+    return max(top, key=likeness, default="")
 
 
 def _quotes_are_text(table: Table) -> bool:

@@ -21,7 +21,7 @@ _BYTE_ORDER_MARKS = {
 }
 # Text is decoded a block ahead of the rows. Marking a bad byte lets its own row report it.
 _BAD_BYTE = "\udfff"
-codecs.register_error(__name__, lambda error: (_BAD_BYTE, error.end))  # type: ignore[attr-defined]
+codecs.register_error(__name__, lambda error: (_BAD_BYTE, error.end))
 
 
 class BadLine(Exception):

@@ -28,7 +28,7 @@ def workbook(table: Table) -> Iterator[list[str]]:
             sheet = _choose_sheet(book.worksheets, table)
             formulas = _formulas(content, sheet.title)
             for number, cells in enumerate(_cells(sheet), start=1):
-                texts = [_text(cell, table) for cell in cells]
+                texts = list(map(_text, cells))
                 # A formula that gave empty text has the type "str". One never run looks unused.
                 if unsure := [n for n, cell in enumerate(cells) if _may_be_formula(cell)]:
                     places = next(places for row, places in formulas if row == number)
@@ -73,7 +73,7 @@ def _choose_sheet(sheets: Sequence[Any], table: Table) -> Any:
 
     def best_header(sheet: Any) -> tuple[int, int, int]:
         top = islice(_cells(sheet), ROWS_ABOVE_HEADER)
-        rows = ([_text(cell, table) for cell in cells] for cells in top)
+        rows = (list(map(_text, cells)) for cells in top)
         return max((likeness(cells, table) for cells in rows), default=(0, 0, 0))
 
     headers = dict(zip(titles, map(best_header, sheets), strict=True))
@@ -96,7 +96,7 @@ def _cells(sheet: Any) -> Iterator[Sequence[Any]]:
     yield from sheet.iter_rows()
 
 
-def _text(cell: Any, table: Table) -> str:
+def _text(cell: Any) -> str:
     """What a person sees in the cell, as far as a label or a state depends on it."""
     from openpyxl.utils.escape import unescape
 
@@ -109,6 +109,6 @@ def _text(cell: Any, table: Table) -> str:
         return "" if value is None else str(value).upper() if type(value) is bool else str(value)
     text = str(int(value) if value == int(value) else value)
     if "%" in cell.number_format and "%" in _LITERAL_TEXT.sub("", cell.number_format):
-        return Percent(f"{value * 100:.15g}%" if table.percent_signs else text)
+        return Percent(text)
     is_padded = set(cell.number_format) == {"0"} and value == int(value)
     return text.zfill(len(cell.number_format)) if is_padded else text
