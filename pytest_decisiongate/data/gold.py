@@ -8,7 +8,7 @@ from functools import cache
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.question import YES_OR_NO, Label, Question
-from pytest_decisiongate.core.text import counted
+from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.core.validation import InvalidProbabilities, read_distribution
 from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.labels import folded, listed, look_up, structured, tidy
@@ -156,10 +156,15 @@ class GoldColumns:
                 spellings.setdefault(folded(text), text)
         if self._definition.type != "score":
             return [spellings[key] for key in sorted(spellings)]
-        if not all(re.fullmatch(r"-?\d{1,9}", text) for text in spellings):
-            raise DecisionGateError(
-                f"the levels of question {self._name!r} are not whole numbers, so their order is "
-                "unknown. List them in its `options` in suite.toml, lowest first."
+        if words := {text for text in spellings if not re.fullmatch(r"-?\d{1,9}", text)}:
+            row, word = next(
+                (row, text) for row in rows for text in self._typed([row]) if folded(text) in words
+            )
+            raise row.error(
+                self._column or self._soft_columns[0],
+                f"the levels of question {self._name!r} are not whole numbers, as "
+                f"{excerpt(word, 40)!r} shows, so their order is unknown. Correct it, or list the "
+                "levels as `options` in suite.toml, lowest first.",
             )
         return sorted(spellings.values(), key=int)
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 import tomllib
@@ -202,3 +203,70 @@ def test_a_failure_to_write_leaves_nothing_half_done(project):
     project.write("evals", "a file where the folder should be")
     before = files(project)
     assert (project.decisiongate(*INIT).status, files(project)) == (2, before)
+
+
+@pytest.mark.parametrize(
+    ("answer", "understood"),
+    [
+        (("--unlabelled", "-1"), "3 rows to score Question team, a choice with 3 options"),
+        (("--out-of-scope=-1",), "2 (1), 1 out of scope"),
+        (("--unlabelled=",), "4 rows to score Question team, a choice with 4 options"),
+    ],
+)
+def test_init_asks_what_minus_one_means(project, answer, understood):
+    project.write("Support Tickets.csv", "text,team\na,0\nb,1\nc,-1\nd,2")
+    before, asked = files(project), project.decisiongate(*INIT)
+    assert (asked.status, files(project)) == (2, before)
+    assert "what does the label -1 of 'team' mean, in row 4?" in asked.text
+    assert understood in project.decisiongate(*INIT, *answer).text
+    assert project.decisiongate("freeze").output.count("may mean") == 0
+    assert project.decisiongate("verify").status == 0
+
+
+def test_minus_one_on_a_scale_around_zero_is_only_pointed_out(project):
+    project.write("Support Tickets.csv", "text,team\na,0\nb,1\nc,-1")
+    result = project.decisiongate(*INIT)
+    assert (result.status, "may mean that there is no label" in result.text) == (0, True)
+
+
+def test_the_settings_for_reading_reach_the_suite_file(project):
+    rows = "text^team^hot\ncafé^x#y^[0 0 1]\nb^z^[1 1 0]\n".encode("cp1252")
+    (project.root / "tickets.csv.gz").write_bytes(gzip.compress(rows))
+    settings = ("--label=hot", "--encoding=windows-1252", "--delimiter=^", "--separator=#")
+    result = project.decisiongate("init", "tickets.csv.gz", *INIT[2:], *settings)
+    assert result.text.count("a multi with 3 options") == 2
+    assert "tickets: matches its manifest" in project.decisiongate("verify").text
+
+
+def test_a_nested_label_gives_its_question_the_telling_part_of_its_path(project):
+    rows = [{"text": x, "expect": {"team": x}, "intent": {"name": x}} for x in "ab"]
+    project.write("log.json", json.dumps(rows))
+    project.decisiongate(
+        "init", "log.json", "--state=text", "--label=expect.team", "--label=intent.name"
+    )
+    questions = tomllib.loads((project.root / "fixtures/log/suite.toml").read_text())["questions"]
+    assert {name: each["label"] for name, each in questions.items()} == {
+        "team": "expect.team",
+        "intent": "intent.name",
+    }
+    assert project.decisiongate("verify").status == 0
+
+
+def test_an_out_of_scope_option_is_offered_and_scored(project):
+    project.write("Support Tickets.csv", "\n".join(["text,team", *tickets(30)]))
+    project.decisiongate(*INIT, "--out-of-scope=bugs")
+    path = project.root / "fixtures/support_tickets/suite.toml"
+    path.write_text(path.read_text() + 'options = ["access", "billing", "bugs"]\n')
+    assert "new option 'bugs' of 'team', in 10 rows" in project.decisiongate("freeze").text
+    project.write(
+        "app.py",
+        f"""
+        def decide(state, questions):
+            options = questions["team"]["criteria"]
+            return {{"team": {{n: float(state.split()[0] in {WORDS}[n]) for n in options}}}}
+        """,
+    )
+    models = ("--model=python:app:decide", "--model=tfidf")
+    assert project.pytest("evals", *models, "--dg-report=report").status == 0
+    found = {card["measures"]["false_acceptance"]["value"] for card in project.scorecards()}
+    assert found == {0, 1}

@@ -57,3 +57,20 @@ def test_a_threshold_that_an_earlier_test_chose_is_verified_by_what_it_accepts(s
     result = stored.decisiongate("verify", "report")
     assert result.status == 1, result
     assert "thresholds[0].empirical.sample_coverage is" in result.text
+
+
+def test_a_suite_from_a_windows_1252_file_matches_once_its_encoding_is_named(project):
+    """Commit 9871ce0, which wrote this manifest and baseline, guessed the encoding."""
+    shutil.copytree(Path(__file__).with_name("windows_1252"), project.root, dirs_exist_ok=True)
+    (project.root / "evals/test_tickets.txt").rename(project.root / "evals/test_tickets.py")
+    refused = project.decisiongate("verify")
+    assert (refused.status, "tickets.csv, row 2: it is not UTF-8" in refused.text) == (2, True)
+
+    step = 'encoding = "windows-1252"'
+    assert step in refused.text
+    path = project.root / "fixtures/tickets/suite.toml"
+    path.write_bytes(f"{step}\n".encode() + path.read_bytes())
+    assert "matches its manifest" in project.decisiongate("verify").text
+    result = project.pytest("evals", "-m", "gate", "--model=recorded:log.csv,name=sample", CI="1")
+    assert result.outcomes == {"passed": 1}, result
+    assert "the answers are the baseline's" in result.text

@@ -155,7 +155,7 @@ four,,test,,,
         (
             "r.csv",
             CLEAN + "x,billing,no,high\n",
-            "levels of question 'level' are not whole numbers",
+            "row 7, column 'level': the levels .* are not whole numbers, as 'high'",
         ),
         ("r.csv", CLEAN.replace("access", "billing"), "question 'team' has 1 option,"),
         ("r.csv", CLEAN + "".join(f"x,t{n},no,1\n" for n in range(999)), "1,001 options"),
