@@ -113,8 +113,10 @@ def test_gzip(table, name):
     [
         ("r.csv.gz", lambda: CSV + "a,b\n" * 1_000_100, "more than 1,000,000 rows"),
         ("r.jsonl.gz", lambda: '{"text": "a"}\n' * 1_000_001, "more than 1,000,000 rows"),
+        # Never closed, so it is refused for its length only if that is done before it is parsed.
+        ("r.json.gz", lambda: "[" + "{}," * 5_000_000, "more than 1,000,000 rows"),
         ("r.csv.gz", lambda: CSV + "x" * 2**23, "row 4: it is over 4 MB"),
-        ("r.csv.gz", lambda: CSV + '"' + "x\n" * 5_000_000, "more than 1,000,000 rows|over 4 MB"),
+        ("r.csv.gz", lambda: CSV + '"' + f"{'x' * 999}\n" * 9000, "row 4: it is over 4 MB"),
     ],
 )
 def test_the_limits_hold_after_unpacking(table, name, content, message):

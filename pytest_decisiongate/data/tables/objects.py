@@ -58,16 +58,35 @@ def json_array(table: Table) -> Numbered:
             read.append(line)
     except BadLine as problem:
         raise DecisionGateError(f"{shown(table.path)}, line {len(read) + 1}: {problem}") from None
-    objects = _parse(table, "".join(read), None)
-    if isinstance(objects, dict):  # An API's export wraps its rows, as in {"data": [...]}.
-        lists = [each for each in objects.values() if isinstance(each, list) and each]
-        objects = lists[0] if len(lists) == 1 else None
+    text = "".join(read)
+    _check_beginnings(table, text)
+    objects = _unwrapped(_parse(table, text, None))
     if not isinstance(objects, list):
         raise DecisionGateError(
             f"{shown(table.path)} must hold one list, of an object for each row."
         )
     table.check_length(len(objects))
     return _measured(table, enumerate(objects, start=1))
+
+
+def _unwrapped(document: Any) -> Any:
+    """An API's export wraps its rows, as in {"data": [...]}."""
+    if not isinstance(document, dict):
+        return document
+    lists = [each for each in document.values() if isinstance(each, list) and each]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _check_beginnings(table: Table, text: str) -> None:
+    """Parsing ten times too many rows, only to refuse them, would take gigabytes."""
+    if (braces := text.count("{")) <= 2 * MAX_ROWS:
+        return
+    end = len(text) // braces * 2 * MAX_ROWS
+    with suppress(ValueError):
+        while end < len(text) // 2:
+            if isinstance(rows := _unwrapped(from_json(text[:end], allow_partial=True)), list):
+                table.check_length(len(rows))
+            end *= 2
 
 
 def parquet(table: Table) -> Numbered:
