@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pytest_decisiongate.core.backend import Reply
-from pytest_decisiongate.core.distribution import Distribution, Pick
+from pytest_decisiongate.core.distribution import Distribution
 from pytest_decisiongate.core.errors import suggest
 from pytest_decisiongate.core.question import Label, Question
 from pytest_decisiongate.core.secrets import redact, redact_recurring, redacted_version
@@ -52,7 +52,7 @@ class Answer:
                 unanswered[name] = redact(str(reply.unanswered[name]))
             elif name not in reply.probabilities:
                 unanswered[name] = "invalid: the reply leaves this question out"
-            elif isinstance(returned := reply.probabilities[name], Pick):
+            elif isinstance(returned := reply.probabilities[name], Distribution):
                 distributions[name] = returned
             else:
                 try:

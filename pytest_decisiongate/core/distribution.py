@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from pytest_decisiongate.core.question import Label
@@ -47,6 +47,11 @@ class Distribution:
     def probability_of(self, label: Label) -> float:
         return self._probability(self.values, label)
 
+    def picking(self, label: Label) -> Self:
+        """With this label as the prediction, though it may not be the likeliest."""
+        confidence = round(self.probability_of(label), DECIMALS)
+        return replace(self, predicted=label, confidence=confidence)
+
     def scaled(self, scaling: Scaling) -> Self:
         if scaling.temperature == 1 and not scaling.zero:
             return self
@@ -82,7 +87,7 @@ class Independent(Distribution):
 
 @dataclass(frozen=True)
 class Pick(Distribution):
-    """A logged label with its confidence, and no other probability."""
+    """A logged label with its confidence, which is NaN if none was logged, and nothing else."""
 
     rejects: bool = False
     """Whether the label is the suite's word for out of scope."""

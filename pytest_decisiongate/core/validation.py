@@ -3,7 +3,6 @@
 import math
 from array import array
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pytest_decisiongate.core.distribution import DECIMALS, Distribution, Independent
@@ -36,9 +35,7 @@ def read_distribution(returned: Any, question: Question) -> Distribution:
         raise InvalidProbabilities("every probability is 0")
 
     total = math.fsum(values)
-    # Any value may have been rounded down, but a zero cannot have been rounded up.
-    roundable = len(values) if total < 1 else len(values) - zeros
-    if abs(total - 1) > max(roundable * step / 2, ARITHMETIC_SLACK) + NOISE:
+    if not _is_one(total, len(values), zeros, step):
         raise InvalidProbabilities(f"the probabilities sum to {total:.3f}")
 
     if abs(total - 1) > TIE:
@@ -48,6 +45,17 @@ def read_distribution(returned: Any, question: Question) -> Distribution:
     top, labels = _top(values), question.labels
     confidence, adjusted = round(values[top], DECIMALS), abs(total - 1) > NOISE
     return Distribution(labels, array("d", values), labels[top], confidence, step, adjusted)
+
+
+def sums_to_one(values: Sequence[float]) -> bool:
+    """As nearly as rounding explains."""
+    return _is_one(math.fsum(values), len(values), values.count(0.0), _rounding_step(values))
+
+
+def _is_one(total: float, count: int, zeros: int, step: float) -> bool:
+    # Any value may have been rounded down, but a zero cannot have been rounded up.
+    roundable = count if total < 1 else count - zeros
+    return abs(total - 1) <= max(roundable * step / 2, ARITHMETIC_SLACK) + NOISE
 
 
 def is_probability(value: Any) -> bool:
@@ -70,8 +78,7 @@ def _independent(values: list[float], step: float, question: Question) -> Indepe
     chosen = [label for label, value in zip(labels, values, strict=True) if value >= 0.5 - TIE]
     if not chosen and question.if_none == "top":
         chosen = [labels[_top(values)]]
-    answer = Independent(labels, array("d", values), tuple(sorted(chosen)), 0, step)
-    return replace(answer, confidence=round(answer.probability_of(answer.predicted), DECIMALS))
+    return Independent(labels, array("d", values), (), 0, step).picking(tuple(sorted(chosen)))
 
 
 def _top(values: Sequence[float]) -> int:

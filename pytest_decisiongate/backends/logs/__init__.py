@@ -1,0 +1,1 @@
+"""The one reader of logged answers, behind `decisiongate score` and `recorded:`."""
