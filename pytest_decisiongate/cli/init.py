@@ -6,28 +6,25 @@ import shlex
 import unicodedata
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pytest_decisiongate.benchmarks import BENCHMARKS, find_benchmark
 from pytest_decisiongate.cli import templates
+from pytest_decisiongate.cli.columns import FORMATS, add_column_flags, add_flag, label_flags
 from pytest_decisiongate.cli.shared import say
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.item import LazyItem
-from pytest_decisiongate.core.question import YES_OR_NO, Question, QuestionType, members
+from pytest_decisiongate.core.question import Question, members
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data import own_rows
 from pytest_decisiongate.data.definition import DEFAULT_SEED, TableDefinition
-from pytest_decisiongate.data.doubts import is_stray_minus_one
 from pytest_decisiongate.data.frozen import Contents
-from pytest_decisiongate.data.labels import folded, structured
 from pytest_decisiongate.data.manifest import Manifest
-from pytest_decisiongate.data.multi_hot import hot_width
 from pytest_decisiongate.data.repeats import mostly_repeats
-from pytest_decisiongate.data.tables.rows import Row, row_list
 from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.run.project import (
     EVALS,
@@ -37,65 +34,27 @@ from pytest_decisiongate.run.project import (
     is_suite_name,
 )
 
-_INSTRUCTIONS = {
-    "choice": "Which {} fits best?",
-    "score": "Rate the {}.",
-    "noul": "Does this apply: {}?",
-    "multi": "Which {} apply?",
-}
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _WHICH_REPEATS = (
     "most rows of {file} repeat the state of an earlier row. Which are they?\n"
     "  --repeats traffic  real requests, which came in that often. Each counts as evidence\n"
     "  --repeats copies   rows that were copied, as to balance the labels. Each state counts once"
 )
-_HOLDERS = ("name", "label", "labels", "value", "id")
 _OPTIONS_SHOWN = 30
-_OWN_WORDS = ({"yes", "no"}, {"y", "n"}, {"0", "1"})
 
 
 def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
     parser = add_parser("init", help="make a suite and its eval from labelled rows or a benchmark")
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument(
-        "file",
-        nargs="?",
-        type=Path,
-        metavar="FILE",
-        help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet. Text may be gzipped",
-    )
+    source.add_argument("file", nargs="?", type=Path, metavar="FILE", help=FORMATS)
     source.add_argument("--benchmark", metavar="NAME", help=f"one of: {', '.join(BENCHMARKS)}")
     source.add_argument("--adapter", action="store_true", help="set up `pytest evals -m adapter`")
-
-    def add(flag: str, metavar: str, meaning: str, *, repeatable: bool = False) -> None:
-        if repeatable:
-            parser.add_argument(
-                flag, metavar=metavar, action="append", default=[], help=f"{meaning}; repeatable"
-            )
-        else:
-            parser.add_argument(flag, metavar=metavar, help=meaning)
-
-    add("--state", "COL", "what the model sees", repeatable=True)
-    add("--label", "COL", "the right answer, which names a question", repeatable=True)
-    add("--instructions", "TEXT", "the question's wording, one for each --label", repeatable=True)
-    add(
-        "--type",
-        "TYPE",
-        f"{', '.join(get_args(QuestionType))}, one for each --label",
-        repeatable=True,
-    )
-    add("--name", "NAME", "the suite's name. Default: the file's")
-    add("--id", "COL", "unique ids. Default: ids come from the state")
-    add("--out-of-scope", "VALUE", "the label of rows that no option fits")
-    add("--unlabelled", "VALUE", "what marks a row with no label, such as -1", repeatable=True)
-    add("--separator", "TEXT", "between the labels in a cell of a multi. Default: ; | or ,")
-    add("--split", "COL", "train, calibration or test. Default: every row is scored")
-    add("--cluster", "COL", "groups the rows that depend on each other")
-    add("--repeats", "KIND", "what rows with the same state are: traffic, or copies")
-    add("--segment", "COL", "a column to measure apart", repeatable=True)
-    add("--sheet", "NAME", "the sheet of a workbook")
-    add("--encoding", "NAME", "if the file is not UTF-8, such as windows-1252")
-    add("--delimiter", "CHAR", "between the cells of a row. Default: detected")
+    add_column_flags(parser)
+    meaning = "the question's wording, one for each --label"
+    add_flag(parser, "--instructions TEXT", meaning, repeatable=True)
+    add_flag(parser, "--name NAME", "the suite's name. Default: the file's")
+    add_flag(parser, "--split COL", "train, calibration or test. Default: every row is scored")
+    add_flag(parser, "--repeats KIND", "what rows with the same state are: traffic, or copies")
     parser.set_defaults(run=_init)
 
 
@@ -104,7 +63,7 @@ def _init(options: Namespace) -> int:
     root = _root_for(project)
     if options.adapter:
         return _init_adapter(root, is_project=Project.at(root) is not None)
-    name = options.name or options.benchmark or _name_from(options.file)
+    name = options.name or options.benchmark or name_from(options.file)
     benchmark = find_benchmark(options.benchmark) if options.benchmark else None
     if benchmark and (options.state or options.label):
         raise DecisionGateError("--state and --label are for a FILE, not for --benchmark.")
@@ -184,7 +143,7 @@ def _write_all(files: dict[Path, str]) -> str:
     return "\n  ".join(["Wrote", *map(shown, sorted(files))])
 
 
-def _name_from(file: Path) -> str:
+def name_from(file: Path) -> str:
     stem = Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
     plain = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode()
     name = re.sub(r"[^a-z0-9]+", "_", plain.lower()).strip("_")[:50]
@@ -196,11 +155,6 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
         raise DecisionGateError(
             "name the column that the model sees with --state, and the right answer's with --label."
         )
-    for flag, values in (("--instructions", options.instructions), ("--type", options.type)):
-        if values and len(values) != len(options.label):
-            raise DecisionGateError(
-                f"give one {flag} for each --label, in the same order, or none."
-            )
     keys = ["id", "out_of_scope", "split", "cluster", "repeats", "state"]
     keys += ["sheet", "encoding", "delimiter"]
     table: dict[str, Any] = {key: getattr(options, key) for key in keys} | {
@@ -210,67 +164,22 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
         "questions": {label: {"label": label} for label in options.label},
     }
     rows = own_rows.read_rows(validated(TableDefinition, table, "init"), options.file)
-    table["questions"] = {}
-    names = _question_names(options.label, rows[0].table.nested)
-    for number, (question, label) in enumerate(zip(names, options.label, strict=True)):
-        kind = options.type[number] if options.type else _likely_type(rows, label, options)
-        wording = _INSTRUCTIONS.get(kind, "").format(question.replace("_", " "))
-        instructions = options.instructions[number] if options.instructions else wording
-        asked = {"label": label, "type": kind, "instructions": instructions}
-        asked |= {"blank": "none", "separator": options.separator} if kind == "multi" else {}
-        table["questions"][question] = asked
+    flags = label_flags(options)
+    table["questions"] = flags.questions(dict.fromkeys(flags.columns, rows), rows[0].table.nested)
     definition = validated(TableDefinition, table, "init")
     contents = own_rows.build(definition, rows)
     if not definition.repeats and mostly_repeats(contents.base):
         raise DecisionGateError(_WHICH_REPEATS.format(file=shown(options.file)))
-    if contents.places and not options.unlabelled:
-        _ask_about_minus_one(contents.places.options)
-    labels = dict.fromkeys(names, ()) | {
+    if contents.places:
+        flags.ask_about_minus_one(contents.places.options)
+    labels = dict.fromkeys(definition.questions, ()) | {
         question: asked.labels for question, asked in _questions_in(contents).items()
     }
     return contents, templates.suite_file(name, definition, labels)
 
 
-def _question_names(columns: Sequence[str], nested: Collection[str]) -> list[str]:
-    """A log answers `team`, not `expected.team`, and `intent`, not `intent.name`."""
-
-    def name(path: str) -> str:
-        telling = [p for p in path.split(".") if not p.isdigit() and p.lower() not in _HOLDERS]
-        return (telling or [path])[-1]
-
-    names = [name(column) if column in nested else column for column in columns]
-    return names if len(set(names)) == len(names) else list(columns)
-
-
-def _ask_about_minus_one(questions: Mapping[str, Mapping[str, Sequence[int]]]) -> None:
-    for name, rows in questions.items():
-        if is_stray_minus_one(rows):
-            raise DecisionGateError(
-                f"what does the label -1 of {name!r} mean, in {row_list(rows['-1'])}? "
-                "Run init again with one of these:\n"
-                "  --unlabelled=-1    the row has no label, and is skipped\n"
-                "  --out-of-scope=-1  no option fits the row\n"
-                '  --unlabelled=""    it is a label like the others'
-            )
-
-
 def _questions_in(contents: Contents) -> dict[str, Question]:
     return {name: asked for item in contents.base for name, asked in item.questions.items()}
-
-
-def _likely_type(rows: Sequence[Row], column: str, options: Namespace) -> QuestionType:
-    """A choice among the labels as they are, unless the cells cannot mean that."""
-    if any(isinstance(structured(row, column), list) for row in rows):
-        return "multi"
-    texts = {row.text(column) for row in rows}
-    if options.separator and any(options.separator in text for text in texts):
-        return "multi"
-    if any(text.startswith(("[", "(")) for text in texts) and hot_width(rows, column):
-        return "multi"
-    spellings = set(map(folded, texts)) - {"", *map(folded, options.unlabelled)}
-    if spellings <= YES_OR_NO.keys() and len(spellings) > 1 and spellings not in _OWN_WORDS:
-        return "noul"
-    return "choice"
 
 
 def _relative(file: Path, folder: Path) -> str:

@@ -16,12 +16,14 @@ from pytest_decisiongate.cli import (
     overlap,
     policy,
     report,
+    score,
     verify,
 )
 from pytest_decisiongate.cli.shared import say_error
 from pytest_decisiongate.core.errors import DecisionGateError
 
 _COMMANDS = (
+    score.add_score,
     init.add_init,
     listing.add_suites,
     listing.add_models,
@@ -39,7 +41,8 @@ _COMMANDS = (
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits 0 when all is well, 1 when a check fails and 2 when it could not be made."""
     parser = argparse.ArgumentParser(
-        prog="decisiongate", description="Prepare suites and policies. Never asks a model."
+        prog="decisiongate",
+        description="Score files, and prepare suites and policies. Never asks a model.",
     )
     parser.add_argument("--version", action="version", version=version("pytest-decisiongate"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -125,7 +125,9 @@ def _suite_lines(
                 yield f"separator = {_quoted(question.separator)}"
             yield 'blank = "none"  # an empty cell has no labels; "skip" leaves the row out'
             yield 'if_none = "empty"  # when no label reaches 0.5; "top" takes the likeliest'
-        if len(options[question_name]) <= _OPTIONS_LISTED:
+        if question.options:
+            yield f"options = {_quoted(list(question.options))}"
+        elif len(options[question_name]) <= _OPTIONS_LISTED:
             yield "\n# The options are the labels found. To describe them, fill these in:"
             yield f"# [{table}.options]"
             yield from (f'# {_key(label)} = ""' for label in options[question_name])

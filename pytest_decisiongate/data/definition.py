@@ -1,5 +1,6 @@
 """`suite.toml`: where the rows come from and what is asked."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.question import NOUL_KEYS, QuestionType
+from pytest_decisiongate.core.text import to_json
 from pytest_decisiongate.data.toml_file import Section, read_toml, validated
 
 FORMAT = 1
@@ -122,6 +124,15 @@ class TableDefinition(_Definition):
         named = (*self.state, *self.label_columns, *roles, *self.segments)
         return list(dict.fromkeys(named))
 
+    def place_of(self, key: str, question: str | None = None) -> str:
+        """Where the user sets a key, for messages."""
+        of = f"the `{key}` of question {question!r}" if question else f"`{key}`"
+        return f"{of} in suite.toml"
+
+    def how_to_set(self, **values: str | list[str]) -> str:
+        settings = (f"{key} = {to_json(value)}" for key, value in values.items())
+        return f"set {' and '.join(settings)} in suite.toml"
+
     @model_validator(mode="after")
     def _keep_gold_from_the_model(self) -> Self:
         state = {column.strip().casefold() for column in self.state}
@@ -131,6 +142,24 @@ class TableDefinition(_Definition):
                     f"`state` names the label column {column!r}, so models would see it"
                 )
         return self
+
+
+class FlagDefinition(TableDefinition):
+    """From a command line, for rows that are scored and never asked, and so need no state."""
+
+    state: Names = ()
+
+    def place_of(self, key: str, question: str | None = None) -> str:
+        prefix = f" {question}=A,B" if question and len(self.questions) > 1 else ""
+        return f"--{key.replace('_', '-')}{prefix}"
+
+    def how_to_set(self, **values: str | list[str]) -> str:
+        flags = (
+            f"{self.place_of(key)}={shlex.quote(each)}"
+            for key, value in values.items()
+            for each in _one_or_many(value)
+        )
+        return f"pass {' '.join(flags)}"
 
 
 Definition = BenchmarkDefinition | TableDefinition

@@ -2,45 +2,38 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_decisiongate.core.text import counted, excerpt, to_json
-from pytest_decisiongate.data.definition import QuestionDefinition
-from pytest_decisiongate.data.labels import folded
+from pytest_decisiongate.core.text import counted, excerpt
+from pytest_decisiongate.data.definition import TableDefinition
+from pytest_decisiongate.data.labels import folded, is_missing
 from pytest_decisiongate.data.tables.rows import row_list
 
 Rows = Mapping[str, Sequence[int]]
 """By option, the rows that have it."""
 
-_MISSING = {
-    *("null", "(null)", "nil", "nan", "na", "n/a", "n.a.", "<na>", "\\n", "undefined"),
-    *("(blank)", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "??", "???", "tbd"),
-}
 _USUAL_JOINERS, _JOINERS = ";|,", ";|,#+/& "
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")
 _DOUBTS_SHOWN = 10
 
 
-def doubts(
-    name: str, rows: Rows, question: QuestionDefinition, unlabelled: Collection[str]
-) -> Iterator[str]:
+def doubts(name: str, rows: Rows, definition: TableDefinition) -> Iterator[str]:
     """A sentence for each, with its rows and what was likely meant."""
+    unlabelled = definition.unlabelled
     found = {
         label: f"may be a misspelling of {_quoted(meant)}. Correct it."
         for label, meant in _misspellings(rows).items()
     }
     for label in rows:
-        # Python writes `None`. In lower case it is a common name for a class.
-        is_missing = label == "None" or folded(label) in _MISSING
-        if is_missing or (label == "-1" and not unlabelled and _may_mark_no_label(rows)):
-            setting = f"unlabelled = {to_json([*filter(None, unlabelled), label])}"
-            found[label] = f"may mean that there is no label. If so, set {setting} in suite.toml."
+        if is_missing(label) or (label == "-1" and not unlabelled and _may_mark_no_label(rows)):
+            remedy = definition.how_to_set(unlabelled=[*filter(None, unlabelled), label])
+            found[label] = f"may mean that there is no label. If so, {remedy}."
     doubted = sorted((label for label in found if rows[label]), key=lambda label: rows[label][0])
     for label in doubted[:_DOUBTS_SHOWN]:
         yield f"the option {_quoted(label)} of {name!r} ({row_list(rows[label])}) {found[label]}"
     if more := doubted[_DOUBTS_SHOWN:]:
         yield f"the same goes for {counted(len(more), 'more option')} of {name!r}"
-    yield from _joined(name, rows, question)
+    yield from _joined(name, rows, definition)
 
 
 def is_stray_minus_one(rows: Rows) -> bool:
@@ -85,8 +78,8 @@ def _slips(text: str) -> list[str]:
     return [text, *(text[:place] + text[place + 1 :] for place in range(len(text)))]
 
 
-def _joined(name: str, rows: Rows, question: QuestionDefinition) -> Iterator[str]:
-    known = set(map(folded, rows))
+def _joined(name: str, rows: Rows, definition: TableDefinition) -> Iterator[str]:
+    known, question = set(map(folded, rows)), definition.questions[name]
     for joiner in "" if question.separator else _JOINERS:
         for label in (label for label in rows if joiner in label and rows[label]):
             parts = [folded(part) for part in label.split(joiner)]
@@ -95,12 +88,12 @@ def _joined(name: str, rows: Rows, question: QuestionDefinition) -> Iterator[str
             if joiner == " " and question.type != "multi":
                 break
             if all(parts) and len(known.intersection(parts)) >= needed:
-                settings = [] if question.type == "multi" else ['type = "multi"']
-                settings += [] if joiner in _USUAL_JOINERS else [f'separator = "{joiner}"']
+                settings = {} if question.type == "multi" else {"type": "multi"}
+                if not settings or joiner not in _USUAL_JOINERS:
+                    settings["separator"] = joiner
                 yield (
                     f"the option {_quoted(label)} of {name!r} ({row_list(rows[label])}) looks like "
-                    f"a list of labels. If it is, set {' and '.join(settings or ['`separator`'])} "
-                    "in suite.toml."
+                    f"a list of labels. If it is, {definition.how_to_set(**settings)}."
                 )
                 return
 

@@ -36,7 +36,7 @@ class Places:
     """Where things are in a team's own file."""
 
     items: Mapping[str, int]
-    """By id, the row of each item of the base condition."""
+    """By id, the row of each item."""
     options: Mapping[str, Mapping[str, Sequence[int]]]
     """By question and option, the rows that have that label, in any split."""
 

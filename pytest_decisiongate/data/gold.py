@@ -11,6 +11,7 @@ from pytest_decisiongate.core.question import YES_OR_NO, Label, Question
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.core.validation import InvalidProbabilities, read_distribution
 from pytest_decisiongate.data.definition import TableDefinition
+from pytest_decisiongate.data.doubts import Rows, doubts
 from pytest_decisiongate.data.labels import folded, listed, look_up, structured, tidy
 from pytest_decisiongate.data.multi_hot import hot_places, hot_width
 from pytest_decisiongate.data.tables.rows import Row
@@ -20,13 +21,15 @@ MAX_OPTIONS = 1000
 
 class GoldColumns:
     def __init__(self, name: str, table: TableDefinition, rows: Sequence[Row]) -> None:
-        self._name = name
+        self._name, self._table = name, table
         self._definition = definition = table.questions[name]
         self._column, self._soft_columns = definition.label_column(name), definition.soft_columns
         self._unlabelled = set(map(folded, table.unlabelled)) - {""}
         self._outside = folded(table.out_of_scope) if table.out_of_scope else None
         self._meanings: dict[str, str | None] = {self._outside: None} if self._outside else {}
-        self._remedy = "Correct it, or if it means no label, add it to `unlabelled` in suite.toml."
+        self._options = table.place_of("options", name)
+        unlabelled = table.place_of("unlabelled")
+        self._remedy = f"Correct it, or if it means no label, add it to {unlabelled}."
         self.is_multi_hot = False
         kind, instructions, options = definition.type, definition.instructions, definition.options
         if kind == "noul":
@@ -45,7 +48,7 @@ class GoldColumns:
         options = options or dict.fromkeys(self._found(rows))
         self._check_options(options)
         self._meanings = {folded(label): label for label in options} | self._meanings
-        self._remedy = f"Correct it, or add it to the `options` of question {name!r} in suite.toml."
+        self._remedy = f"Correct it, or add it to {self._options}."
         if kind == "multi":
             self.question = Question.multi(instructions, options, definition.if_none or "empty")
         elif kind == "score":
@@ -54,9 +57,21 @@ class GoldColumns:
             reject = next((label for label in options if folded(label) == self._outside), None)
             self.question = replace(Question.choice(instructions, options), reject=reject)
 
+    def notes(self, rows: Rows) -> Iterator[str]:
+        """On the options that were found. Listing the `options` says that each is meant."""
+        if self._definition.options or self.question.type == "noul":
+            return
+        if self.is_multi_hot:
+            yield (
+                f"read the lists of 0 and 1 in {self._column!r} by position, as labels 0 to "
+                f"{len(rows) - 1}. To name them, list them in that order as {self._options}."
+            )
+        else:
+            yield from doubts(self._name, rows, self._table)
+
     def groups(self) -> dict[str, list[str]]:
         """The labels in each group that the suite file lists. Each must be in exactly one."""
-        where = f"the `groups` of question {self._name!r} in suite.toml"
+        where = self._table.place_of("groups", self._name)
         labels = {folded(label): label for label in self.question.labels}
         groups: dict[str, list[str]] = {}
         for group, members in (self._definition.groups or {}).items():
@@ -164,7 +179,7 @@ class GoldColumns:
                 self._column or self._soft_columns[0],
                 f"the levels of question {self._name!r} are not whole numbers, as "
                 f"{excerpt(word, 40)!r} shows, so their order is unknown. Correct it, or list the "
-                "levels as `options` in suite.toml, lowest first.",
+                f"levels, lowest first, as {self._options}.",
             )
         return sorted(spellings.values(), key=int)
 
@@ -185,16 +200,16 @@ class GoldColumns:
             raise DecisionGateError(
                 f"question {name!r} has {counted(len(options), 'option')}, and needs from 2 to "
                 f"{MAX_OPTIONS:,}, the limit. Check that {self._column or name!r} is the column of "
-                "labels, or list the `options` in suite.toml."
+                f"labels, or list them as {self._options}."
             )
         for key, count in Counter(map(folded, options)).items():
             if key == self._outside and self._definition.type != "choice":
                 raise DecisionGateError(
                     f"{key!r} is both `out_of_scope` and an option of question {name!r}, which "
-                    "only a choice allows. Remove one of the two from suite.toml."
+                    f"only a choice allows. Remove it from {self._options}."
                 )
             if count > 1 or not key:
                 raise DecisionGateError(
                     f"the options of question {name!r} must not be empty or differ only in case "
-                    f"or spaces. Rename {key!r} in suite.toml."
+                    f"or spaces. Rename {key!r} in {self._options}."
                 )

@@ -13,6 +13,10 @@ from pytest_decisiongate.data.tables.rows import Row
 
 _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "'\"")
 _WHOLE_NUMBER = re.compile(r"-?\d+[.,]0")
+_MISSING = {
+    *("", "null", "(null)", "nil", "nan", "na", "n/a", "#n/a", "n.a.", "<na>", "\\n", "undefined"),
+    *("(blank)", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "??", "???", "tbd"),
+}
 
 T = TypeVar("T")
 
@@ -27,6 +31,11 @@ def tidy(text: str) -> str:
 def folded(text: str) -> str:
     """What is left of a label when spellings that mean the same are made equal."""
     return tidy(text).casefold()
+
+
+def is_missing(text: str) -> bool:
+    """Python writes `None`. In lower case it is a common name for a class."""
+    return text.strip() == "None" or text.strip().casefold() in _MISSING
 
 
 def look_up(

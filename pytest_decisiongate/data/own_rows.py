@@ -1,7 +1,7 @@
 """Makes a suite from a team's own file of labelled rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.question import YES_OR_NO, Label, members
 from pytest_decisiongate.core.text import counted, excerpt, to_json
 from pytest_decisiongate.data.definition import TableDefinition
-from pytest_decisiongate.data.doubts import doubts
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION, Condition, Contents, Places
 from pytest_decisiongate.data.gold import GoldColumns
 from pytest_decisiongate.data.labels import folded, look_up, tidy
@@ -70,7 +69,7 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
 
     notes = [*table.notes, *_percentages(definition, table)]
     for name, column in labels.items():
-        notes += _label_notes(name, definition, column, option_rows[name])
+        notes += column.notes(option_rows[name])
     if unlabelled:
         notes.append(
             f"skipped {counted(len(unlabelled), 'row')} with no label: {row_list(unlabelled)}"
@@ -86,7 +85,7 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
         notes.append(f"left out {counted(shared, 'calibration row')} in the cluster of an item")
     training.sort(key=lambda example: to_json([example.state, example.gold]))
     groups = {name: labels[name].groups() for name, q in definition.questions.items() if q.groups}
-    places = Places({item.id: row.number for row, item in tested}, option_rows)
+    places = Places({item.id: row.number for row, item in (*calibrating, *tested)}, option_rows)
     return replace(
         Contents.without_leaks(conditions, training, notes), groups=groups, places=places
     )
@@ -111,22 +110,6 @@ def _percentages(definition: TableDefinition, table: Table) -> Iterator[str]:
                 f"read percent cells in {column!r} as fractions, 0.15 for 15%: "
                 f"{row_list(numbers)}. To keep the sign, store them as text."
             )
-
-
-def _label_notes(
-    name: str, definition: TableDefinition, column: GoldColumns, rows: Mapping[str, Sequence[int]]
-) -> Iterator[str]:
-    """Listing the `options` says that each is meant."""
-    question = definition.questions[name]
-    if question.options or question.type == "noul":
-        return
-    if column.is_multi_hot:
-        yield (
-            f"read the lists of 0 and 1 in {question.label_column(name)!r} by position, as labels "
-            f"0 to {len(rows) - 1}. To name them, list the `options` in that order in suite.toml."
-        )
-    else:
-        yield from doubts(name, rows, question, definition.unlabelled)
 
 
 def _identified(asked: Sequence[tuple[Row, Item]], id_column: str | None) -> list[tuple[Row, Item]]:
@@ -157,14 +140,18 @@ def _item(
     )
 
 
+def has_no_state(row: Row, columns: Sequence[str]) -> bool:
+    return all(row.is_blank(column) or row.cells[column] in ([], {}) for column in columns)
+
+
 def state_of(row: Row, columns: Sequence[str]) -> Any:
-    parts, is_empty = {}, True
+    if has_no_state(row, columns):
+        raise row.error(columns[0], "the row has a label and no state. Fill it in or remove it.")
+    parts = {}
     for column in columns:
         if isinstance(part := row.cells[column], str):
             part = part.replace("\r\n", "\n").replace("\r", "\n").strip()
-        parts[column], is_empty = part, is_empty and part in ("", [], {}, None)
-    if is_empty:
-        raise row.error(columns[0], "the row has a label and no state. Fill it in or remove it.")
+        parts[column] = part
     if len(columns) > 1:
         return parts
     # A bare number is no state on the wire.

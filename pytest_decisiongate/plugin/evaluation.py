@@ -26,6 +26,7 @@ from pytest_decisiongate.plugin.own_backends import portable
 from pytest_decisiongate.plugin.schedule import Schedule
 from pytest_decisiongate.plugin.stored import BaselineFolder, policies_named_in
 from pytest_decisiongate.run.model import Model
+from pytest_decisiongate.run.replay import recording_of
 from pytest_decisiongate.run.session import Run, RunOptions, Source
 from pytest_decisiongate.run.spec import checked_name
 
@@ -182,8 +183,7 @@ class Evaluation:
         try:
             for each in model.stages or [model]:
                 if isinstance(each.backend, Recorded):
-                    suite = self.run.suite(case.suite)
-                    each.backend.recording(suite.name, BASE, suite.items(BASE), suite.definition)
+                    recording_of(each.backend, self.run.suite(case.suite), BASE)
         except Unsupported:
             return False
         return True

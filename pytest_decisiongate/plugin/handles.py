@@ -1,6 +1,7 @@
 """What the `item` and `model` fixtures give to a test."""
 
 import copy
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -63,7 +64,8 @@ class EvalItem:
             excerpt(label_text(self._item.expected(name))),
         )
         confidence = answer.distributions[name].confidence
-        return f"{excerpt(name)}: {predicted} at {confidence:.2f}, expected {gold}"
+        at = "" if math.isnan(confidence) else f" at {confidence:.2f}"
+        return f"{excerpt(name)}: {predicted}{at}, expected {gold}"
 
     def _explanation(self, answer: Answer, missed: list[str]) -> Iterator[str]:
         for name in missed:

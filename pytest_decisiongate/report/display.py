@@ -1,9 +1,10 @@
 """Shows a scorecard outside pytest: as text, in a notebook, as a picture, a frame or a report."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.item import LazyItem
@@ -23,12 +24,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = ["frame", "html", "plot", "report", "text"]
+Provenance = Mapping[str, Any] | None
 
 
-def text(card: Scorecard) -> str:
+def text(card: Scorecard, settings: Settings | None = None, provenance: Provenance = None) -> str:
     if card.unavailable:
         return f"{card!r}: {card.unavailable}"
-    record = scorecard_record(card.with_subject(suite=_suite(card)), Settings(), whole=False)
+    alone = card.with_subject(suite=_suite(card))
+    record = scorecard_record(alone, settings or Settings(), provenance or {}, whole=False)
     return "\n".join(scorecard_lines([record])).rstrip()
 
 
@@ -47,8 +50,10 @@ def plot(card: Scorecard) -> "Figure":
     return drawing(card, f"{card.model} on {_suite(card)}")
 
 
-def report(card: Scorecard, folder: Path) -> Path:
-    subject, settings, results = card.subject, Settings(), RunResult()
+def report(
+    card: Scorecard, folder: Path, settings: Settings | None = None, provenance: Provenance = None
+) -> Path:
+    subject, settings, results = card.subject, settings or Settings(), RunResult()
     if subject.variant != "shipped" or subject.composed:
         raise DecisionGateError(
             f"a report holds the answers as the model gave them, and {card!r} has others. Call "
@@ -69,8 +74,8 @@ def report(card: Scorecard, folder: Path) -> Path:
         alone = replace(subject, suite=_suite(card), parts=(), rules=(), references={})
         card = Scorecard(alone, replace(card.variants, shipped=card.table))
     check_replaceable(folder)
-    add_scorecard(results, card, settings, {}, is_compared=False, for_report=True)
-    if subject.array_input:  # That advice is to run a condition of a suite.
+    add_scorecard(results, card, settings, provenance or {}, is_compared=False, for_report=True)
+    if subject.suite_ids is None:  # That advice is to run a condition of a suite.
         results.unwritten.advice.pop((card.suite, card.model, advice.OUT_OF_SCOPE), None)
     add_summaries(results, settings)
     write_results(folder, results, settings)

@@ -150,6 +150,7 @@ def _provenance_notes(card: ScorecardRecord) -> Iterator[str]:
 
 def _gaps(card: ScorecardRecord) -> Iterator[str]:
     """What the model was not shown, did not answer, or answered some other time."""
+    yield from card.reading
     if unverified := card.unverified:
         yield _unverified(unverified)
     if unknown := list(card.unknown_picks.items())[:_LISTED]:

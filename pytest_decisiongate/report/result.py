@@ -210,6 +210,7 @@ class ScorecardRecord(Counted, About):
     unverified: int = 0
     unmatched: int = 0
     unknown_picks: dict[str, int] = {}
+    reading: list[str] = []
     escalated: float | None = None
     reused: Reused | None = None
     cost_basis: str | None = None

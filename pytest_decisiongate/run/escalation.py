@@ -93,7 +93,7 @@ def _merged(first: Answer, doubted: Item, second: Answer) -> Answer:
     members: dict[str, Any] = {
         **{
             m: by_question(m)
-            for m in ("distributions", "unanswered", "raw", "truncated", "dropped")
+            for m in ("questions", "distributions", "unanswered", "raw", "truncated", "dropped")
         },
         **{m: added(m) for m in ("input_tokens", "output_tokens", "cost", "seconds")},
     }

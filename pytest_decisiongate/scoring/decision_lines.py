@@ -193,6 +193,10 @@ def _shipped(line: Line, form: Question) -> Distribution | None:
         return Pick(form.labels, (), picked, confidence, rejects="rejects" in line)
     # The values were written after their sum was closed, which hides how they were rounded.
     read = _read(line, "probabilities", form)
+    if (picked := _label(line["predicted"])) != read.predicted:  # A log may have its own pick.
+        if picked is None or not set(members(picked)) <= set(form.labels):
+            raise Impossible(line, "its pick is no option")
+        read = read.picking(picked)
     return replace(read, step=line.get("step", 0.0), adjusted="adjusted" in line)
 
 

@@ -126,7 +126,7 @@ class Decisions:
             question=Column.ranked(names),
             cluster=Column.ranked([item.draw or item.cluster for item in asked]),
             repeat_of=Column.of(item.draw and item.cluster for item in asked),
-            **answer_columns(cells(asked, "questions"), cells(asked, "gold"), given),
+            **answer_columns(cells(said, "questions"), cells(asked, "gold"), given),
             segments={
                 column: Column.of(item.segments.get(column) for item in asked)
                 for column in dict.fromkeys(name for item, _ in pairs for name in item.segments)

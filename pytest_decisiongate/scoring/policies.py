@@ -17,7 +17,9 @@ from pytest_decisiongate.core.policy import (
     QuestionPolicy,
     question_digest,
 )
-from pytest_decisiongate.core.text import to_json
+from pytest_decisiongate.core.text import counted, to_json
+from pytest_decisiongate.core.validation import TIE
+from pytest_decisiongate.scoring import probabilities as matrix
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.threshold import Threshold
 
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
 
 EXAMPLE_MISS = 0.2
+_NEGLIGIBLE = 0.1
+"""Of the promised risk."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ def fit_policy(card: "Scorecard", thresholds: Sequence[Threshold]) -> Policy:
             "Improve the model, or say what share of a label's rows may be accepted as something "
             f"else, as in max_miss={dict.fromkeys(needed, EXAMPLE_MISS)}. A share of 1 allows any."
         )
+    for each in thresholds:
+        _require_likeliest_picks(card.table[card.table.question.equals(each.question)], each)
     promise = Promise(
         suite=card.suite,
         condition=card.condition,
@@ -102,6 +108,29 @@ def fit_policy(card: "Scorecard", thresholds: Sequence[Threshold]) -> Policy:
         method=first.method,
     )
     return Policy(promise, {each.question: _part(card, each, promise) for each in thresholds})
+
+
+def _require_likeliest_picks(table: Decisions, threshold: Threshold) -> None:
+    """A policy acts on the likeliest label, so evidence on a log's other picks is not about it."""
+    # A pick that is not the likeliest has a half at most.
+    table = table[table.probabilities.present & (table.confidence <= 0.5 + TIE)]
+    if threshold.value is None or not len(table):
+        return
+    values = np.nan_to_num(table.matrix())
+    if table.is_type("multi")[0]:
+        likely, top = values >= 0.5 - TIE, np.maximum(values, 1 - values).prod(axis=1)
+        falls_back = table.form.map(lambda form: form.if_none == "top", False) & ~likely.any(axis=1)
+        differs = (table.marks(table.pick) != likely).any(axis=1) & ~falls_back
+    else:
+        differs, top = table.places(table.pick) != matrix.top(values), values.max(axis=1)
+    count = int((differs & (top >= threshold.value - TIE)).sum())
+    promised = min(filter(None, (threshold.risk, threshold.max_false_acceptance)))
+    if count > _NEGLIGIBLE * promised * threshold.accepted:
+        raise DecisionGateError(
+            f"no policy was made. For {threshold.question!r}, it would accept the likeliest label "
+            f"in {counted(count, 'decision')} where the log has another pick, so its promise was "
+            "not tested. Score the probabilities without the logged picks."
+        )
 
 
 def _part(card: "Scorecard", threshold: Threshold, promise: Promise) -> QuestionPolicy:

@@ -137,15 +137,22 @@ def score(
         state=Column.filled(None, rows) if texts is None else _texts(inputs, texts),
         **said.columns,
     )
-    order = np.argsort(_fingerprints(table) if given_ids is None else _ranked(given_ids, str).codes)
-    table = table[order]
-    if groups is None:
-        numbers: Any = range(_FIRST_CLUSTER, _FIRST_CLUSTER + rows)
-        table = replace(table, cluster=Column(numbers, np.arange(rows)))
+    table, order = in_an_order_of_its_own(table, by_id=given_ids is not None)
     names_given = said.labels | {OUTSIDE: out_of_scope}
     as_given = ArrayInput(names_given, said.by_position, inputs.frame_library, order)
     suite = "predictions" if question == "label" else str(question)
     return Scorecard(Subject(suite, "base", str(name), array_input=as_given), Variants(table))
+
+
+def in_an_order_of_its_own(table: Decisions, *, by_id: bool) -> tuple[Decisions, Ints]:
+    """With where each row was. Unless the table has clusters, each row becomes one."""
+    names = Column.ranked(list(map(str, table.id.tolist()))) if by_id else None
+    order = np.lexsort((table.question.codes, names.codes if names else _fingerprints(table)))
+    table = table[order]
+    if not table.cluster.present.any():
+        numbers: Any = range(_FIRST_CLUSTER, _FIRST_CLUSTER + len(table))
+        table = replace(table, cluster=Column(numbers, np.arange(len(table))))
+    return table, order
 
 
 def _side_by_side(given: Any) -> Any:

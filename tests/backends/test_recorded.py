@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pytest_decisiongate.backends.logs.matching import Target
 from pytest_decisiongate.backends.recorded import Recorded
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.item import Item
@@ -29,7 +30,7 @@ def read(tmp_path):
         (tmp_path / name).write_text(text, encoding="utf-8")
         items = [Item(str(n), f"s{n}", questions, {}, "") for n in (1, 2, 3)]
         return Recorded(model=str(tmp_path / name), **settings).recording(
-            "demo", condition, items, DEFINITION
+            Target("demo", condition, items, DEFINITION, ["demo", "other"], ["base", "retest"])
         )
 
     return read
@@ -144,9 +145,9 @@ def test_the_request_digest_is_the_same_in_every_release():
         ),
         (
             "id,predicted,confidence\n1,billing,1\n1,type,1",
-            "row 3, column 'id': an earlier row has another",
+            "row 3: an earlier row has another",
         ),
-        ("id,guess\n1,billing", "recorded:FILE,predicted=COLUMN"),
+        ("id,guess\n1,billing", "the column of picks with predicted=COLUMN"),
         ("ticket,predicted\n1,billing", "no column 'id'"),
         (
             "id,predicted,confidence\nt1,billing,1",

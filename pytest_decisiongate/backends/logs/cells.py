@@ -35,6 +35,16 @@ class Said(NamedTuple):
     """Whether it is a reply as it came over the wire, which names options by their keys."""
 
 
+def are_the_same(first: Said | str, second: Said | str) -> bool:
+    if isinstance(first, str) or isinstance(second, str):
+        return first == second
+    one, other = (
+        (dict(zip(n.names or range(len(n.values)), n.values, strict=True)), n.choice, n.confidence)
+        for n in (first, second)
+    )
+    return one == other
+
+
 def said_in(cell: Any, row: int, question: Question) -> Said | str:
     """A number, a label, an object or a list, in any of the forms that models answer in."""
     cell = unpacked(cell)
@@ -44,9 +54,9 @@ def said_in(cell: Any, row: int, question: Question) -> Said | str:
         return _in_list(cell, row, question)
     if isinstance(cell, bool):
         return Said(row, choice=to_json(cell))
-    if cell is None or is_missing(str(cell)):
-        return NO_ANSWER
     is_label = isinstance(cell, int | str) and tidy(str(cell)) in question.labels
+    if cell is None or (is_missing(str(cell)) and not is_label):
+        return NO_ANSWER
     if is_label or (isinstance(cell, str) and as_number(cell) is None):
         return Said(row, choice=tidy(str(cell)))
     return _ranking((), [cell], row)

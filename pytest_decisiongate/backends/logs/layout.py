@@ -4,10 +4,10 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pytest_decisiongate.backends.logs.cells import probability_in
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
@@ -42,6 +42,16 @@ class Settings:
     spelling: str = "{}={}"
     """How a setting and its value are typed, for messages."""
 
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
+
+    @property
+    def of_the_file(self) -> "Settings":
+        """For another file that was saved in the same way."""
+        kept = ("encoding", "sheet", "delimiter", "spelling")
+        return Settings(**{name: getattr(self, name) for name in kept})
+
     def table(self, path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
         return Table(path, columns, optional, self.encoding, self.sheet, self.delimiter)
 
@@ -59,8 +69,8 @@ class Sample:
         self.path, self.names = path, column_names(settings.table(path, (), hints))
         # Two columns of one name do no harm until one of them is wanted.
         counts = Counter(map(same_name, self.names))
-        single = [n for n in self.names if counts[same_name(n)] == 1 or _is_an_answers_name(n)]
-        self.table = settings.table(path, (), list(dict.fromkeys([*hints, *single])))
+        self.single = [n for n in self.names if counts[same_name(n)] == 1 or _is_an_answers_name(n)]
+        self.table = settings.table(path, (), list(dict.fromkeys([*hints, *self.single])))
         self.rows = list(islice(stream_rows(self.table), _ROWS_SAMPLED))
 
     def has(self, column: str) -> bool:
@@ -99,6 +109,12 @@ class Layout:
         named = (self.answers, self.predicted, self.confidence, self.probabilities)
         return [*filter(None, named), *self.classes]
 
+    def is_as_named(self, settings: Settings) -> bool:
+        """Whether each column has its role's name, or is the one that the user named."""
+        roles = ("predicted", "confidence", "probabilities")
+        known = (getattr(self, n) in (None, n, getattr(settings, n)) for n in roles)
+        return all(known) and (not self.classes or bool(settings.probabilities))
+
     def __str__(self) -> str:
         """What was taken from where, but for `answers`."""
         roles = {"picks": self.predicted, "confidence": self.confidence}
@@ -123,6 +139,10 @@ def find_layout(
     layout = Layout(None if settings.probabilities else settings.answers or "answers")
     if settings.answers:
         return layout
+    is_told = settings.predicted or settings.confidence or settings.probabilities
+    if not is_told and sample.holds_structures("answers"):
+        pick, sure = (n if sample.has(n) else None for n in ("predicted", "confidence"))
+        return replace(layout, predicted=pick, confidence=sure)
     layout = replace(layout, predicted=settings.predicted or finder.predicted())
     if (given := settings.probabilities) and sample.has(given):
         return replace(layout, probabilities=given)
@@ -245,12 +265,12 @@ class _Finder:
         return [name for name in self._free if pattern.fullmatch(plain_name(name))]
 
     def _only(self, setting: str, found: Sequence[str]) -> str | None:
-        return only_column(self._sample, self._settings, setting, found)
+        """The one that is named as its role, or else the only one."""
+        named = [name for name in found if plain_name(name) == setting]
+        return only_column(self._sample, self._settings, setting, named or found)
 
 
 def only_column(sample: Sample, settings: Settings, role: str, found: Sequence[str]) -> str | None:
-    """The one that is named as its role, or else the only one."""
-    found = [name for name in found if plain_name(name) == role] or found
     if len(found) > 1:
         choices = " or ".join(settings.spelt(role, excerpt(name or "*", 40)) for name in found[:4])
         raise DecisionGateError(

@@ -6,11 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from sys import intern
+from typing import Self
 
 from pytest_decisiongate.backends.logs.cells import (
     LACKS_A_PROBABILITY,
     NO_ANSWER,
     Said,
+    are_the_same,
     probability_in,
     said_in,
 )
@@ -18,13 +20,15 @@ from pytest_decisiongate.backends.logs.layout import Sample, Settings, find_layo
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.question import Label, Question
+from pytest_decisiongate.core.secrets import redacted_excerpt
 from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.core.validation import are_probabilities
+from pytest_decisiongate.data.definition import Definition, TableDefinition
 from pytest_decisiongate.data.labels import folded, is_missing, listed, structured, tidy
 from pytest_decisiongate.data.multi_hot import hot_places, hot_width
 from pytest_decisiongate.data.tables.rows import Row
 
-MEMBERS = ("question", "answer", "unanswered")
+MEMBERS = ("question", "answer", "unanswered", "error")
 """Read from any log that has them."""
 
 
@@ -37,6 +41,15 @@ class Asked:
     separator: str | None = None
     is_ordered: bool = False
     """Whether the user listed the options, so that an answer may go by their order."""
+    place_of_options: str = "the question's `options`"
+
+    @classmethod
+    def of(cls, name: str, question: Question, definition: Definition) -> Self:
+        if not isinstance(definition, TableDefinition):
+            return cls(question, is_ordered=True)
+        own, place = definition.questions.get(name), definition.place_of("options", name)
+        separator, is_ordered = (own.separator, bool(own.options)) if own else (None, False)
+        return cls(question, definition.out_of_scope, separator, is_ordered, place)
 
 
 class LineReader:
@@ -81,23 +94,23 @@ class LineReader:
                 problem = f"there is no question {first!r}. {suggest(first, self._asked)}"
                 raise rows[0].error(layout.answers, problem)
 
-    def said(self, row: Row) -> dict[str, Said | str]:
-        """By question, its answer or why it has none."""
+    def said(self, row: Row, asked: Mapping[str, Asked]) -> dict[str, Said | str]:
+        """For each of the questions that its item was asked, an answer or why it has none."""
         said: dict[str, Said | str] = {}
         if (column := self.layout.answers) and not row.is_blank(column):
             answers = structured(row, column)
             if not isinstance(answers, dict) and not is_missing(str(answers)):
                 raise row.error(column, "expected an object with a member for each question.")
             for logged, answer in answers.items() if isinstance(answers, dict) else ():
-                if name := self._names.get(folded(str(logged))):
-                    said[name] = said_in(answer, row.number, self._asked[name].question)
+                if (name := self._names.get(folded(str(logged)), "")) in asked:
+                    said[name] = said_in(answer, row.number, asked[name].question)
         elif "answer" in row.cells and isinstance(answer := structured(row, "answer"), dict):
-            if name := self._question_of(row):
-                said[name] = said_in(answer, row.number, self._asked[name].question)
-        elif self._has_an_answer(row) and (name := self._question_of(row)):
-            return {name: self._in_columns(row, self._asked[name])}
+            if (name := self._question_of(row)) in asked:
+                said[name] = said_in(answer, row.number, asked[name].question)
+        elif self._has_an_answer(row) and (name := self._question_of(row)) in asked:
+            return {name: self._in_columns(row, asked[name])}
         if "unanswered" in row.cells and isinstance(reasons := structured(row, "unanswered"), dict):
-            return {name: str(reasons[name]) for name in self._asked if name in reasons} | said
+            return {name: str(reasons[name]) for name in asked if name in reasons} | said
         return said
 
     def _has_an_answer(self, row: Row) -> bool:
@@ -157,6 +170,26 @@ class LineReader:
         if self._is_multi_hot:
             return tuple(labels[place] for place in hot_places(row, column, len(labels)))
         return tuple(listed(row, column, asked.separator))
+
+
+def keep_one(
+    earlier: Said | str | None, new: Said | str, row: Row, name: str, id_: str
+) -> Said | str:
+    """A line may be logged twice, but not with another answer."""
+    if earlier is not None and not are_the_same(earlier, new):
+        raise row.table.error(
+            row.number,
+            f"an earlier row has another answer to question {name!r} of item "
+            f"{excerpt(id_, 40)!r}. Keep one of them.",
+        )
+    return new
+
+
+def why_missing(rows: Sequence[Row]) -> str:
+    """Of a question that none of an item's lines answers."""
+    if reasons := [each for row in rows if (each := row.cells.get("error"))]:
+        return f"refused: {redacted_excerpt(str(reasons[0]), 300)}"
+    return NO_ANSWER if rows else "not in the recording"
 
 
 def _is_no_label(text: str, asked: Asked) -> bool:

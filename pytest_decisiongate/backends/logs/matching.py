@@ -45,7 +45,7 @@ def match(rows: Sequence[Row], target: Target, ids: Sequence[str], has_states: b
     ours, others = _of_the_condition(rows, target)
     file, items = shown(rows[0].table.path), target.items
     wanted, lines = {item.id for item in items}, [*ours, *others]
-    column = next((n for n in ids if any(_id(row, n) in wanted for row in lines)), None)
+    column = next((n for n in ids if any(id_in(row, n) in wanted for row in lines)), None)
     if lines and column is None and has_states and not any(map(digest_in, lines)):
         return _by_state(lines, target)
     if not ours and column is None:
@@ -59,15 +59,15 @@ def match(rows: Sequence[Row], target: Target, ids: Sequence[str], has_states: b
     by_id: dict[str, list[Row]] = {item.id: [] for item in items}
     strays: list[Row] = []
     for row in ours:
-        by_id.get(_id(row, column or ids[0]), strays).append(row)
+        by_id.get(id_in(row, column or ids[0]), strays).append(row)
     answered = {id_ for id_, found in by_id.items() if found}
     for row in others:
-        if (id_ := _id(row, column or ids[0])) not in answered:
+        if (id_ := id_in(row, column or ids[0])) not in answered:
             by_id.get(id_, strays).append(row)
     _check_digests(items, by_id, strays)
     if column is None:
         raise DecisionGateError(
-            f"no id in {file}, such as {excerpt(_id(lines[0], ids[0]), 40)!r}, is an id of suite "
+            f"no id in {file}, such as {excerpt(id_in(lines[0], ids[0]), 40)!r}, is an id of suite "
             f"{target.suite!r}, such as {excerpt(items[0].id, 40)!r}. Set `id` in suite.toml to "
             "the column that the log uses, and freeze the suite again."
         )
@@ -80,7 +80,7 @@ def digest_in(row: Row) -> str | None:
     return cell if isinstance(cell, str) and re.fullmatch("[0-9a-f]{32}", cell) else None
 
 
-def _id(row: Row, column: str) -> str:
+def id_in(row: Row, column: str) -> str:
     return "" if isinstance(row.cells.get(column), dict | list) else tidy(row.text(column))
 
 
@@ -88,8 +88,8 @@ def _of_the_condition(rows: Iterable[Row], target: Target) -> tuple[list[Row], l
     """The lines that are marked as its own, and those whose marks mean nothing to us."""
     ours, others = [], []
     for row in rows:
-        suite = _id(row, "suite") or target.suite
-        condition = _id(row, "condition") or BASE
+        suite = id_in(row, "suite") or target.suite
+        condition = id_in(row, "condition") or BASE
         if (suite, condition) == (target.suite, target.condition):
             ours.append(row)
         elif (
@@ -106,13 +106,17 @@ def _by_state(rows: Sequence[Row], target: Target) -> Matched:
     assert isinstance(definition, TableDefinition)
     found = defaultdict(list)
     for row in rows:
-        if not all(map(row.is_blank, definition.state)):
+        if row.cells.keys() >= {*definition.state} and not own_rows.has_no_state(
+            row, definition.state
+        ):
             found[to_json(own_rows.state_of(row, definition.state))].append(row)
     by_id: dict[str, Sequence[Row]] = {n.id: found[to_json(n.state)] for n in target.items}
-    if all(column in row.cells for row in rows for column in definition.columns):
+    has_repeats = any(len(each) > 1 for each in by_id.values())
+    if has_repeats and all(row.cells.keys() >= {*definition.columns} for row in rows):
         # With its gold labels, each of the rows that share a state is known as an item of its own.
         numbered = {row.number: row for row in rows}
-        own = own_rows.row_numbers(definition, rows, target.condition)
+        places = own_rows.build(definition, rows).places
+        own = places.items if places else {}
         by_id |= {id_: [numbered[own[id_]]] for id_ in by_id.keys() & own.keys()}
     if not (used := {row.number for each in by_id.values() for row in each}):
         raise Unsupported(

@@ -28,7 +28,7 @@ from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.data.tables.rows import Table
 
 _NUMBERED = re.compile(r"(?:label_|class_)?(\d{1,4})", re.IGNORECASE)
-_LIST_THE_OPTIONS = "list the question's `options`"
+_ENOUGH_TO_TELL = 10
 
 
 class Reading:
@@ -44,13 +44,18 @@ class Reading:
         self._asked, (self._table, self._layout, self._settings) = asked, source
         self.question, self.added = asked.question, list[str]()
         self.overruled = self.rankings = 0
+        self.unknown_picks = Counter[str]()
+        self._options = asked.place_of_options
         self._by_position = False
         self._use(asked.question)
         answers = [each for each in said if not isinstance(each, str)]
         self._has_numbers = any(each.values or each.confidence is not None for each in answers)
+        self._check_lone_chances(answers)
         if is_open:
             self._use(self._widened(answers))
-        picks = {self._label(n) for each in answers if not each.values for n in members(each.choice)}
+        picks = {
+            self._label(n) for each in answers if not each.values for n in members(each.choice)
+        }
         if is_open and (picks := picks - {self._outside}) and picks.isdisjoint(self._places):
             raise self._mismatch(picks, self.question.labels)
         self._known = len({*self._places, *picks, *filter(None, [self._outside])})
@@ -90,13 +95,16 @@ class Reading:
 
     def _labels_meant(self, names: tuple[str, ...], by_key: bool) -> tuple[str, ...]:
         question = self.question
-        labels, keyed = tuple(map(self._label, names)), dict(zip(question.keys, question.labels, strict=True))
+        labels, keyed = (
+            tuple(map(self._label, names)),
+            dict(zip(question.keys, question.labels, strict=True)),
+        )
         if keyed.keys() >= set(names) and (by_key or not self._places.keys() >= set(labels)):
             return tuple(map(keyed.__getitem__, names))
         if by_key and question.type == "score" and not self._places.keys() >= set(labels):
             raise self._error(
                 f"has a score with {counted(len(names), 'level')}, and the gold labels have "
-                f"{len(keyed)}. To name them all, {_LIST_THE_OPTIONS}, lowest first."
+                f"{len(keyed)}. To name them all, list them, lowest first, as {self._options}."
             )
         numbers = [int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))]
         is_numbered = sorted(numbers) == list(range(len(keyed))) and len(numbers) == len(names)
@@ -112,7 +120,7 @@ class Reading:
         if not self._asked.is_ordered and self.question.type not in ("score", "noul"):
             raise self._error(
                 f"does not say which label each probability is of. To give their order, "
-                f"{_LIST_THE_OPTIONS} as the model has them."
+                f"list them as {self._options}, as the model has them."
             )
         if count != len(labels):
             raise InvalidProbabilities(f"it has {count} probabilities for {len(labels)} options")
@@ -125,6 +133,19 @@ class Reading:
         if len(said.values) > 1:
             return self._in_order(len(said.values)), said.values
         return self._sides(), (max(round(1 - said.values[0], 15), 0), said.values[0])
+
+    def _check_lone_chances(self, answers: Sequence[Said]) -> None:
+        """A column of scores that never falls under a half is more likely that of the picks."""
+        if self._settings.positive or not (column := self._layout.probabilities):
+            return
+        lone = [each.values[0] for each in answers if len(each.values) == 1 and not each.names]
+        if len(lone) >= _ENOUGH_TO_TELL and min(lone) >= 0.5:
+            spelt = self._settings.spelt
+            raise self._error(
+                f"has no value under 0.5 in {column!r}. If it is the confidence of a pick, set "
+                f"{spelt('predicted')} and {spelt('confidence', column)}. If it is the chance of "
+                f"one label, set {spelt('positive', 'LABEL')}."
+            )
 
     def _sides(self) -> tuple[str, str]:
         """The other label, and the one whose chance is logged."""
@@ -201,14 +222,16 @@ class Reading:
                 return self._part_of_a_multi(given, None if said.choice is None else chosen)
             rest = _share_of_the_rest(values, len(self._places) - len(given))
             self.rankings += 1
-        by_key = dict(zip(question.keys, [given.get(n, rest) for n in question.labels], strict=True))
+        by_key = dict(
+            zip(question.keys, [given.get(n, rest) for n in question.labels], strict=True)
+        )
         found = read_distribution(by_key, question)
         if said.choice is None:
             return found
         choice = tuple(sorted(set(chosen))) if question.type == "multi" else chosen[0]
         if choice == found.predicted:
             return found
-        picked = replace(found.picking(choice), overruled=True)
+        picked = found.picking(choice)
         self.overruled += abs(found.confidence - picked.confidence) > TIE
         return picked
 
@@ -227,6 +250,9 @@ class Reading:
             raise InvalidProbabilities(f"the pick has no {self._layout.confidence or 'confidence'}")
         confidence = math.nan if confidence is None else min(abs(round(confidence, 15)), 1.0)
         chosen = self._chosen(said.choice, said.by_key)
+        for label in chosen:
+            if label not in self._places and label != self._outside:
+                self.unknown_picks[label] += 1
         if question.type == "multi":
             return Pick(question.labels, (), tuple(sorted(set(chosen))), confidence)
         rejects = chosen[0] == self._outside
@@ -242,14 +268,14 @@ class Reading:
         return self._table.error(
             row,
             f"the likeliest of {self._known} labels cannot have {confidence:g}. {cause}. If the "
-            f"model knows more labels, {_LIST_THE_OPTIONS} in full.",
+            f"model knows more labels, list them all as {self._options}.",
             self._layout.confidence,
         )
 
     def _mismatch(self, logged: Collection[str], gold: Collection[str]) -> DecisionGateError:
         return self._error(
             f"has {_listed(sorted(logged))} where the gold labels have {_listed(gold)}. Spell "
-            f"them alike. If they are different labels, {_LIST_THE_OPTIONS} with all of them."
+            f"them alike. If they are different labels, list them all as {self._options}."
         )
 
     def _error(self, problem: str) -> DecisionGateError:
@@ -265,6 +291,10 @@ def notes_on(readings: Collection[Reading]) -> Iterator[str]:
         )
     if overruled := sum(each.overruled for each in readings):
         yield f"scored the logged pick in {counted(overruled, 'answer')} where another is likelier"
+
+
+def unknown_picks(readings: Collection[Reading]) -> dict[str, int]:
+    return dict(sum((each.unknown_picks for each in readings), Counter[str]()).most_common(10))
 
 
 def _share_of_the_rest(values: Sequence[float], others: int) -> float:
