@@ -99,7 +99,7 @@ def test_picks_alone_are_gated(project):
     write(60)
     result = project.pytest(*run[1:-1], "-rx")
     assert result.outcomes["failed"] == 1
-    assert "nan" not in result.output
+    assert "label: b, expected a" in result.output
 
 
 def test_a_report_of_logged_picks_verifies(project):

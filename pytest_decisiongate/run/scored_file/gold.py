@@ -75,7 +75,8 @@ class Gold:
         }
         table = settings.table(sample.path, list(dict.fromkeys(found.named)))
         cells = self._read(stream_rows(table))
-        self.notes, self.ids = table.notes, self._ids(are_needed=needs_ids or bool(roles.id))
+        self.notes = table.notes
+        self.ids = self._ids(are_needed=needs_ids or bool(roles.id))
         distinct = {column: Column.of_objects(rows) for column, rows in cells.items()}
         questions = found.labels.questions({n: c.values for n, c in distinct.items()}, table.nested)
         keys: dict[str, Any] = {"data": str(sample.path), "questions": questions}
