@@ -71,9 +71,7 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
     for name, column in labels.items():
         notes += column.notes(option_rows[name])
     if unlabelled:
-        notes.append(
-            f"skipped {counted(len(unlabelled), 'row')} with no label: {row_list(unlabelled)}"
-        )
+        notes.append(note_on_unlabelled(unlabelled))
     notes += notes_on_repeats(asked["test"], definition.repeats)
     if definition.out_of_scope and not any(None in item.gold.values() for item in items):
         notes.append(f"no row to score has the out-of-scope label {definition.out_of_scope!r}")
@@ -89,6 +87,10 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
     return replace(
         Contents.without_leaks(conditions, training, notes), groups=groups, places=places
     )
+
+
+def note_on_unlabelled(rows: Sequence[int]) -> str:
+    return f"skipped {counted(len(rows), 'row')} with no label: {row_list(rows)}"
 
 
 def _keep_nested_gold_from_the_model(definition: TableDefinition, table: Table) -> None:

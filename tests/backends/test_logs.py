@@ -192,6 +192,20 @@ def test_a_class_that_gold_lacks_is_an_option(read):
     assert "also knows 'legal'" in found.notes
 
 
+@pytest.mark.parametrize("spelling", ["{}", "['{}']"])
+def test_a_gold_label_that_the_model_lacks_is_named(read, spelling):
+    gold = [spelling.format(each) for each in [*TWO[:-1], "legal"]]
+    found = read(["{},{}".format(*sides(each)) for each in TWO], gold, "pay,post")
+    assert (found.card.accuracy, found.card.table.has_confidence) == (pytest.approx(11 / 12), True)
+    assert found.notes.endswith("no answer has a probability for 'legal' of the gold labels")
+
+
+def test_the_top_labels_of_a_multi_have_no_confidence(read):
+    found = read([{"scores": {g: 0.9}} for g in THREE], [f"['{g}']" for g in THREE])
+    assert (found.card.accuracy, found.card.table.has_confidence) == (1, False)
+    assert "12 answers leave out some labels" in found.notes
+
+
 def test_a_renamed_class_is_not_taken_for_a_new_one(read):
     with pytest.raises(DecisionGateError, match="has 'mail' where the gold labels have 'post'"):
         read(lambda g: {"probabilities": dict(zip(["pay", "mail"], sides(g), strict=True))})

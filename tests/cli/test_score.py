@@ -213,6 +213,12 @@ def test_doubtful_labels_and_rows_are_named(project):
     assert "no option count as wrong: c (1)" in text
 
 
+def test_a_line_with_a_null_label_is_counted(project):
+    lines = ({"label": label, "pred": "a"} for label in ("a", None, "b"))
+    project.write("log.jsonl", "\n".join(map(json.dumps, lines)))
+    assert "skipped 1 row with no label: row 2" in project.decisiongate("score", "log.jsonl").text
+
+
 @pytest.mark.full
 class TestPublicFiles:
     @pytest.fixture

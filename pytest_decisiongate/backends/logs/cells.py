@@ -81,7 +81,10 @@ def _in_object(cell: Mapping[Any, Any], row: int, question: Question) -> Said | 
 def _in_reply(cell: Mapping[Any, Any], row: int, question: Question) -> Said | str:
     """Its `confidence` is no probability, so it is not read."""
     choice = tidy(each) if isinstance(each := cell.get("choice"), str) else None
-    given = read_answer({name: cell[name] for name in cell if name != "choice"}, question)
+    reply = {name: cell[name] for name in cell if name != "choice"}
+    if isinstance(yes := reply.get("noul"), str) and (number := as_number(yes)) is not None:
+        reply["noul"] = number
+    given = read_answer(reply, question)
     if not given:
         return Said(row, choice=choice, by_key=True) if choice else _NOT_UNDERSTOOD
     said = given if isinstance(given, str) else _ranking(list(given), list(given.values()), row)

@@ -69,7 +69,7 @@ class Sample:
         self.path, self.names = path, column_names(settings.table(path, (), hints))
         # Two columns of one name do no harm until one of them is wanted.
         counts = Counter(map(same_name, self.names))
-        self.single = [n for n in self.names if counts[same_name(n)] == 1 or _is_an_answers_name(n)]
+        self.single = [n for n in self.names if counts[same_name(n)] == 1 or is_an_answers_name(n)]
         self.table = settings.table(path, (), list(dict.fromkeys([*hints, *self.single])))
         self.rows = list(islice(stream_rows(self.table), _ROWS_SAMPLED))
 
@@ -285,5 +285,5 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "_", words).strip("_")
 
 
-def _is_an_answers_name(name: str) -> bool:
+def is_an_answers_name(name: str) -> bool:
     return any(each.fullmatch(plain_name(name)) for each in (_PREDICTED, _CONFIDENCE, _RANKING))

@@ -43,10 +43,10 @@ class Reading:
         """If `is_open`, the model was not given these options, and may know others."""
         self._asked, (self._table, self._layout, self._settings) = asked, source
         self.question, self.added = asked.question, list[str]()
-        self.overruled = self.rankings = 0
+        self.overruled = self.rankings = self.partial_sets = 0
         self.unknown_picks = Counter[str]()
         self._options = asked.place_of_options
-        self._by_position = False
+        self._by_position, self._never_named = False, list[str]()
         self._use(asked.question)
         answers = [each for each in said if not isinstance(each, str)]
         self._has_numbers = any(each.values or each.confidence is not None for each in answers)
@@ -74,6 +74,8 @@ class Reading:
     def notes(self) -> Iterator[str]:
         if self.added:
             yield f"the model also knows {_listed(self.added)}, which the gold labels lack"
+        if self._never_named:
+            yield f"no answer has a probability for {_listed(self._never_named)} of the gold labels"
         if self._by_position:
             yield f"read its probabilities by position, as {_listed(self.question.labels)}"
 
@@ -152,7 +154,7 @@ class Reading:
         labels, given = self.question.labels, self._settings.positive
         if len(labels) != 2 or self.question.type == "multi":
             raise self._error(
-                f"has one probability a row, which is not enough for {len(labels)} labels. If it "
+                f"has one probability a row, which is not enough for {_listed(labels)}. If it "
                 f"is that of the pick, set {self._settings.spelt('predicted')} and "
                 f"{self._settings.spelt('confidence')}."
             )
@@ -178,6 +180,7 @@ class Reading:
         # One set of names throughout is all that the model knows, so these are likely renamed.
         if new and lacking and (len(shapes) == 1 or len(lacking) == len(question.labels)):
             raise self._mismatch(new, lacking)
+        self._never_named = lacking if len(shapes) == 1 else []
         choices = {(n.choice, n.by_key) for n in answers if n.values and n.choice}
         chosen = (label for choice, by_key in choices for label in self._chosen(choice, by_key))
         new = sorted({folded(n): n for n in (*chosen, *new) if n not in self._places}.values())
@@ -218,10 +221,11 @@ class Reading:
                 raise InvalidProbabilities(f"the option {_listed([label])} was not offered")
         rest = 0.0
         if len(given) < len(self._places):
-            if question.type == "multi":
+            if question.type != "multi":
+                rest = _share_of_the_rest(values, len(self._places) - len(given))
+                self.rankings += bool(rest) or not self._never_named
+            elif not self._never_named:
                 return self._part_of_a_multi(given, None if said.choice is None else chosen)
-            rest = _share_of_the_rest(values, len(self._places) - len(given))
-            self.rankings += 1
         by_key = dict(
             zip(question.keys, [given.get(n, rest) for n in question.labels], strict=True)
         )
@@ -240,6 +244,7 @@ class Reading:
         if not self._is_ranked:
             lacking = next(label for label in self._places if label not in given)
             raise InvalidProbabilities(f"no probability for {_listed([lacking])}")
+        self.partial_sets += 1
         chosen = [n for n, value in given.items() if value >= 0.5] if chosen is None else chosen
         return Pick(self.question.labels, (), tuple(sorted(set(chosen))), math.nan)
 
@@ -289,6 +294,8 @@ def notes_on(readings: Collection[Reading]) -> Iterator[str]:
             f"{counted(rankings, 'answer')} list only the likeliest options. The others share "
             "what is left, so Brier and log loss are estimates"
         )
+    if partial := sum(each.partial_sets for each in readings):
+        yield f"{counted(partial, 'answer')} leave out some labels, so their confidence is unknown"
     if overruled := sum(each.overruled for each in readings):
         yield f"scored the logged pick in {counted(overruled, 'answer')} where another is likelier"
 

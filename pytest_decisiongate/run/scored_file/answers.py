@@ -14,6 +14,7 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data.labels import folded, structured
+from pytest_decisiongate.data.own_rows import note_on_unlabelled
 from pytest_decisiongate.data.tables import stream_rows
 from pytest_decisiongate.data.tables.rows import Row
 from pytest_decisiongate.run.scored_file.gold import Gold
@@ -75,11 +76,16 @@ class Answers:
             yield from self._in_order(rows)
             return
         place_of = self._by_id(self.id_column) if self.id_column else self._by_number
+        strays = []
         for row in rows:
             if (place := place_of(row)) is not None:
                 yield place, row
             else:
-                self.unmatched += self.is_apart
+                strays.append(row.number)
+        if self.is_apart:
+            self.unmatched = len(strays)
+        elif strays:  # To the reader of labels, these lines were empty.
+            self._table.notes.append(note_on_unlabelled(strays))
 
     def _by_id(self, column: str) -> Callable[[Row], int | None]:
         places = {id_: place for place, id_ in enumerate(self._gold.ids or ())}

@@ -9,7 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from pytest_decisiongate.backends.logs.layout import Sample, Settings, only_column, plain_name
+from pytest_decisiongate.backends.logs.layout import (
+    Sample,
+    Settings,
+    is_an_answers_name,
+    only_column,
+    plain_name,
+)
 from pytest_decisiongate.backends.logs.matching import id_in
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
@@ -19,10 +25,10 @@ from pytest_decisiongate.data.definition import FlagDefinition
 from pytest_decisiongate.data.gold import GoldColumns
 from pytest_decisiongate.data.guesses import LabelFlags
 from pytest_decisiongate.data.labels import folded, structured
-from pytest_decisiongate.data.own_rows import has_no_state, state_of
+from pytest_decisiongate.data.own_rows import has_no_state, note_on_unlabelled, state_of
 from pytest_decisiongate.data.tables import stream_rows
 from pytest_decisiongate.data.tables.paths import same_name
-from pytest_decisiongate.data.tables.rows import Row, row_list
+from pytest_decisiongate.data.tables.rows import Row
 from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.stats.resampling import Ints
@@ -161,7 +167,7 @@ class Gold:
             )
         labelled = np.concatenate([each.places for each in self.questions.values()])
         if skipped := np.delete(np.asarray(self.numbers), labelled).tolist():
-            yield f"skipped {counted(len(skipped), 'row')} with no label: {row_list(skipped)}"
+            yield note_on_unlabelled(skipped)
         if (outside := self._roles.out_of_scope) and not any(None in each for each in labels):
             yield f"no row has the out-of-scope label {outside!r}"
         if empty := sum(each.count(()) for each in labels):
@@ -175,7 +181,8 @@ def _found(sample: Sample, settings: Settings, roles: Roles) -> Roles:
     columns = roles.labels.columns
     if not columns:
         likely = [name for plain, name in free.items() if _GOLD.fullmatch(plain)]
-        likely = likely or (sample.names if len(sample.names) == 1 else [])
+        if len(sample.names) == 1 and not is_an_answers_name(sample.names[0]):
+            likely = sample.names
         if not (column := only_column(sample, settings, "label", likely)):
             names = ", ".join(excerpt(name, 30) for name in sample.names[:20])
             raise DecisionGateError(
