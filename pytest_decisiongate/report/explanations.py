@@ -18,6 +18,7 @@ _ITEMS_SHOWN = _NAMES_SHOWN = 3
 _MEASURES_SHOWN = 8
 _LINES_SHOWN = 12
 _REQUIRED_SHOWN = 20
+_MUCH_LESS = 2 / 3
 
 
 def explained(verdict: Verdict) -> str:
@@ -63,7 +64,8 @@ def headline(verdict: Verdict) -> str:
     if verdict.status == "regressed":
         return "; ".join(_failures(verdict))
     if verdict.unchanged:
-        return "the answers are the baseline's"
+        as_known = ", in all that it holds" * verdict.differences.lacks_picks
+        return f"the answers are the baseline's{as_known}"
     if verdict.same_answers:
         return "no regression; the decisions that both runs have are answered as before"
     passed = f"no regression in {sample}" if sample else "no regression"
@@ -88,15 +90,19 @@ def _failures(verdict: Verdict) -> Iterator[str]:
     if risks := [each for each in paired if each.threshold is not None]:
         risk, more = risks[0], len(risks) - 1
         others = f", as it did for {counted(more, 'more question')}" if more else ""
+        # Where the picks got worse, another threshold is no cure.
+        is_model = labels or any(each.measure == "accuracy" for each in paired)
+        remedy = "" if is_model else ". Refit the threshold before you ship this"
         yield (
             f"{name_of(risk)} rose from {risk.before:.1%} to {risk.after:.1%}, past the promised "
-            f"{100 * verdict.settings.risk:g}%{others}. Refit the threshold before you ship this"
+            f"{100 * verdict.settings.risk:g}%{others}{remedy}"
         )
 
 
 def _harder_rows(verdict: Verdict, change: Change, *, is_worse: bool) -> str:
+    kind = "accepted " * (change.threshold is not None) + "new or relabelled decision"
     fell = (
-        f"on {counted(change.decisions or 0, 'new or relabelled decision')}, {_measure(change)} is "
+        f"on {counted(change.decisions or 0, kind)}, {_measure(change)} is "
         f"{change.after:.3f} against the baseline's {change.before:.3f}"
     )
     if is_worse:
@@ -116,21 +122,18 @@ def regressions(verdict: Verdict) -> list[Change]:
             found.setdefault(
                 (each.measure, each.question, each.label, each.test == "new_rows"), each
             )
+    # A measure that only one question has is the same figure twice.
+    of_one = {(c.measure, c.before, c.after) for c in found.values() if c.question}
+    found = {
+        k: c for k, c in found.items() if c.question or (c.measure, c.before, c.after) not in of_one
+    }
     return sorted(found.values(), key=lambda each: each.label is None)
 
 
 def notes_on(verdict: Verdict) -> Iterator[str]:
     """What the tests could not judge, and what sets the two runs apart besides their answers."""
     found = verdict.differences
-    named = {(each.question, each.label) for each in verdict.changes if each.regressed}
-    emptied = {
-        (c.question, c.label): f"{_label(c)} ({round(c.before * (c.decisions or 0)):,})"
-        for c in reversed(verdict.changes)
-        if c.label is not None and c.after == 0 and (c.question, c.label) not in named
-    }
-    if emptied:
-        labels = _listed([*reversed(emptied.values())], _NAMES_SHOWN)
-        yield f"no answer is right any more, though too few were to rule out chance, for {labels}"
+    yield from _labels_in_doubt(verdict.changes)
     unpaired = {"added": found.added, "removed": found.removed, "relabelled": found.relabelled}
     if listed := [f"{counted(n, 'decision')} {what}" for what, n in unpaired.items() if n]:
         yield f"since the baseline: {', '.join(listed)}"
@@ -147,6 +150,31 @@ def notes_on(verdict: Verdict) -> Iterator[str]:
         )
 
 
+def _labels_in_doubt(changes: Sequence[Change]) -> Iterator[str]:
+    """Those that lost much, though the tests cannot rule out chance."""
+    told = {(each.question, each.label) for each in changes if each.regressed}
+    emptied, fallen = [], []
+    for each in changes:
+        if each.label is None or (each.question, each.label) in told:
+            continue
+        if each.after == 0 and each.test != "new_rows":
+            emptied.append(
+                f"{_label(each)} (it had {round(each.before * (each.decisions or 0)):,})"
+            )
+        elif each.test == "new_rows" or (
+            each.is_clearly_worse and each.after < _MUCH_LESS * each.before
+        ):
+            fallen.append(f"{name_of(each)} went from {each.before:.2f} to {each.after:.2f}")
+        else:
+            continue
+        told.add((each.question, each.label))
+    if emptied:
+        labels = _listed(emptied, _NAMES_SHOWN)
+        yield f"no answer is right any more for {labels}. With so few, that may be chance"
+    if fallen:
+        yield f"{_listed(fallen, _NAMES_SHOWN)}. That may be chance"
+
+
 def details(verdict: Verdict) -> Iterator[str]:
     """What moved, and a few of the items that it moved on."""
     if verdict.grounds and not verdict.unchanged:
@@ -157,7 +185,7 @@ def details(verdict: Verdict) -> Iterator[str]:
         if floor > PROBABILITY_FLOOR and any(each.measure == "log_loss" for each in shown):
             yield f"  (answers are rounded, so log loss counts no probability below {floor:g})"
         if "anchor" in tests:
-            yield "  (the anchor is the first run since an accepted failure or a clear gain)"
+            yield "  (the anchor is the first run since an accepted loss or a clear gain)"
         if grounds.with_anchor and "anchor" in tests and "baseline" not in tests:
             yield from _lost(grounds.with_anchor, shown[0].label, grounds.edited)
         elif tests != {"new_rows"}:
@@ -177,12 +205,18 @@ def _lost(pairs: Pairs, label: str | None, edited: Decisions) -> Iterator[str]:
     count = counted(len(lost), "decision")
     yield f"{count} went from right to wrong, {len(gained):,} the other way:"
     yield from _examples(lost[lost.gold.map(lambda gold: label in members(gold), False)] or lost)
+    if repeats := int(lost.repeat_of.present.sum()):
+        yield (
+            f"{repeats:,} of the {len(lost):,} repeat the text of another row, and count as "
+            'traffic. If they are copies, set repeats = "copies" in suite.toml.'
+        )
     if by_edit := len(lost.joined(edited)[0]):
         cause = "harder rows, not a worse model" if by_edit == len(lost) else "harder rows"
         yield f"{by_edit:,} of the {len(lost):,} have an edited text, which points to {cause}."
 
 
 def _examples(wrong: Decisions) -> Iterator[str]:
+    wrong = wrong[~wrong.repeat_of.present] or wrong
     for row in np.argsort(-wrong.confidence.clip(min=0), kind="stable")[:_ITEMS_SHOWN].tolist():
         gold, now = (excerpt(label_text(each.at(row)), 30) for each in (wrong.gold, wrong.pick))
         now += f" at {wrong.confidence[row]:.2f}" if wrong.confidence[row] >= 0 else ""
@@ -206,7 +240,7 @@ def change_text(change: Change, name_width: int = 0, gap: str = " ") -> str:
     chance = f", p = {change.p_value:.4f}" if change.p_value >= 5e-5 else ", p < 0.0001"
     return (
         f"{name_of(change):<{name_width}} {change.before:.3f} -> {change.after:.3f}{gap}"
-        f"{change.after - change.before:+.3f} [{change.low:+.3f}, {change.high:+.3f}]"
+        f"{change.after - change.before:+z.3f} [{change.low:+z.3f}, {change.high:+z.3f}]"
         f"{chance if change.regressed else ''}"
     )
 

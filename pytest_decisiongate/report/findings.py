@@ -132,11 +132,14 @@ TEMPLATES = {
     "{share:.0%} of its {what} and is not shown to be worse. So far, {gap}. More items would "
     "settle it",
     "may_lose": "it may lose up to {loss:.3f} of accuracy",
-    "shortfall": "at a guaranteed risk of {risk:.0%}, {name} may act on {ours:.0%} of the traffic "
-    "and {widest} on {theirs:.0%}",
+    "shortfall": "at a guaranteed risk of {risk:exact}, {name} may act on {ours:.0%} of the "
+    "traffic and {widest} on {theirs:.0%}",
+    "blind": "{name} is blind to {label:quoted}, so no policy would be made for it",
+    "adds_nothing": "{name} does no better than the commonest answer, so no policy would be made "
+    "for it",
     "choice": "{sentences:sentences}",
     "acts_on": "It may act on {coverage:.0%} of the traffic",
-    "none_can_be_acted_on": "no choice is safe yet, as no model has a guaranteed threshold. On "
+    "none_can_be_acted_on": "no choice is safe yet, as no model has a threshold to deploy. On "
     "accuracy and cost alone, you would {reason}",
     "passed_over": "A cheaper one is as accurate, but {why}",
     "best_is_usable": "choose {best}: nothing cheaper is both as accurate and as safe to act on",
@@ -160,6 +163,8 @@ class _Wording(Formatter):
             return joint.join(self.format_field(each, format_spec) for each in value)
         if format_spec in ("name", "quoted"):
             return excerpt(value, 30) if format_spec == "name" else repr(excerpt(value, 30))
+        if format_spec == "exact":
+            return _percent(value)
         if format_spec.startswith("#"):
             return counted(value, format_spec.removeprefix("#"))
         return format(value, format_spec)

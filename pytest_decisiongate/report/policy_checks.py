@@ -10,14 +10,13 @@ from pytest_decisiongate.scoring.policy_checks import PolicyCheck, QuestionCheck
 _VERDICTS = {
     "broken": "no longer holds",
     "holds": "holds",
-    "tolerated": "passes, though these labels are too few to confirm its promise",
+    "tolerated": "passes, though these labels do not confirm its promise",
     "inconclusive": "is inconclusive: there are too few labels to tell if it keeps its promise",
 }
 _OF_AN_UPGRADE = {
     "broken": "its threshold does not survive the upgrade",
     "holds": "its threshold survives the upgrade",
-    "tolerated": "its threshold passes the upgrade, though these labels are too few to confirm "
-    "its promise",
+    "tolerated": "its threshold passes the upgrade, though these labels do not confirm its promise",
     "inconclusive": "it is inconclusive: there are too few labels to tell if its threshold "
     "survives the upgrade",
 }
@@ -100,7 +99,5 @@ def _meaning(check: RateCheck) -> str:
     if check.outcome == "holds":
         return f"{name} is at most {high:.1%}, within the promised {promised}"
     ruled_out = "rules out" if check.outcome == "tolerated" else "does not rule out"
-    return (
-        f"{name} could be up to {high:.1%}, which {ruled_out} {tolerated}; "
-        f"the promise is {promised}"
-    )
+    span = f"is likely from {low:.1%} to" if low > check.limit.promised else "could be up to"
+    return f"{name} {span} {high:.1%}, which {ruled_out} {tolerated}; the promise is {promised}"

@@ -16,7 +16,7 @@ from pytest_decisiongate.scoring.decisions import Decisions, differ
 from pytest_decisiongate.stats.measures import log_losses
 from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
 
-_DECIMALS = 6
+_DECIMALS, _SATURATED = 6, 0.9999
 # The same model on another machine moves its probabilities by less than this.
 _SAME = 1e-3
 
@@ -45,9 +45,16 @@ class Outcomes(NamedTuple):
         if (on_levels := table.is_type("score") & table.is_labelled & table.is_answered).any():
             rps[on_levels] = table[on_levels].ranked_losses()
         confidence = np.where(table.is_answered, table.confidence, np.nan)
-        figures = confidence, table.brier, log_losses(table.gold_probability), rps, table.flipped
+        # An overconfident model's threshold lies in the last digits.
+        confidence = np.where(confidence > _SATURATED, confidence, confidence.round(_DECIMALS))
+        losses = table.brier, log_losses(table.gold_probability), rps, table.flipped
         picks = [" ".join(map(label_digest, members(each))) for each in table.pick.values]
-        stored = 1.0 * table.correct, *np.round(figures, _DECIMALS), 1.0 * table.is_answered
+        stored = (
+            1.0 * table.correct,
+            confidence,
+            *np.round(losses, _DECIMALS),
+            1.0 * table.is_answered,
+        )
         return cls._make([*stored, 1.0 * table.rejected, Column(picks, table.pick.codes)])
 
     @property

@@ -17,6 +17,8 @@ from pytest_decisiongate.stats.rates import Rate, Recall
 from pytest_decisiongate.stats.resampling import Bools
 
 _ROUNDING = 1e-12
+_COLLAPSE = 0.5
+"""What is left of a label's recall, at most, when new rows count against it."""
 
 
 class Change(NamedTuple):
@@ -43,6 +45,17 @@ class Change(NamedTuple):
     @property
     def worsening(self) -> float:
         return (self.after - self.before) * (-1 if _higher_is_better(self.measure) else 1)
+
+    @property
+    def is_clearly_worse(self) -> bool:
+        """By its own interval, which makes no allowance for all else that was tested."""
+        return self.high < 0 if _higher_is_better(self.measure) else self.low > 0
+
+    def matters(self, settings: Settings) -> bool:
+        if self.label is not None:
+            return self.worsening > settings.margin("recall") * self.before
+        sign = -1 if _higher_is_better(self.measure) else 1
+        return _matters(self.measure, sign * self.before, sign * self.after, settings)
 
 
 def measure_changes(
@@ -139,6 +152,37 @@ def new_row_changes(
             changes.append(_as_reported(change))
     corrected = (each._replace(p_value=min(each.p_value * len(changes), 1)) for each in changes)
     return [each._replace(regressed=each.regressed and each.p_value <= level) for each in corrected]
+
+
+def new_row_label_changes(matching: Matching, level: float) -> list[Change]:
+    """The labels whose recall the new rows halve, as when their texts are edited and go wrong."""
+    table, before = matching.table, matching.before
+    clusters = matching.in_baseline(table.clusters)
+    weights = np.ones(len(table)) if table.weight is None else table.weight
+    earlier = dict(
+        Column.of(zip(before.question.tolist(), before.gold.tolist(), strict=True)).groups()
+    )
+    labels = Column.of(zip(table.question.tolist(), table.gold.tolist(), strict=True))
+    least, halved = [], []
+    for (question, label), rows in labels.groups():
+        new = rows[~matching.is_paired[rows]]
+        old = earlier.get((question, label_digest(label))) if isinstance(label, str) else None
+        if old is None or not len(new):
+            continue
+        was = Rate.of(
+            before.outcomes.correct[old] == 0, clusters[old], matching.baseline_weights[old]
+        )
+        now = Rate.of(~table.correct[new], table.clusters[new], weights[new])
+        least.append(rates.chance_of_rise(was, now._replace(share=1)))
+        effect = weights[new].sum() / weights[rows].sum() * (now.share - was.share)
+        if was.share < 1 and effect >= _COLLAPSE * (1 - was.share):
+            named = question if len(table.questions) > 1 else None
+            figures = was.share, now.share, *rates.rise_interval(was, now)
+            change = Change("recall", named, *figures, rates.chance_of_rise(was, now), False)
+            halved.append(change._replace(test="new_rows", label=label, decisions=len(new)))
+    factor = rates.tests_that_count(least, level)
+    corrected = (each._replace(p_value=min(factor * each.p_value, 1)) for each in halved)
+    return [_as_reported(each._replace(regressed=each.p_value <= level)) for each in corrected]
 
 
 class _Label(NamedTuple):

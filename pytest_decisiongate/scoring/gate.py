@@ -12,6 +12,7 @@ from pytest_decisiongate.scoring.changes import (
     label_changes,
     measure_changes,
     new_row_changes,
+    new_row_label_changes,
 )
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.evidence import unanswered_beyond
@@ -27,7 +28,7 @@ Doubt = Literal[
 ]
 
 # The false-alarm rate is split among the tests that apply. New rows take their share first, the
-# baseline and its anchor halve the rest, and within each half the labels take theirs.
+# baseline and its anchor halve the rest, and within each part the labels take theirs.
 _SHARE_OF_NEW_ROWS, _SHARE_OF_LABELS = 0.2, 0.25
 
 
@@ -197,7 +198,9 @@ def updated(
 ) -> tuple[Baseline, Verdict]:
     """The baseline that an update records, and the verdict that it accepts."""
     verdict, matching = judge(before, card, settings, among=among), Matching(before, card)
-    keep_anchor = bool(verdict) and not _has_gained(matching, settings)
+    # Accepting harder rows, or that there are too few, accepts no loss on the rows that stay.
+    accepts_a_loss = any(c.regressed and c.test != "new_rows" for c in verdict.changes)
+    keep_anchor = bool(verdict.changes) and not (accepts_a_loss or _has_gained(matching, settings))
     recorded = matching.after.carrying(before, matching.places, keep_anchor=keep_anchor)
     # Moves too small to store can add up to a failure, which the update must end.
     if not verdict and not judge(recorded, card, settings, among=among):
@@ -218,32 +221,42 @@ def items_to_clear_an_equal(card: Scorecard, settings: Settings) -> tuple[int, i
 def _changes(
     matching: Matching, grounds: Grounds, settings: Settings, level: float
 ) -> list[Change]:
-    def tested(pairs: Pairs, thresholds: Mapping[str, float], level: float) -> list[Change]:
-        return [
-            *measure_changes(pairs, thresholds, settings, (1 - _SHARE_OF_LABELS) * level),
-            *label_changes(pairs, settings, _SHARE_OF_LABELS * level),
-        ]
-
     before, new = matching.before, []
     thresholds = matching.thresholds(before.outcomes, settings)
     if grounds.new:
-        new = new_row_changes(matching, thresholds, settings, _SHARE_OF_NEW_ROWS * level)
-        level *= 1 - _SHARE_OF_NEW_ROWS
+        theirs, level = _SHARE_OF_NEW_ROWS * level, (1 - _SHARE_OF_NEW_ROWS) * level
+        new = new_row_changes(matching, thresholds, settings, (1 - _SHARE_OF_LABELS) * theirs)
+        new += new_row_label_changes(matching, _SHARE_OF_LABELS * theirs)
     if not grounds.with_anchor:
-        return [*tested(grounds.pairs, thresholds, level), *new]
-    eroded = tested(grounds.with_anchor, matching.thresholds(before.anchor, settings), level / 2)
+        return [*_paired_changes(grounds.pairs, thresholds, settings, level), *new]
+    anchored = matching.thresholds(before.anchor, settings)
+    eroded = _paired_changes(grounds.with_anchor, anchored, settings, level / 2)
     marked = (each._replace(test="anchor") for each in eroded)
-    return [*tested(grounds.pairs, thresholds, level / 2), *marked, *new]
+    return [*_paired_changes(grounds.pairs, thresholds, settings, level / 2), *marked, *new]
+
+
+def _paired_changes(
+    pairs: Pairs, thresholds: Mapping[str, float], settings: Settings, level: float
+) -> list[Change]:
+    return [
+        *measure_changes(pairs, thresholds, settings, (1 - _SHARE_OF_LABELS) * level),
+        *label_changes(pairs, settings, _SHARE_OF_LABELS * level),
+    ]
 
 
 def _has_gained(matching: Matching, settings: Settings) -> bool:
-    """On the anchor: by a measure beyond chance, with no other worse by over its margin."""
+    """On the anchor: by a measure beyond chance, and not at the price of anything else."""
     pairs = matching.pairs(matching.before.anchor)
     backwards = replace(pairs, before=pairs.after, after=pairs.before)
     gains = measure_changes(backwards, {}, settings, settings.false_alarm_rate)
     pooled = [each for each in gains if each.question is None]
     is_traded = any(-each.worsening > settings.margin(each.measure) for each in pooled)
-    return any(each.regressed for each in pooled) and not is_traded
+    if is_traded or not any(each.regressed for each in pooled):
+        return False
+    # Among many labels and questions some always slip, so only a clear fall counts.
+    thresholds = matching.thresholds(matching.before.anchor, settings)
+    parts = _paired_changes(pairs, thresholds, settings, settings.false_alarm_rate)
+    return not any(each.is_clearly_worse and each.matters(settings) for each in parts)
 
 
 def _items(table: Decisions) -> int:

@@ -90,10 +90,11 @@ def fit_policy(card: "Scorecard", thresholds: Sequence[Threshold]) -> Policy:
     if needed := promises_needed(card, thresholds):
         unfit = [each for each in thresholds if any(each.blind_spots.unpromised(each.max_miss))]
         reasons = " ".join(f"For {each.question!r}, {each}." for each in unfit)
+        example = dict.fromkeys(map(card.as_given, needed), EXAMPLE_MISS)
         raise DecisionGateError(
             f"no policy was made, as its promise would hide the labels that it misses. {reasons} "
             "Improve the model, or say what share of a label's rows may be accepted as something "
-            f"else, as in max_miss={dict.fromkeys(needed, EXAMPLE_MISS)}. A share of 1 allows any."
+            f"else, as in max_miss={example}. A share of 1 allows any."
         )
     for each in thresholds:
         _require_likeliest_picks(card.table[card.table.question.equals(each.question)], each)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pytest_decisiongate.core.distribution import Scaling
+from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.policy import Policy, Promise, QuestionPolicy
 from pytest_decisiongate.scoring.blind_spots import LabelErrors, surely_blind
 from pytest_decisiongate.scoring.column import Column
@@ -100,6 +101,11 @@ def check_policy(
         shipped = table = card.question(name).table
         if part.threshold is None:
             continue
+        if not table.has_confidence:
+            raise DecisionGateError(
+                f"the answers to {name!r} have no confidence, so the policy's threshold cannot be "
+                "applied to them. Log each pick's probability."
+            )
         check_out_of_scope(table, part.out_of_scope_share, promise.max_false_acceptance)
         if part.scaled:
             card.scaled.require_variant()

@@ -11,7 +11,7 @@ from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.report.explanations import headline, notes_on
-from pytest_decisiongate.scoring.gate import judge
+from pytest_decisiongate.scoring.gate import judge, updated
 from pytest_decisiongate.scoring.settings import Settings
 
 from support.simulated import answered, calibrated, scorecard_from, scorecard_of, tempered
@@ -183,3 +183,62 @@ def test_gates_that_share_a_rate_each_need_more_evidence_and_can_still_fail(turn
         for picks in (gold, [1 - g for g in gold[:turned]] + gold[turned:])
     )
     assert judge(old.as_baseline(), new, Settings(), among=among).status == status
+
+
+def picks_of(gold, wrong):
+    """With ids. The rows that are `wrong` get the next label."""
+    picks = np.array(gold)
+    picks[wrong] = (picks[wrong] + 1) % 10
+    return score(gold, predicted=picks, ids=range(len(gold)))
+
+
+def test_a_threshold_in_the_last_digits_is_tested():
+    doubt = 1 - P.max(axis=1)
+    old, new = (
+        score(GOLD, predicted=P.argmax(axis=1), confidence=1 - scale * doubt)
+        for scale in (1e-7, 1e-9)
+    )
+    assert old.threshold().value > 0.9999999
+    assert new.at(old.threshold().value).realised_risk > 0.05
+    assert regressed(compare(old, new)) == [("risk", None, None)]
+
+
+def test_gains_elsewhere_do_not_forgive_a_label_that_erodes():
+    gold, statuses = np.append([0] * 80, 1 + np.arange(920) % 9), []
+    runs = [
+        picks_of(gold, np.s_[left : 80 + wrong])
+        for left, wrong in ((70, 250), (54, 200), (38, 150))
+    ]
+    baseline = runs[0].as_baseline()
+    for run in runs[1:]:
+        baseline, verdict = updated(baseline, run, Settings())
+        statuses.append(verdict.status)
+    assert statuses == ["passed", "regressed"]
+    assert headline(verdict).startswith("recall of '0' since the anchor fell from 0.88 to 0.47")
+
+
+def test_accepting_harder_rows_keeps_the_anchor_of_the_others():
+    gold = np.arange(610) % 10
+    first = picks_of(gold[:600], np.r_[:45])
+    baseline, verdict = updated(
+        first.as_baseline(), picks_of(gold, np.r_[:49, 600:610]), Settings()
+    )
+    assert {each.test for each in verdict.changes if each.regressed} == {"new_rows"}
+    assert baseline.is_anchored.sum() == 4
+
+
+@pytest.mark.parametrize(("rows", "status"), [(20, "regressed"), (2, "passed")])
+def test_a_rare_label_whose_rows_are_edited_and_go_wrong(rows, status):
+    gold = np.append(["fraud"] * rows, ["a", "b"] * 2500)
+    ids = np.arange(len(gold))
+    old = score(gold, predicted=gold, ids=ids)
+    new = score(gold, predicted=np.where(ids < rows, "a", gold), ids=ids + 9000 * (ids < rows))
+    verdict = compare(old, new)
+    assert verdict.status == status
+    assert "recall of 'fraud'" in repr(verdict)
+
+
+def test_a_pass_names_a_hard_label_that_lost_much():
+    verdict = compare(*traded(80, 40, 24))
+    assert verdict
+    assert "recall of 'fraud' went from 0.50 to 0.30. That may be chance" in notes_on(verdict)

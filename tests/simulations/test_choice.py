@@ -82,3 +82,15 @@ def test_the_most_accurate_model_is_not_chosen_if_only_another_can_be_acted_on()
     said = choice(flat=flat, ranked=ranked)
     assert said.startswith("no choice is safe yet")
     assert "flat may act on 0% of the traffic and ranked on" in said
+
+
+def test_a_model_that_is_blind_to_a_label_is_not_chosen():
+    gold, tables = np.array(["angry"] * 40 + ["calm"] * 2960), {}
+    for name, caught, cost in (("cheap", 2, 1), ("dear", 32, 10)):
+        picks = np.where(np.arange(3000) < caught, "angry", "calm")
+        table = score(gold, predicted=picks, confidence=[0.99] * 3000, ids=range(3000)).table
+        requests = [Usage(1, True, None, None, cost, None) for _ in gold]
+        tables[name] = replace(table, usage=Column.of_objects(requests))
+    said = choice(**tables)
+    assert said.startswith("choose dear")
+    assert "cheap is blind to 'angry'" in said

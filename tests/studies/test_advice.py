@@ -109,7 +109,7 @@ def test_no_significant_difference_is_not_read_as_equal():
     assert not comparison.pair("cheap", "dear").not_worse(0.02)
     assert choice(0.02).startswith("no choice is safe yet: dear leads")
     assert choice(0.1).startswith("no choice is safe yet: dear is good enough, but cheap takes 10%")
-    assert choice(0.3).startswith("no choice is safe yet, as no model has a guaranteed threshold")
+    assert choice(0.3).startswith("no choice is safe yet, as no model has a threshold to deploy")
     assert "you would choose cheap: it takes 10%" in choice(0.3)
 
 

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_decisiongate.scoring.blind_spots import BlindSpots
+from pytest_decisiongate.scoring.column import Column
+from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.contrast import contrast
@@ -27,6 +30,8 @@ class _Use(NamedTuple):
 
     traffic: Traffic
     accepted: Bools
+    obstacle: Finding | None
+    """Why a question has a threshold and would get no policy. None of its rows is accepted."""
 
     @property
     def coverage(self) -> float:
@@ -76,6 +81,8 @@ class Chooser:
         return ours >= most - _COVERAGE_MARGIN and (ours > 0 or not most)
 
     def _shortfall(self, candidate: Candidate) -> Finding:
+        if obstacle := self._use(candidate).obstacle:
+            return obstacle
         ours, theirs = self._use(candidate).coverage, self._uses[self._widest].coverage
         names = {"name": candidate.name, "widest": self._widest}
         return Finding.of("shortfall", **names, ours=ours, theirs=theirs, risk=self._rule.risk)
@@ -103,6 +110,8 @@ class Chooser:
             return True
         if self._can_be_acted_on(single):
             return False
+        if self._uses[name].obstacle:
+            return True
         ours, theirs = self._uses[name].traffic, self._uses[self._widest]
         surest = np.zeros(len(ours.score))
         for rows in self._questions:
@@ -141,23 +150,37 @@ class Chooser:
         )
 
     def _use(self, candidate: Candidate) -> _Use:
-        traffic = self._traffic(candidate)
-        accepted = np.zeros(len(traffic.score), dtype=bool)
+        table, obstacle = self._table(candidate), None
+        traffic, accepted = table.traffic(), np.zeros(len(table), dtype=bool)
         for rows in self._questions:
-            if (threshold := self._rule.choose(traffic.rows(rows))) is not None:
-                accepted[rows] = traffic.score[rows] >= threshold
-        return _Use(traffic, accepted)
+            if (threshold := self._rule.choose(part := traffic.rows(rows))) is None:
+                continue
+            taken = part.score >= threshold
+            spots = BlindSpots.of(table[rows], part, taken, None)
+            if spots.missed:
+                obstacle = Finding.of("blind", name=candidate.name, label=spots.missed[0].label)
+            elif spots.as_good:
+                obstacle = Finding.of("adds_nothing", name=candidate.name)
+            else:
+                accepted[rows] = taken
+        return _Use(traffic, accepted, obstacle)
 
-    def _traffic(self, candidate: Candidate) -> Traffic:
+    def _table(self, candidate: Candidate) -> Decisions:
+        """For a cascade, only its picks and their confidence are its own."""
         tables = self._comparison.whole
         if (cascade := candidate.cascade) is None:
-            return tables[candidate.name].traffic()
-        first, second = (tables[name].traffic() for name in (cascade.first, cascade.second))
-        escalated = cascade.escalates(tables[cascade.first])
+            return tables[candidate.name]
+        first, second = tables[cascade.first], tables[cascade.second]
+        escalated = cascade.escalates(first)
+        picks = Column.where(escalated, second.pick, first.pick)
+        labels = Column.of([*first.gold.tolist(), *picks.tolist()])
+        gold, pick = (Column(labels.values, half) for half in np.split(labels.codes, 2))
         return replace(
             first,
-            score=np.where(escalated, second.score, first.score),
-            wrong=np.where(escalated, second.wrong, first.wrong),
+            gold=gold,
+            pick=pick,
+            confidence=np.where(escalated, second.confidence, first.confidence),
+            rejected=np.where(escalated, second.rejected, first.rejected),
         )
 
 
