@@ -44,8 +44,7 @@ TEMPLATES = {
     "{confidence:.4g}, and too few answers are surer than that",
     # Temperatures
     "temperature_not_fitted": _STAYS_1 + "fitting one takes at least {fewest} {rows}",
-    "temperature_few_mistakes": _STAYS_1 + "a fit takes mistakes, and nearly all of the {rows} "
-    "are right",
+    "temperature_few_mistakes": _STAYS_1 + "the {rows} have too few mistakes to fit one",
     "temperature_lowest": _STAYS_1 + "its probabilities are so flat that even {low:g}, the lowest "
     "that is tried, leaves the model too unsure",
     "temperature_highest": _STAYS_1 + "even {high:g}, the highest that is tried, leaves the model "

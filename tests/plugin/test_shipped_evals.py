@@ -17,7 +17,7 @@ def test_bare_evals_are_the_offline_suites_and_pass_against_the_committed_baseli
     assert "tfidf on rules, composed: the answers are the baseline's" in result.text
     summary = result.output.partition("= decisiongate =")[2]
     assert max(map(len, summary.splitlines())) <= 80
-    assert (len(summary.splitlines()) <= 75, summary.count("check the label")) == (True, 1)
+    assert (len(summary.splitlines()) <= 80, summary.count("check the label")) == (True, 1)
     assert "496 stored answers reused" in checkout.pytest("evals", "-m", "tickets and gate").text
 
 

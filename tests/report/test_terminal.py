@@ -46,7 +46,7 @@ def under(condition, kind, model):
 def judged(card, status="passed", undetected=None):
     """With no `undetected`, a pass is of unchanged answers."""
     worse = [Change("accuracy", None, 0.9, 0.8, -0.2, -0.1, 0, True)] * (status == "regressed")
-    differences = Differences(1, 0, 0, 0, ([], []), [], 0, False)
+    differences = Differences(1, 0, 0, 0, 0, ([], []), [], False)
     verdict = Verdict(
         status, differences, Settings(), changes=worse, same_answers=undetected is None
     )

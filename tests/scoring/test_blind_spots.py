@@ -98,7 +98,7 @@ def test_a_model_that_is_no_better_than_the_commonest_answer_gets_no_policy():
     card = score([1] * 198 + [0] * 2, [0.9] * 200)
     assert "no better than always answering '1', which is wrong on 1.0%" in str(card.threshold())
     for promised in (None, {1: 0.5}):
-        with pytest.raises(DecisionGateError, match=r"no better than.*max_miss=\{'0': 0.2\}"):
+        with pytest.raises(DecisionGateError, match=r"no better than.*max_miss=\{0: 0.2\}"):
             card.policy(max_miss=promised)
     assert card.policy(max_miss={0: 1}).decide("label", 0.9)
 

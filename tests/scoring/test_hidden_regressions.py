@@ -66,7 +66,7 @@ def test_a_label_too_small_to_test_that_lost_everything_is_named_in_the_pass():
     verdict = compare(*traded(3, 3))
     (note,) = notes_on(verdict)
     assert verdict.status == "passed"
-    assert "'fraud' (3)" in note
+    assert "'fraud' (it had 3)" in note
 
 
 def test_copies_of_one_row_are_one_piece_of_evidence_on_a_label():

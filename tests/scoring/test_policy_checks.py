@@ -33,7 +33,7 @@ def checked(policy, card, **settings):
     [
         (3, 200, "holds", "The risk is at most 3.9%, within the promised 5%."),
         (3, 90, "tolerated", "could be up to 8.4%, which rules out 10%; the promise is 5%."),
-        (19, 200, "inconclusive", "could be up to 13.7%, which does not rule out 10%;"),
+        (19, 200, "inconclusive", "from 6.3% to 13.7%, which does not rule out 10%;"),
         (0, 8, "inconclusive", "could be up to 31.3%, which does not rule out 10%;"),
         (30, 200, "broken", "The risk is at least 11.0%, which breaks the promised 5%."),
         (350, 5000, "broken", "The risk is at least 6.4%"),

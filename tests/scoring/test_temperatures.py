@@ -81,9 +81,8 @@ def test_weights_count_as_a_declared_share_does():
 
 
 def test_an_out_of_scope_row_that_the_model_rejects_is_a_right_answer():
-    items, answers = answered(tempered(P, 2), np.where(GOLD == 9, -1, GOLD))
-    offered = {"q": replace(items[0].questions["q"], reject="label9")}
-    card = scorecard_from([replace(item, questions=offered) for item in items], answers)
+    gold = np.where(GOLD == 9, -1, GOLD)
+    card = scorecard_from(*answered(tempered(P, 2), gold, reject="label9"))
     assert card.temperature == pytest.approx(0.5, rel=0.1)
 
 

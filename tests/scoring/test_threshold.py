@@ -126,7 +126,7 @@ def test_the_labels_that_it_asks_for_allow_for_some_bad_luck_and_not_for_any(siz
         (
             P[:99],
             P[:99].argmax(axis=1),
-            ["act at a confidence", "stays 1: the model gets all or nearly all"],
+            ["act at a confidence", "stays 1: the labelled rows have too few mistakes"],
         ),
         (
             P[:99],

@@ -69,9 +69,7 @@ def test_an_out_of_scope_option_is_advised_only_if_it_helps():
     used = np.where(gold[:, None] < 0, [0, 0, 0, 0, 1], unused)
 
     def advised(probabilities):
-        items, answers = answered(probabilities, gold)
-        offered = {"q": replace(items[0].questions["q"], reject="label4")}
-        table = Decisions.of([replace(item, questions=offered) for item in items], answers)
+        table = Decisions.of(*answered(probabilities, gold, reject="label4"))
         return by_name(advice.on_the_option(rows(GOOD, gold), table))
 
     assert advised(unused) == {}

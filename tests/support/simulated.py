@@ -1,5 +1,7 @@
 """Models of known quality. Nothing here resembles or measures any real model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pytest_decisiongate.core.answer import Answer
@@ -76,11 +78,11 @@ def scorecard_from(items, answers):
     return Scorecard(Subject("suite", "base", "model"), Variants(Decisions.of(items, answers)))
 
 
-def answered(probabilities, gold, clusters=None, ids=None, version=None):
+def answered(probabilities, gold, clusters=None, ids=None, version=None, reject=None):
     """Items with one choice question, and their answers. A gold of -1 is out of scope."""
     probabilities = np.asarray(probabilities, dtype=float)
     labels = [f"label{n}" for n in range(probabilities.shape[1])]
-    questions = {"q": Question.choice(None, dict.fromkeys(labels))}
+    questions = {"q": replace(Question.choice(None, dict.fromkeys(labels)), reject=reject)}
     items, answers = [], []
     for n, (row, right) in enumerate(zip(probabilities.tolist(), gold, strict=True)):
         id_ = ids[n] if ids is not None else f"i{n:05d}"
