@@ -11,10 +11,10 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from pytest_decisiongate.backends.logs.cells import Said
 from pytest_decisiongate.backends.logs.details import DETAILS, details
-from pytest_decisiongate.backends.logs.layout import Sample, Settings
 from pytest_decisiongate.backends.logs.lines import Asked, LineReader, keep_one, why_missing
 from pytest_decisiongate.backends.logs.matching import Target, digest_in, id_columns, match
 from pytest_decisiongate.backends.logs.reading import Reading, notes_on, unknown_picks
+from pytest_decisiongate.backends.logs.sample import Sample, Settings
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage
@@ -88,7 +88,7 @@ class Recorded:
         taken = [*ids, *(own.columns if own else ())]
         reader = LineReader(sample, self._settings, {n: a for (n, _), a in asked.items()}, taken)
         rows = self._rows(*_MEMBERS, *reader.columns, *(taken if has_states else ids))
-        lines, strays = match(rows, target, ids, has_states)
+        lines, strays, left_out = match(rows, target, ids, has_states)
         reader.check([row for each in lines.values() for row in each])
 
         said = [_said(item, lines[item.id], reader, asked) for item in items]
@@ -106,12 +106,13 @@ class Recorded:
             for item, each in zip(items, said, strict=True)
         }
         took = [] if reader.layout.is_as_named(self._settings) else [f"took {reader.layout}"]
+        read = [*reader.layout.notes, *left_out, *rows[0].table.notes]
         return Recording(
             answers,
             unverified=sum(not all(map(digest_in, each)) for each in lines.values()),
             unmatched=len(strays),
             unknown_picks=unknown_picks(readings.values()),
-            notes=[*took, *rows[0].table.notes, *notes_on(readings.values())],
+            notes=[*took, *read, *notes_on(readings.values())],
         )
 
     def close(self) -> None:

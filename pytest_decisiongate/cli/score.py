@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_decisiongate.backends.logs.layout import Settings as LogSettings
+from pytest_decisiongate.backends.logs.sample import Settings as LogSettings
 from pytest_decisiongate.cli.columns import FORMATS, add_column_flags, add_flag, label_flags
 from pytest_decisiongate.cli.init import name_from
 from pytest_decisiongate.cli.score_gate import gate_commands

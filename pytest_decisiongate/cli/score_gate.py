@@ -23,6 +23,8 @@ def gate_commands(options: Namespace, scored: Scored) -> Iterator[str]:
         yield "To fail CI when a later file, LATER, is worse on the same rows:"
         commands = _with_reports(options)
     yield from (printable(f"  {shlex.join(command)}") for command in commands)
+    if options.risk is not None:
+        yield f"Also set risk = {options.risk:g} under [tool.decisiongate] in pyproject.toml."
 
 
 def _with_a_suite(options: Namespace, gold: Gold, answers: Answers) -> list[list[str]]:

@@ -13,7 +13,7 @@ from pytest_decisiongate.core.validation import InvalidProbabilities, read_distr
 from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.doubts import Rows, doubts
 from pytest_decisiongate.data.labels import folded, listed, look_up, structured, tidy
-from pytest_decisiongate.data.multi_hot import hot_places, hot_width
+from pytest_decisiongate.data.multi_hot import hot_place, hot_places, hot_width, is_list
 from pytest_decisiongate.data.tables.rows import Row
 
 MAX_OPTIONS = 1000
@@ -38,13 +38,9 @@ class GoldColumns:
             self._meanings |= YES_OR_NO
             return
 
-        if kind == "multi" and self._column:
-            filled = [
-                row for row in rows if self._word(row) not in (self._outside, *self._unlabelled)
-            ]
-            if width := hot_width(filled, self._column):
-                self.is_multi_hot = True
-                options = options or dict.fromkeys(map(str, range(width)))
+        if width := self._hot_width(rows):
+            self.is_multi_hot = True
+            options = options or dict.fromkeys(map(str, range(width)))
         options = options or dict.fromkeys(self._found(rows))
         self._check_options(options)
         self._meanings = {folded(label): label for label in options} | self._meanings
@@ -109,11 +105,14 @@ class GoldColumns:
             soft = self.soft(row) or {}
             likeliest = max(soft, key=soft.__getitem__)
             return None if likeliest == self.question.reject else likeliest
-        if self.question.type != "multi":
-            return look_up(row, self._column, self._meanings, self._remedy)
+        options, is_multi = self.question.labels, self.question.type == "multi"
         if self.is_multi_hot and self._word(row) != self._outside:
-            options = self.question.labels
+            if not is_multi:
+                return options[hot_place(row, self._column, len(options))]
             return tuple(sorted(options[n] for n in hot_places(row, self._column, len(options))))
+        if not is_multi:
+            text = _only_label(row, self._column)
+            return look_up(row, self._column, self._meanings, self._remedy, text)
         texts = listed(row, self._column, self._definition.separator)
         labels = {look_up(row, self._column, self._meanings, self._remedy, text) for text in texts}
         if None in labels and len(labels) > 1:
@@ -136,6 +135,14 @@ class GoldColumns:
         except InvalidProbabilities as error:
             raise row.error(columns[0], f"{error}. Soft gold must sum to 1.") from None
         return {label: round(value, 12) for label, value in zip(shares, values, strict=True)}
+
+    def _hot_width(self, rows: Sequence[Row]) -> int:
+        if not (column := self._column):
+            return 0
+        if self._definition.type != "multi" and not any(is_list(row, column) for row in rows):
+            return 0
+        special = (self._outside, *self._unlabelled)
+        return hot_width([row for row in rows if self._word(row) not in special], column)
 
     def _word(self, row: Row) -> str:
         """The label cell as one folded label, to hold against those that have a meaning."""
@@ -190,7 +197,7 @@ class GoldColumns:
             if self._column and self._definition.type == "multi":
                 yield from listed(row, self._column, self._definition.separator)
             elif self._column:
-                yield row.text(self._column)
+                yield _only_label(row, self._column)
             if self._soft_columns:
                 yield from (label for _, label, _ in self._soft_cells(row))
 
@@ -213,3 +220,10 @@ class GoldColumns:
                     f"the options of question {name!r} must not be empty or differ only in case "
                     f"or spaces. Rename {key!r} in {self._options}."
                 )
+
+
+def _only_label(row: Row, column: str) -> str:
+    """Labelling tools export even a single label as a list."""
+    cell = structured(row, column)
+    is_wrapped = isinstance(cell, list) and len(cell) == 1 and isinstance(cell[0], str | int)
+    return tidy(str(cell[0])) if is_wrapped else row.text(column)

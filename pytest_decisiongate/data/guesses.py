@@ -8,7 +8,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.question import YES_OR_NO, QuestionType
 from pytest_decisiongate.data.doubts import Rows, is_stray_minus_one
 from pytest_decisiongate.data.labels import folded, structured, tidy
-from pytest_decisiongate.data.multi_hot import hot_width
+from pytest_decisiongate.data.multi_hot import hot_width, is_list, is_one_hot
 from pytest_decisiongate.data.tables.rows import Row, row_list
 
 _INSTRUCTIONS = {
@@ -45,7 +45,7 @@ class LabelFlags:
                     f"give one {flag} for each --label, in the same order, or none."
                 )
         names = _question_names(self.columns, nested)
-        options, questions = self._options(names), {}
+        options, questions = self.options_by_question(names), {}
         for number, (name, column) in enumerate(zip(names, self.columns, strict=True)):
             kind = self.types[number] if self.types else self.logged_types.get(folded(name))
             kind = kind or self._likely_type(rows[column], column, name in options)
@@ -60,7 +60,7 @@ class LabelFlags:
 
     def ask_about_minus_one(self, questions: Mapping[str, Rows]) -> None:
         for name, rows in () if self.unlabelled else questions.items():
-            if is_stray_minus_one(rows) and name not in self._options(list(questions)):
+            if is_stray_minus_one(rows) and name not in self.options_by_question(list(questions)):
                 raise DecisionGateError(
                     f"what does the label -1 of {name!r} mean, in {row_list(rows['-1'])}? "
                     "Run this again with one of these:\n"
@@ -69,7 +69,7 @@ class LabelFlags:
                     '  --unlabelled=""    it is a label like the others'
                 )
 
-    def _options(self, names: Sequence[str]) -> dict[str, list[str]]:
+    def options_by_question(self, names: Sequence[str]) -> dict[str, list[str]]:
         found = {}
         for text in self.options:
             name, _, listed = text.partition("=")
@@ -85,8 +85,12 @@ class LabelFlags:
 
     def _likely_type(self, rows: Sequence[Row], column: str, has_options: bool) -> QuestionType:
         """A choice among the labels as they are, unless the cells cannot mean that."""
-        if any(isinstance(structured(row, column), list) for row in rows):
-            return "multi"
+        cells = [structured(row, column) for row in rows]
+        if is_one_hot(rows, column) and all(is_list(row, column) for row in rows):
+            return "choice"
+        if any(isinstance(cell, list) for cell in cells):
+            has_one_each = all(isinstance(cell, list) and len(cell) == 1 for cell in cells)
+            return "choice" if has_one_each else "multi"
         texts = {row.text(column) for row in rows}
         if self.separator and any(self.separator in text for text in texts):
             return "multi"

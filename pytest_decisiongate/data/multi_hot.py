@@ -1,8 +1,8 @@
-"""Cells such as `[0, 0, 1]`, which have a place for each label of a multi."""
+"""Cells such as `[0, 0, 1]`, which have a place for each label."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from pytest_decisiongate.core.text import counted, excerpt
@@ -39,6 +39,25 @@ def hot_places(row: Row, column: str, width: int) -> list[int]:
             "`options` for each place.",
         )
     return [place for place, value in enumerate(values) if value]
+
+
+def hot_place(row: Row, column: str, width: int) -> int:
+    if len(places := hot_places(row, column, width)) != 1:
+        raise row.error(
+            column,
+            f"expected a single 1, and found {len(places)}. Mend the cell, or if a row may have "
+            "any number of labels, give the question the type multi.",
+        )
+    return places[0]
+
+
+def is_one_hot(rows: Sequence[Row], column: str) -> bool:
+    return all(_values(row, column).count(1) == 1 for row in rows) and bool(hot_width(rows, column))
+
+
+def is_list(row: Row, column: str) -> bool:
+    cell = row.cells.get(column)
+    return isinstance(cell, list) or (isinstance(cell, str) and cell.lstrip()[:1] in ("[", "("))
 
 
 def _values(row: Row, column: str) -> tuple[float | None, ...]:

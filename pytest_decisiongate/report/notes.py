@@ -167,7 +167,7 @@ def _gaps(card: ScorecardRecord) -> Iterator[str]:
             yield f"{what} in {counted(count, 'decision')}: {', '.join(parts)}"
     if reused := card.reused:
         yield _reuse(reused)
-    if card.unanswered:
+    if card.unanswered and card.measures["ece"]:
         answered = counted(card.decisions - card.unanswered, "answered decision")
         yield f"ECE, Brier and log loss are over {answered} of {card.decisions:,}"
 

@@ -4,6 +4,7 @@ import re
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss
 
@@ -139,6 +140,31 @@ def test_two_files_without_ids_go_in_order_only_if_they_are_as_long(project):
     )
 
 
+@pytest.mark.parametrize("column", ["ticket_id", "idx", "filename"])
+def test_two_files_are_paired_by_the_ids_that_they_share(project, column):
+    project.write("gold.csv", f"user_id,{column},label\n7,1,a\n7,2,b")
+    project.write("log.csv", f"user_id,{column},pred\n7,2,b\n7,1,a")
+    assert figure(project.decisiongate("score", "log.csv", "--gold=gold.csv"), "accuracy") == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"), [([], "has this text in another row"), (["--id=n"], "no column 'n'")]
+)
+def test_two_files_in_different_orders_are_not_paired_in_order(project, flags, message):
+    project.write("gold.csv", "n,text,label\n1,one,a\n2,two,b")
+    project.write("log.csv", "text,pred\ntwo,b\none,a")
+    command = ["score", "log.csv", "--gold=gold.csv"]
+    assert message in project.decisiongate(*command, *flags).text
+    assert figure(project.decisiongate(*command, "--id=text"), "accuracy") == 1
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.xlsx"])
+def test_a_data_frame_saved_with_its_index(project, name):
+    frame = pd.DataFrame({"y": [True, False], False: [0.2, 0.4], True: [0.8, 0.6]})
+    (frame.to_csv if name == "log.csv" else frame.to_excel)(project.root / name)
+    assert figure(project.decisiongate("score", name), "accuracy") == 0.5
+
+
 def test_thresholds_segments_and_clusters(project):
     rows = ["a,a,0.9,web,1", "b,a,0.6,web,1", "b,b,0.4,app,2", "x,a,0.7,app,3", "x,x,0,app,4"]
     project.write("log.csv", "\n".join(["label,pred,conf,channel,user", *rows]))
@@ -159,6 +185,20 @@ def test_arrays(project, gold_file):
     result = project.decisiongate("score", "log.npy", "--gold", gold_file, options)
     assert figure(result, "Brier") == round(brier_score_loss(gold, chances), 3)
     assert "fraud" in result.text
+
+
+def test_an_arrays_class_numbers_may_be_floats_and_its_errors_name_flags(project):
+    np.save(project.root / "log.npy", np.array([0.0, 2.0, 2.0]))
+    project.write("gold.csv", "label\na\nb\nc")
+    command = ["score", "log.npy", "--gold=gold.csv"]
+    assert figure(project.decisiongate(*command, "--options=label=a,b,c"), "accuracy") == 0.667
+    np.save(project.root / "log.npy", np.eye(3))
+    told = project.decisiongate(*command).text
+    assert ("as --options" in told, "--out-of-scope=" in told, "model." in told) == (
+        True,
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize(

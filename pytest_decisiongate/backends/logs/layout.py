@@ -2,95 +2,37 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, islice, takewhile
+from typing import NamedTuple
 
 from pytest_decisiongate.backends.logs.cells import probability_in
+from pytest_decisiongate.backends.logs.names import (
+    CONFIDENCE,
+    ID,
+    MAYBE_PREDICTED,
+    MAYBE_RANKING,
+    PREDICTED,
+    RANKING,
+    SURE,
+    fits,
+    is_an_answers_name,
+    plain_name,
+)
+from pytest_decisiongate.backends.logs.sample import Sample, Settings, only_column
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
-from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.core.question import YES_OR_NO
+from pytest_decisiongate.core.text import excerpt, to_json
 from pytest_decisiongate.core.validation import sums_to_one
-from pytest_decisiongate.data.labels import structured
-from pytest_decisiongate.data.tables import column_names, stream_rows
+from pytest_decisiongate.data.labels import folded, structured
 from pytest_decisiongate.data.tables.paths import same_name
-from pytest_decisiongate.data.tables.rows import Row, Table
+from pytest_decisiongate.data.tables.rows import as_number
 
-_ROWS_SAMPLED = 1000
-_PICK = r"(y_?)?(pred|preds|predict|predicted|prediction|predictions|hat)"
-_SURE = r"(confidence|conf|score|probability|prob|proba)"
-_PREDICTED = re.compile(rf"choice|{_PICK}(_[a-z]+)?|[a-z_]+_{_PICK}")
-_CONFIDENCE = re.compile(rf"((y|max|top|model)_|{_PICK}_([a-z]+_)?)?{_SURE}")
-_RANKING = re.compile(r"([a-z]+_)?(probabilities|probs|probas?|scores|ranking|top_?k|distribution)")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """What the user says of a log. A column that is not named is looked for."""
-
-    predicted: str | None = None
-    confidence: str | None = None
-    probabilities: str | None = None
-    positive: str | None = None
-    answers: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    delimiter: str | None = None
-    spelling: str = "{}={}"
-    """How a setting and its value are typed, for messages."""
-
-    @classmethod
-    def among(cls, values: Mapping[str, Any]) -> Self:
-        return cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
-
-    @property
-    def of_the_file(self) -> "Settings":
-        """For another file that was saved in the same way."""
-        kept = ("encoding", "sheet", "delimiter", "spelling")
-        return Settings(**{name: getattr(self, name) for name in kept})
-
-    def table(self, path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Table:
-        return Table(path, columns, optional, self.encoding, self.sheet, self.delimiter)
-
-    def spelt(self, setting: str, value: str = "COLUMN") -> str:
-        return self.spelling.format(setting, value)
-
-
-class Sample:
-    """A file's columns, and its first rows."""
-
-    def __init__(self, path: Path, settings: Settings, expected: Iterable[str | None] = ()) -> None:
-        """`expected` may be dotted paths, and help to tell the header from a title above it."""
-        named = (settings.predicted, settings.confidence, settings.probabilities, settings.answers)
-        hints = [*filter(None, (*named, *expected)), "answers", "predicted", "confidence"]
-        self.path, self.names = path, column_names(settings.table(path, (), hints))
-        # Two columns of one name do no harm until one of them is wanted.
-        counts = Counter(map(same_name, self.names))
-        self.single = [n for n in self.names if counts[same_name(n)] == 1 or is_an_answers_name(n)]
-        self.table = settings.table(path, (), list(dict.fromkeys([*hints, *self.single])))
-        self.rows = list(islice(stream_rows(self.table), _ROWS_SAMPLED))
-
-    def has(self, column: str) -> bool:
-        return any(column in row.cells for row in self.rows)
-
-    def filled(self, column: str) -> list[Row]:
-        return [row for row in self.rows if not row.is_blank(column)]
-
-    def holds_probabilities(self, column: str) -> bool:
-        values = [probability_in(row.cells[column]) for row in self.filled(column)]
-        return 2 * sum(each is not None and each >= 0 for each in values) > len(values) - sum(
-            each is not None and math.isnan(each) for each in values
-        )
-
-    def holds_structures(self, column: str) -> bool:
-        cells = (structured(row, column) for row in self.filled(column))
-        return any(isinstance(each, dict | list) for each in cells)
-
-    def no_column(self, column: str) -> DecisionGateError:
-        return self.table.no_column(column, self.names)
+_ROWS_SUMMED = 100
+_SLACK_OF_A_SUM = 0.02
 
 
 @dataclass(frozen=True)
@@ -103,6 +45,8 @@ class Layout:
     """Its cells have all the probabilities, or the chance of one label."""
     classes: Mapping[str, str] = field(default_factory=dict)
     """By column, the class whose probability it has."""
+    notes: Sequence[str] = ()
+    """On columns that look like answers and were not taken."""
 
     @property
     def columns(self) -> list[str]:
@@ -135,7 +79,7 @@ def find_layout(
             raise sample.no_column(column)
     known = (*taken, settings.predicted or "", settings.confidence or "")
     free = [name for name in sample.names if same_name(name) not in set(map(same_name, known))]
-    finder = _Finder(sample, settings, free)
+    finder = _Finder(sample, settings, free, labels)
     layout = Layout(None if settings.probabilities else settings.answers or "answers")
     if settings.answers:
         return layout
@@ -143,13 +87,14 @@ def find_layout(
     if not is_told and sample.holds_structures("answers"):
         pick, sure = (n if sample.has(n) else None for n in ("predicted", "confidence"))
         return replace(layout, predicted=pick, confidence=sure)
-    layout = replace(layout, predicted=settings.predicted or finder.predicted())
+    layout = replace(layout, predicted=settings.predicted or finder.predicted(taken))
     if (given := settings.probabilities) and sample.has(given):
         return replace(layout, probabilities=given)
     if given or not settings.confidence:
-        if classes := finder.classes(labels, multi=multi, is_last_hope=not layout.predicted):
-            return replace(layout, classes=classes)
-        if ranking := finder.ranking():
+        if classes := finder.classes(multi=multi, is_last_hope=not layout.predicted):
+            notes = finder.other_fractions(classes) if multi and not given else ()
+            return replace(layout, classes=classes, notes=list(notes))
+        if ranking := finder.ranking(is_last_hope=not layout.predicted):
             return replace(layout, probabilities=ranking)
     number = settings.confidence or finder.confidence(layout.predicted)
     if settings.positive and not number and not sample.filled("answers"):
@@ -161,7 +106,7 @@ def find_layout(
     is_a_chance = number and not layout.predicted and "conf" not in number.casefold()
     if settings.positive or is_a_chance:
         return replace(layout, probabilities=number)
-    return replace(layout, confidence=number)
+    return replace(layout, confidence=number, notes=[] if number else [*finder.passed_over()])
 
 
 class _Affixes(NamedTuple):
@@ -177,53 +122,121 @@ class _Affixes(NamedTuple):
 
 
 class _Finder:
-    def __init__(self, sample: Sample, settings: Settings, free: Sequence[str]) -> None:
-        self._sample, self._settings, self._free = sample, settings, free
+    def __init__(
+        self, sample: Sample, settings: Settings, free: Sequence[str], labels: Sequence[str]
+    ) -> None:
+        self._sample, self._settings, self._free, self._labels = sample, settings, free, labels
+        # Numbers, yes and no are in all sorts of columns, so they show nothing.
+        spelt = set(map(folded, labels))
+        self._words = {n for n in spelt if as_number(n) is None and n not in YES_OR_NO}
+        self._spelt = spelt
 
-    def predicted(self) -> str | None:
+    def predicted(self, taken: Collection[str]) -> str | None:
+        """`taken` has the gold column, which `predicted_team` is named after."""
+        subjects = {plain_name(name).rpartition("_")[2] for name in taken if not fits(name, ID)}
+        likely = [
+            name
+            for name in self._matching(MAYBE_PREDICTED)
+            if plain_name(name).rpartition("_")[2] in subjects or self._holds(name, self._words)
+        ]
         found = [
             name
-            for name in self._matching(_PREDICTED)
-            if not any(each.fullmatch(plain_name(name)) for each in (_CONFIDENCE, _RANKING))
-            and not self._has_fractions([name])
+            for name in dict.fromkeys([*self._matching(PREDICTED), *likely])
+            if not fits(name, CONFIDENCE, RANKING)
+            and (not self._sample.has_fractions([name]) or self._holds_only_labels(name))
         ]
         return self._only("predicted", found)
 
     def confidence(self, predicted: str | None) -> str | None:
-        own = re.compile(rf"{re.escape(plain_name(predicted or ''))}_{_SURE}")
-        found = self._matching(own) or self._matching(_CONFIDENCE)
+        own = re.compile(rf"{re.escape(plain_name(predicted or ''))}_{SURE}")
+        found = self._matching(own) or self._matching(CONFIDENCE)
         if not found and not predicted:  # As in `y_pred`, where it holds scores.
-            found = [name for name in self._matching(_PREDICTED) if self._has_fractions([name])]
+            found = [
+                name for name in self._matching(PREDICTED) if self._sample.has_fractions([name])
+            ]
         is_ours = "confidence".__eq__
         return self._only(
             "confidence",
             [n for n in found if is_ours(plain_name(n)) or self._sample.holds_probabilities(n)],
         )
 
-    def ranking(self) -> str | None:
-        found = filter(self._sample.holds_structures, self._matching(_RANKING))
-        return self._only("probabilities", list(found))
+    def ranking(self, *, is_last_hope: bool) -> str | None:
+        maybe = self._matching(MAYBE_RANKING)
+        likely = (
+            self._matching(RANKING),
+            [name for name in maybe if self._holds(name, self._words)],
+            self._matching(CONFIDENCE),
+            maybe if is_last_hope else [],
+        )
+        found = (list(filter(self._sample.holds_structures, each)) for each in likely)
+        return self._only("probabilities", next(filter(None, found), []))
 
-    def classes(self, labels: Sequence[str], *, multi: bool, is_last_hope: bool) -> dict[str, str]:
+    def classes(self, *, multi: bool, is_last_hope: bool) -> dict[str, str]:
         if (prefix := self._settings.probabilities) is not None:
-            return self._with_prefix(prefix, labels)
+            return self._with_prefix(prefix, self._labels)
         found, unsummed = {}, {}
-        for affixes, named in self._named_after(labels).items():
-            others = self._around(affixes, self._free)
-            others = {n: each for n, each in others.items() if self._sample.holds_probabilities(n)}
-            # Columns of 0 and 1 alone are as likely to be the gold labels.
-            if not named.keys() <= others.keys() or not self._has_fractions(named):
-                continue
-            fitting = [named] if multi else filter(self._sum_to_one, (others | named, named))
-            if columns := next(iter(fitting), None):
+        for affixes, named, others in self._sets_of_columns():
+            # Nothing marks a bare name as a label's, and a multi has no sum that would.
+            of_a_multi = others if any(affixes) else named
+            if columns := (of_a_multi | named if multi else self._completed(named, others)):
                 found[affixes.before or affixes.after] = columns
             else:
                 unsummed[affixes.before or affixes.after] = named
-        found = found or (unsummed if is_last_hope else {})
+        found = found or self._numbered() or (unsummed if is_last_hope else {})
         # `p_11` also ends in the label 1.
         most = max(map(len, found.values()), default=0)
         widest = [name for name, columns in found.items() if len(columns) == most]
         return {} if (name := self._only("probabilities", widest)) is None else found[name]
+
+    def other_fractions(self, classes: Mapping[str, str]) -> Iterator[str]:
+        if any(folded(column) != folded(label) for column, label in classes.items()):
+            return
+        others = (n for n in self._free if n not in classes and not is_an_answers_name(n))
+        if left := [
+            n
+            for n in others
+            if self._sample.holds_probabilities(n) and self._sample.has_fractions([n])
+        ]:
+            yield (
+                f"left out the columns {_listed(left)}. If any is a label's probability, list "
+                "that label among the options"
+            )
+
+    def passed_over(self) -> Iterator[str]:
+        """Why a pick has no confidence, where a column looks like one."""
+        if left := [name for name in self._matching(CONFIDENCE) if self._sample.filled(name)]:
+            yield f"did not take {_listed(left)} as the confidence: its values are not from 0 to 1"
+        elif left := [n for n in self._matching(MAYBE_RANKING) if self._sample.holds_structures(n)]:
+            setting = self._settings.spelt("probabilities", left[0])
+            yield f"if {left[0]!r} has the labels' probabilities, set {setting}"
+        for _, named, _ in islice(self._sets_of_columns(), 1):
+            yield f"did not take {_listed(named)} as probabilities: they do not sum to 1"
+
+    def _sets_of_columns(self) -> Iterator[tuple[_Affixes, dict[str, str], dict[str, str]]]:
+        """Probabilities that are named after gold labels, and all whose names are like theirs."""
+        for affixes, named in self._named_after(self._labels).items():
+            others = self._around(affixes, self._free)
+            others = {n: each for n, each in others.items() if self._sample.holds_probabilities(n)}
+            # Columns of 0 and 1 alone are as likely to be the gold labels.
+            if named.keys() <= others.keys() and self._sample.has_fractions(named):
+                yield affixes, named, others
+
+    def _completed(self, named: dict[str, str], others: dict[str, str]) -> dict[str, str]:
+        """With the classes that gold lacks, so that they sum to 1. Empty if none will do."""
+        left = [1 - math.fsum(row) + _SLACK_OF_A_SUM for row in self._values(named)]
+        small_enough = {
+            column: label
+            for column, label in others.items()
+            if column in named
+            or not any(v > most for (v,), most in zip(self._values([column]), left, strict=True))
+        }
+        return next(filter(self._sum_to_one, (others | named, small_enough | named, named)), {})
+
+    def _numbered(self) -> dict[str, dict[str, str]]:
+        """The columns 0, 1, ... of `DataFrame(model.predict_proba(X))`."""
+        names = list(takewhile(self._free.__contains__, map(str, count())))
+        is_theirs = len(names) > 1 and self._sample.has_fractions(names) and self._sum_to_one(names)
+        return {"": {name: name for name in names}} if is_theirs else {}
 
     def _with_prefix(self, prefix: str, labels: Sequence[str]) -> dict[str, str]:
         start = prefix.casefold().removesuffix("*")
@@ -252,17 +265,26 @@ class _Finder:
     def _around(affixes: _Affixes, columns: Iterable[str]) -> dict[str, str]:
         return {column: label for column in columns if (label := affixes.label_in(column))}
 
+    def _values(self, columns: Collection[str]) -> list[list[float]]:
+        """Of the first rows. NaN is a missing one."""
+        rows = self._sample.rows[:_ROWS_SUMMED]
+        return [[probability_in(row.cells.get(n)) or 0.0 for n in columns] for row in rows]
+
     def _sum_to_one(self, columns: Collection[str]) -> bool:
-        rows = ([probability_in(r.cells.get(n)) for n in columns] for r in self._sample.rows[:100])
-        whole = [[v or 0.0 for v in row] for row in rows if not any(v != v for v in row)]
+        whole = [row for row in self._values(columns) if not any(map(math.isnan, row))]
         return 2 * sum(map(sums_to_one, whole)) > len(whole)
 
-    def _has_fractions(self, columns: Iterable[str]) -> bool:
-        cells = (row.cells.get(column) for column in columns for row in self._sample.rows)
-        return any(0 < (probability_in(cell) or 0) < 1 for cell in cells)
+    def _holds(self, column: str, labels: set[str]) -> bool:
+        """Whether most of its cells are one of these labels, or name one."""
+        texts = [to_json(structured(row, column)) for row in self._sample.filled(column)]
+        named = ({*map(folded, re.findall(r'"([^"]*)"', text))} for text in texts)
+        return 2 * sum(not labels.isdisjoint(each) for each in named) > len(texts)
+
+    def _holds_only_labels(self, column: str) -> bool:
+        return all(folded(str(r.cells[column])) in self._spelt for r in self._sample.filled(column))
 
     def _matching(self, pattern: re.Pattern[str]) -> list[str]:
-        return [name for name in self._free if pattern.fullmatch(plain_name(name))]
+        return [name for name in self._free if fits(name, pattern)]
 
     def _only(self, setting: str, found: Sequence[str]) -> str | None:
         """The one that is named as its role, or else the only one."""
@@ -270,20 +292,5 @@ class _Finder:
         return only_column(self._sample, self._settings, setting, named or found)
 
 
-def only_column(sample: Sample, settings: Settings, role: str, found: Sequence[str]) -> str | None:
-    if len(found) > 1:
-        choices = " or ".join(settings.spelt(role, excerpt(name or "*", 40)) for name in found[:4])
-        raise DecisionGateError(
-            f"{shown(sample.path)} has several columns that could be meant. Choose with {choices}."
-        )
-    return found[0] if found else None
-
-
-def plain_name(name: str) -> str:
-    """`Predicted Label` and `predictedLabel` are `predicted_label`."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    return re.sub(r"[\W_]+", "_", words).strip("_")
-
-
-def is_an_answers_name(name: str) -> bool:
-    return any(each.fullmatch(plain_name(name)) for each in (_PREDICTED, _CONFIDENCE, _RANKING))
+def _listed(columns: Iterable[str]) -> str:
+    return ", ".join(repr(excerpt(name, 30)) for name in islice(columns, 5))

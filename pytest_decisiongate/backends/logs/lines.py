@@ -16,7 +16,8 @@ from pytest_decisiongate.backends.logs.cells import (
     probability_in,
     said_in,
 )
-from pytest_decisiongate.backends.logs.layout import Sample, Settings, find_layout
+from pytest_decisiongate.backends.logs.layout import find_layout
+from pytest_decisiongate.backends.logs.sample import Sample, Settings
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.question import Label, Question
@@ -25,7 +26,7 @@ from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.core.validation import are_probabilities
 from pytest_decisiongate.data.definition import Definition, TableDefinition
 from pytest_decisiongate.data.labels import folded, is_missing, listed, structured, tidy
-from pytest_decisiongate.data.multi_hot import hot_places, hot_width
+from pytest_decisiongate.data.multi_hot import hot_place, hot_places, hot_width, is_list
 from pytest_decisiongate.data.tables.rows import Row
 
 MEMBERS = ("question", "answer", "unanswered", "error")
@@ -64,7 +65,7 @@ class LineReader:
         self.layout = layout = find_layout(sample, settings, labels, taken, is_multi)
         self._classes = tuple(map(tidy, layout.classes.values()))
         self._cells = [each for each in layout.columns if each != layout.answers]
-        self._is_multi_hot = bool(layout.predicted and hot_width(sample.rows, layout.predicted))
+        self._hot_width = hot_width(sample.rows, layout.predicted) if layout.predicted else 0
         # A log's `question` column may as well hold what the user asked.
         self._names_questions = any(map(self._named_question, sample.rows))
 
@@ -162,12 +163,14 @@ class LineReader:
     def _choice(self, row: Row, column: str, asked: Asked) -> Label | None:
         labels = asked.question.labels
         if asked.question.type != "multi":
+            if self._hot_width and is_list(row, column):
+                return labels[hot_place(row, column, len(labels))]
             texts = listed(row, column, None)[:1] if _is_structure(row, column) else None
             text = intern(tidy(row.text(column) if texts is None else "".join(texts)))
             return None if _is_no_label(text, asked) else text
         if (text := str(row.cells.get(column) or "")).strip() and _is_no_label(text, asked):
             return None
-        if self._is_multi_hot:
+        if self._hot_width:
             return tuple(labels[place] for place in hot_places(row, column, len(labels)))
         return tuple(listed(row, column, asked.separator))
 

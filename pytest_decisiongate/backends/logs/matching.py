@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from pytest_decisiongate.backends.logs.layout import Sample, plain_name
+from pytest_decisiongate.backends.logs.names import ID, fits
+from pytest_decisiongate.backends.logs.sample import Sample
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.item import Item
@@ -32,22 +33,24 @@ class Target(NamedTuple):
 class Matched(NamedTuple):
     by_id: Mapping[str, Sequence[Row]]
     strays: Sequence[Row]
+    notes: Sequence[str] = ()
 
 
 def id_columns(sample: Sample, *first: str | None) -> list[str]:
     """Those that may hold ids, the likeliest first."""
-    named = (name for name in sample.names if re.fullmatch(r"(\w+_)?id", plain_name(name)))
+    named = (name for name in sample.names if fits(name, ID))
     return [name for name in dict.fromkeys([*first, "id", *named]) if name and sample.has(name)]
 
 
 def match(rows: Sequence[Row], target: Target, ids: Sequence[str], has_states: bool) -> Matched:
     """By the first of the columns `ids` that has the suite's, or else by the states."""
     ours, others = _of_the_condition(rows, target)
+    others, notes = _of_the_same_run(ours, others, target, ids)
     file, items = shown(rows[0].table.path), target.items
     wanted, lines = {item.id for item in items}, [*ours, *others]
     column = next((n for n in ids if any(id_in(row, n) in wanted for row in lines)), None)
     if lines and column is None and has_states and not any(map(digest_in, lines)):
-        return _by_state(lines, target)
+        return _by_state(lines, target)._replace(notes=notes)
     if not ours and column is None:
         where = f"{target.suite}/{target.condition}"
         raise Unsupported(f"no line of {file} has the `suite` and `condition` {where}")
@@ -58,12 +61,8 @@ def match(rows: Sequence[Row], target: Target, ids: Sequence[str], has_states: b
         )
     by_id: dict[str, list[Row]] = {item.id: [] for item in items}
     strays: list[Row] = []
-    for row in ours:
+    for row in lines:
         by_id.get(id_in(row, column or ids[0]), strays).append(row)
-    answered = {id_ for id_, found in by_id.items() if found}
-    for row in others:
-        if (id_ := id_in(row, column or ids[0])) not in answered:
-            by_id.get(id_, strays).append(row)
     _check_digests(items, by_id, strays)
     if column is None:
         raise DecisionGateError(
@@ -71,7 +70,7 @@ def match(rows: Sequence[Row], target: Target, ids: Sequence[str], has_states: b
             f"{target.suite!r}, such as {excerpt(items[0].id, 40)!r}. Set `id` in suite.toml to "
             "the column that the log uses, and freeze the suite again."
         )
-    return Matched(by_id, strays)
+    return Matched(by_id, strays, notes)
 
 
 def digest_in(row: Row) -> str | None:
@@ -99,6 +98,29 @@ def _of_the_condition(rows: Iterable[Row], target: Target) -> tuple[list[Row], l
         ):
             others.append(row)
     return ours, others
+
+
+def _of_the_same_run(
+    ours: Sequence[Row], others: list[Row], target: Target, ids: Sequence[str]
+) -> tuple[list[Row], list[str]]:
+    """Those of `others` that may serve, and notes on the rest.
+
+    A column tells one run from another if it has our own name too, or if an item has two lines.
+    """
+    notes = []
+    for column, own in (("suite", target.suite), ("condition", target.condition)):
+        marked = {row.number: row for row in others if id_in(row, column) not in ("", own)}
+        if not marked or not ours:
+            continue
+        theirs = {id_in(row, ids[0]) for row in marked.values()} if ids else set()
+        if any(id_in(r, column) == own or (ids and id_in(r, ids[0]) in theirs) for r in ours):
+            example = excerpt(id_in(next(iter(marked.values())), column), 30)
+            lines = counted(len(marked), "line")
+            notes.append(
+                f"left out {lines} of another `{column}` than {own!r}, such as {example!r}"
+            )
+            others = [row for row in others if row.number not in marked]
+    return others, notes
 
 
 def _by_state(rows: Sequence[Row], target: Target) -> Matched:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from pytest_decisiongate.backends.logs.cells import Said
-from pytest_decisiongate.backends.logs.layout import Layout, Settings
+from pytest_decisiongate.backends.logs.layout import Layout
 from pytest_decisiongate.backends.logs.lines import Asked
+from pytest_decisiongate.backends.logs.sample import Settings
 from pytest_decisiongate.core.distribution import Distribution, Pick
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
@@ -25,7 +26,7 @@ from pytest_decisiongate.core.validation import (
 )
 from pytest_decisiongate.data.gold import MAX_OPTIONS
 from pytest_decisiongate.data.labels import folded
-from pytest_decisiongate.data.tables.rows import Table
+from pytest_decisiongate.data.tables.rows import Table, as_number
 
 _NUMBERED = re.compile(r"(?:label_|class_)?(\d{1,4})", re.IGNORECASE)
 _ENOUGH_TO_TELL = 10
@@ -58,6 +59,9 @@ class Reading:
         }
         if is_open and (picks := picks - {self._outside}) and picks.isdisjoint(self._places):
             raise self._mismatch(picks, self.question.labels)
+        unknown = [n for n in picks if n not in self._places and _NUMBERED.fullmatch(n)]
+        if self._by_position and unknown:
+            raise self._mismatch(unknown, self.question.labels)
         self._known = len({*self._places, *picks, *filter(None, [self._outside])})
         short = sum(0 < len(each.names) < len(self._places) for each in answers)
         self._is_ranked = 2 * short > len(answers)
@@ -77,7 +81,7 @@ class Reading:
         if self._never_named:
             yield f"no answer has a probability for {_listed(self._never_named)} of the gold labels"
         if self._by_position:
-            yield f"read its probabilities by position, as {_listed(self.question.labels)}"
+            yield f"read its classes by position, as {_listed(self.question.labels)}"
 
     def _use(self, question: Question) -> None:
         self.question = question
@@ -86,14 +90,33 @@ class Reading:
         sides = {YES_OR_NO.get(name): label for name, label in self._spellings.items()}
         if len(question.labels) == 2 and sides.keys() == {"true", "false"}:
             self._spellings = {word: sides[side] for word, side in YES_OR_NO.items()}
+        self._by_number = {f"label_{n}": label for n, label in self._numbered_labels()}
+        if self._asked.is_ordered and all(as_number(label) is None for label in question.labels):
+            self._by_number |= {str(n): label for n, label in enumerate(question.labels)}
         self._outside = self._asked.out_of_scope and self._label(self._asked.out_of_scope)
         self._meant = lru_cache(maxsize=1024)(self._labels_meant)
 
+    def _numbered_labels(self) -> Iterable[tuple[int, str]]:
+        """What `LABEL_2` means, as a Hugging Face model with no names for its classes says it."""
+        labels = self.question.labels
+        if any(folded(label).startswith("label_") for label in labels):
+            return ()
+        if self._asked.is_ordered or self.question.type == "noul":
+            return enumerate(labels)
+        are_numbers = "0" in labels and all(map(str.isdecimal, labels))
+        return ((n, str(n)) for n in range(MAX_OPTIONS if are_numbers else 0))
+
     def _label(self, name: str) -> str:
-        name = name.removeprefix("__label__")  # fastText's.
         outside = self._asked.out_of_scope
-        is_outside = outside and folded(name) == folded(outside)
-        return self._spellings.get(folded(name), outside if outside and is_outside else name)
+        for spelling in (name, name.removeprefix("__label__")):  # fastText's.
+            if folded(spelling) in self._spellings:
+                return self._spellings[folded(spelling)]
+            if outside and folded(spelling) == folded(outside):
+                return outside
+        if (label := self._by_number.get(folded(name))) is None:
+            return spelling
+        self._by_position |= self._asked.is_ordered
+        return label
 
     def _labels_meant(self, names: tuple[str, ...], by_key: bool) -> tuple[str, ...]:
         question = self.question
@@ -110,7 +133,9 @@ class Reading:
             )
         numbers = [int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))]
         is_numbered = sorted(numbers) == list(range(len(keyed))) and len(numbers) == len(names)
-        if is_numbered and self._places.keys().isdisjoint(labels):
+        # Columns 0, 1, 2 for the listed options 1, 2, 3 share two names with them by accident.
+        is_shifted = self._asked.is_ordered and self._places.keys() != set(labels)
+        if is_numbered and (is_shifted or self._places.keys().isdisjoint(labels)):
             return tuple(self._in_order(len(numbers))[number] for number in numbers)
         return labels
 
@@ -121,8 +146,8 @@ class Reading:
             return numbers
         if not self._asked.is_ordered and self.question.type not in ("score", "noul"):
             raise self._error(
-                f"does not say which label each probability is of. To give their order, "
-                f"list them as {self._options}, as the model has them."
+                f"does not say which label each probability{self._where} is of. To give their "
+                f"order, list them as {self._options}, as the model has them."
             )
         if count != len(labels):
             raise InvalidProbabilities(f"it has {count} probabilities for {len(labels)} options")
@@ -252,7 +277,7 @@ class Reading:
         """A label that is no option was still acted on, so it is wrong and not missing."""
         question, confidence = self.question, said.confidence
         if confidence is None and self._has_numbers:
-            raise InvalidProbabilities(f"the pick has no {self._layout.confidence or 'confidence'}")
+            raise InvalidProbabilities("the pick has no confidence")
         confidence = math.nan if confidence is None else min(abs(round(confidence, 15)), 1.0)
         chosen = self._chosen(said.choice, said.by_key)
         for label in chosen:
@@ -278,10 +303,20 @@ class Reading:
         )
 
     def _mismatch(self, logged: Collection[str], gold: Collection[str]) -> DecisionGateError:
+        remedy = f"If they are different labels, list them all as {self._options}."
+        if all(map(_NUMBERED.fullmatch, logged)) and not self._asked.is_ordered:
+            remedy = (
+                f"If those are class numbers, list the labels in that order as {self._options}."
+            )
         return self._error(
-            f"has {_listed(sorted(logged))} where the gold labels have {_listed(gold)}. Spell "
-            f"them alike. If they are different labels, list them all as {self._options}."
+            f"has {_listed(sorted(logged))}{self._where} where the gold labels have "
+            f"{_listed(gold)}. Spell them alike. {remedy}"
         )
+
+    @property
+    def _where(self) -> str:
+        column = self._layout.probabilities
+        return f" in {column!r}" if column else ""
 
     def _error(self, problem: str) -> DecisionGateError:
         return DecisionGateError(f"{shown(self._table.path)} {problem}")

@@ -27,7 +27,9 @@ def likeness(cells: Sequence[str], table: Table) -> tuple[int, int, int]:
     def named(columns: Sequence[str]) -> int:
         return sum(any(same_name(name) in names for name, _ in splits(each)) for each in columns)
 
-    return named(table.columns), named(table.optional), len(names)
+    # pandas and R leave their index column without a name.
+    has_an_index = len(names) > 1 and not cells[0].strip()
+    return named(table.columns), named(table.optional), len(names) + has_an_index
 
 
 def header(

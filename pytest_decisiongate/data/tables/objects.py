@@ -63,7 +63,8 @@ def json_array(table: Table) -> Numbered:
     objects = _unwrapped(_parse(table, text, None))
     if not isinstance(objects, list):
         raise DecisionGateError(
-            f"{shown(table.path)} must hold one list, of an object for each row."
+            f"{shown(table.path)} must hold one list, of an object for each row. From pandas, "
+            'save it with to_json(orient="records").'
         )
     table.check_length(len(objects))
     return _measured(table, enumerate(objects, start=1))

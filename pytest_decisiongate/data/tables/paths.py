@@ -2,11 +2,13 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 ABSENT: Any = object()
+_PRINTED_BY_NUMPY = re.compile(r"\[\s*+(?:\d++\.\d*+(?:e[+-]\d++)?(?:\s++|(?=\])))++\]", re.ASCII)
 
 
 def same_name(name: str) -> str:
@@ -48,4 +50,6 @@ def parsed(text: str) -> Any:
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(text.strip())
+    if _PRINTED_BY_NUMPY.fullmatch(text.strip()):
+        return list(map(float, text.strip()[1:-1].split()))
     return text

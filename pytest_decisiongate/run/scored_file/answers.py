@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pytest_decisiongate.backends.logs.cells import Said
-from pytest_decisiongate.backends.logs.layout import Sample, Settings
 from pytest_decisiongate.backends.logs.lines import Asked, LineReader, keep_one, why_missing
 from pytest_decisiongate.backends.logs.matching import id_columns, id_in
+from pytest_decisiongate.backends.logs.names import ID, KEY, fits
 from pytest_decisiongate.backends.logs.reading import Reading
+from pytest_decisiongate.backends.logs.sample import Sample, Settings
 from pytest_decisiongate.core.distribution import Distribution
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
-from pytest_decisiongate.core.text import counted, excerpt
+from pytest_decisiongate.core.text import counted, excerpt, to_json
 from pytest_decisiongate.data.labels import folded, structured
-from pytest_decisiongate.data.own_rows import note_on_unlabelled
+from pytest_decisiongate.data.own_rows import has_no_state, note_on_unlabelled, state_of
 from pytest_decisiongate.data.tables import stream_rows
 from pytest_decisiongate.data.tables.rows import Row
 from pytest_decisiongate.run.scored_file.gold import Gold
@@ -41,6 +42,19 @@ def logged_types(log: Sample, settings: Settings) -> dict[str, str]:
     }
 
 
+def shared_id(log: Sample, labels: Sample, named: str | None) -> str | None:
+    """The labels' column of ids, if it is known by more than being called `id`."""
+    if named and not id_columns(log, named):
+        raise log.no_column(named)
+    if named or labels.has("id"):
+        return named
+    for column in labels.single:
+        is_shared = fits(column, ID, KEY) and log.has(column)
+        if is_shared and len({id_in(row, column) for row in labels.rows}) == len(labels.rows):
+            return column
+    return None
+
+
 class Answers:
     def __init__(self, log: Sample, settings: Settings, gold: Gold) -> None:
         self._gold, self._settings, definition = gold, settings, gold.definition
@@ -55,7 +69,7 @@ class Answers:
         known = [self.id_column] if self.id_column else log.single if self.is_apart else taken
         self._table = settings.table(log.path, (), [*dict.fromkeys(known + self._reader.columns)])
         said = self._read()
-        self.notes = self._table.notes
+        self.notes = [*self.layout.notes, *self._table.notes]
         self.questions = {name: self._answered(name, said.pop(name)) for name in self._asked}
 
     def _read(self) -> dict[str, list[Said | str | None]]:
@@ -97,9 +111,21 @@ class Answers:
 
     def _in_order(self, rows: Iterator[Row]) -> Iterator[tuple[int, Row]]:
         size, count = len(self._gold.numbers), 0
+        columns, states = self._gold.definition.state, list(map(to_json, self._gold.states))
+        known = set(states)
         for count, row in enumerate(rows, start=1):
-            if count <= size:
-                yield count - 1, row
+            if count > size:
+                continue
+            if columns and row.cells.keys() >= {*columns} and not has_no_state(row, columns):
+                state = to_json(state_of(row, columns))
+                if state != states[count - 1] and state in known:
+                    raise row.error(
+                        columns[0],
+                        f"{shown(self._gold.path)} has this text in another row, so the files "
+                        "cannot be paired in order. Sort them alike, or name a column that both "
+                        "have with --id.",
+                    )
+            yield count - 1, row
         require_same_length(shown(self._table.path), count, self._gold)
 
     def _answered(self, name: str, said: list[Said | str | None]) -> Answered:

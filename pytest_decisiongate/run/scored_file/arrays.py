@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_decisiongate.backends.logs.layout import Sample, Settings
+from pytest_decisiongate.backends.logs.sample import Sample, Settings
 from pytest_decisiongate.core.errors import BadInput, DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.data.tables.rows import MAX_UNPACKED_BYTES, Table
 from pytest_decisiongate.run.scored_file.answers import require_same_length
 from pytest_decisiongate.run.scored_file.gold import Gold, Roles
 from pytest_decisiongate.run.scored_file.table import Scored
+from pytest_decisiongate.scoring.given_labels import NAME_THE_COLUMNS
 from pytest_decisiongate.scoring.score import score
 
 
@@ -28,7 +29,19 @@ def score_array(path: Path, gold_path: Path, settings: Settings, roles: Roles) -
             "with --gold, as in: decisiongate score probabilities.npy --gold labels.npy"
         )
     answers, flags = _loaded(path), roles.labels
-    names = flags.options[-1].split(",") if flags.options else None
+    names = (
+        flags.options_by_question(flags.columns[:1] or ["label"]).popitem()[1]
+        if flags.options
+        else None
+    )
+    # Class numbers that were saved as floats.
+    if (
+        answers.ndim == 1
+        and answers.dtype.kind == "f"
+        and answers.max() > 1
+        and not (answers % 1).any()
+    ):
+        answers = answers.astype(np.int64)
     if is_array(gold_path):
         given, rows, notes = _from_array(gold_path, answers, roles, names)
     else:
@@ -46,6 +59,10 @@ def score_array(path: Path, gold_path: Path, settings: Settings, roles: Roles) -
         ours = {role: shown(path), "gold": shown(gold_path), "labels": "--options"}
         ours["out_of_scope"] = "--out-of-scope"
         message = re.sub(r"`(\w+)`", lambda match: ours.get(match[1], match[0]), str(error))
+        message = message.replace(
+            NAME_THE_COLUMNS, "List the columns' labels, in order, as --options"
+        )
+        message = message.replace("out_of_scope=", "--out-of-scope=")
         raise DecisionGateError(message) from None
     took = f"labels from {shown(gold_path)}, and paired the two files' rows in order"
     return Scored(table, None, None, took, {"reading": notes})

@@ -9,14 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_decisiongate.backends.logs.layout import (
-    Sample,
-    Settings,
-    is_an_answers_name,
-    only_column,
-    plain_name,
-)
 from pytest_decisiongate.backends.logs.matching import id_in
+from pytest_decisiongate.backends.logs.names import is_an_answers_name, plain_name
+from pytest_decisiongate.backends.logs.sample import Sample, Settings, only_column
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.question import Label, Question, members
@@ -181,6 +176,8 @@ def _found(sample: Sample, settings: Settings, roles: Roles) -> Roles:
     columns = roles.labels.columns
     if not columns:
         likely = [name for plain, name in free.items() if _GOLD.fullmatch(plain)]
+        if len(likely) > 1:  # As beside the probabilities `False` and `True`.
+            likely = [name for name in likely if not sample.has_fractions([name])] or likely
         if len(sample.names) == 1 and not is_an_answers_name(sample.names[0]):
             likely = sample.names
         if not (column := only_column(sample, settings, "label", likely)):

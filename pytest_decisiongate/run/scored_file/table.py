@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pytest_decisiongate.backends.logs.layout import Sample, Settings
 from pytest_decisiongate.backends.logs.lines import MEMBERS
 from pytest_decisiongate.backends.logs.reading import notes_on, unknown_picks
+from pytest_decisiongate.backends.logs.sample import Sample, Settings
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.memory import no_collection
-from pytest_decisiongate.run.scored_file.answers import Answers, logged_types
+from pytest_decisiongate.run.scored_file.answers import Answers, logged_types, shared_id
 from pytest_decisiongate.run.scored_file.gold import Gold, Roles
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions, answer_columns
@@ -37,6 +37,8 @@ def score_table(path: Path, gold_path: Path, settings: Settings, roles: Roles) -
     of_gold = settings if gold_path == path else settings.of_the_file
     labels = log if gold_path == path else Sample(gold_path, of_gold, roles.named)
     roles = replace(roles, labels=replace(roles.labels, logged_types=logged_types(log, settings)))
+    if labels is not log:
+        roles = replace(roles, id=shared_id(log, labels, roles.id))
     gold = Gold(labels, of_gold, roles, needs_ids=labels is not log)
     answers = Answers(log, settings, gold)
     readings = [each.reading for each in answers.questions.values()]
