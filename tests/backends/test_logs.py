@@ -358,11 +358,12 @@ def test_a_numbered_pick(read, names):
     assert read(lines, gold, "pred,score", names and {"options": names}).card.accuracy == 1
 
 
+@pytest.mark.parametrize("header", ["0,1,2", "prob_0,prob_1,prob_2"])
 @pytest.mark.parametrize("names", ["pay,pin,post", "1,2,3"])
-def test_numbered_columns_go_by_the_listed_options(read, names):
+def test_numbered_columns_go_by_the_listed_options(read, names, header):
     gold = [names.split(",")[by_place(g)] for g in THREE]
     lines = [joined(three_chances(g)) for g in THREE]
-    assert read(lines, gold, "0,1,2", {"options": names}).card.accuracy == 1
+    assert read(lines, gold, header, {"options": names}).card.accuracy == 1
 
 
 @pytest.mark.parametrize("gold", [THREE, ["1", "2", "3"] * 4])
@@ -374,6 +375,18 @@ def test_numbered_columns_are_not_guessed_at(read, gold):
 def test_class_numbers_that_start_at_one_are_not_read_as_places(read):
     with pytest.raises(DecisionGateError, match="has '3' where"):
         read(lambda g: by_place(g) + 1, THREE, "pred", {"options": "pay,pin,post"})
+
+
+def test_picks_from_zero_are_not_held_against_labels_from_one(read):
+    with pytest.raises(
+        DecisionGateError, match="picks from 0 to 2, and the gold labels run from 1"
+    ):
+        read(lambda g: int(g) - 1, ["1", "2", "3"] * 4, "pred")
+
+
+def test_a_vector_in_sparks_json(read):
+    lines = [{"probability": {"type": 1, "values": three_chances(g)}} for g in THREE]
+    assert read(lines, list(map(by_place, THREE))).card.ece == pytest.approx(0.2)
 
 
 def test_spark_and_numpy_vectors(read):

@@ -70,6 +70,8 @@ def _in_object(cell: Mapping[Any, Any], row: int, question: Question) -> Said | 
         or (question.type == "noul" and "noul" in cell)
     ):
         return _in_reply(cell, row, question)
+    if cell.keys() == {"type", "values"} and isinstance(cell["values"], list):  # Spark's vector.
+        return _ranking((), cell["values"], row)
     name, score = _named(cell)
     if isinstance(name, list) and isinstance(score, list) and len(name) == len(score):
         return _ranking(name, score, row)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from pytest_decisiongate.backends.logs.cells import probability_in
@@ -233,10 +233,13 @@ class _Finder:
         return next(filter(self._sum_to_one, (others | named, small_enough | named, named)), {})
 
     def _numbered(self) -> dict[str, dict[str, str]]:
-        """The columns 0, 1, ... of `DataFrame(model.predict_proba(X))`."""
-        names = list(takewhile(self._free.__contains__, map(str, count())))
-        is_theirs = len(names) > 1 and self._sample.has_fractions(names) and self._sum_to_one(names)
-        return {"": {name: name for name in names}} if is_theirs else {}
+        """The columns 0, 1, ... of `DataFrame(model.predict_proba(X))`, also with a prefix."""
+        found = {}
+        for affixes in self._named_after(("0", "1")):
+            columns = {n: k for n, k in self._around(affixes, self._free).items() if k.isdecimal()}
+            if self._sample.has_fractions(columns) and self._sum_to_one(columns):
+                found[affixes.before or affixes.after] = columns
+        return found
 
     def _with_prefix(self, prefix: str, labels: Sequence[str]) -> dict[str, str]:
         start = prefix.casefold().removesuffix("*")

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import lru_cache
 
@@ -57,11 +57,8 @@ class Reading:
         picks = {
             self._label(n) for each in answers if not each.values for n in members(each.choice)
         }
-        if is_open and (picks := picks - {self._outside}) and picks.isdisjoint(self._places):
-            raise self._mismatch(picks, self.question.labels)
-        unknown = [n for n in picks if n not in self._places and _NUMBERED.fullmatch(n)]
-        if self._by_position and unknown:
-            raise self._mismatch(unknown, self.question.labels)
+        if is_open:
+            self._check_picks(picks := picks - {self._outside})
         self._known = len({*self._places, *picks, *filter(None, [self._outside])})
         short = sum(0 < len(each.names) < len(self._places) for each in answers)
         self._is_ranked = 2 * short > len(answers)
@@ -173,6 +170,21 @@ class Reading:
                 f"{spelt('predicted')} and {spelt('confidence', column)}. If it is the chance of "
                 f"one label, set {spelt('positive', 'LABEL')}."
             )
+
+    def _check_picks(self, picks: Set[str]) -> None:
+        if picks and picks.isdisjoint(self._places):
+            raise self._mismatch(picks, self.question.labels)
+        unknown = [n for n in picks if n not in self._places and _NUMBERED.fullmatch(n)]
+        numbers = list(map(str, range(len(self._places) + 1)))
+        is_off_by_one = (picks, self._places.keys()) == ({*numbers[:-1]}, {*numbers[1:]})
+        if is_off_by_one:
+            raise self._error(
+                f"has picks from 0 to {numbers[-2]}, and the gold labels run from 1 to "
+                f"{numbers[-1]}. Number them alike. If 0 is another label, list them all as "
+                f"{self._options}."
+            )
+        if self._by_position and unknown:
+            raise self._mismatch(unknown, self.question.labels)
 
     def _sides(self) -> tuple[str, str]:
         """The other label, and the one whose chance is logged."""
