@@ -176,7 +176,7 @@ class Reading:
             raise self._mismatch(picks, self.question.labels)
         unknown = [n for n in picks if n not in self._places and _NUMBERED.fullmatch(n)]
         numbers = list(map(str, range(len(self._places) + 1)))
-        is_off_by_one = (picks, self._places.keys()) == ({*numbers[:-1]}, {*numbers[1:]})
+        is_off_by_one = picks == set(numbers[:-1]) and self._places.keys() == set(numbers[1:])
         if is_off_by_one:
             raise self._error(
                 f"has picks from 0 to {numbers[-2]}, and the gold labels run from 1 to "
