@@ -28,7 +28,8 @@ def likeness(cells: Sequence[str], table: Table) -> tuple[int, int, int]:
         return sum(any(same_name(name) in names for name, _ in splits(each)) for each in columns)
 
     # pandas and R leave their index column without a name.
-    has_an_index = len(names) > 1 and not cells[0].strip()
+    blank = [not cell.strip() for cell in cells]
+    has_an_index = len(names) > 1 and (blank[0] or sum(blank) == 1)
     return named(table.columns), named(table.optional), len(names) + has_an_index
 
 
