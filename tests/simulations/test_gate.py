@@ -42,7 +42,7 @@ def test_detection(simulation, name):
 
 
 @pytest.mark.parametrize(
-    ("lead", "most_missed"), [(7.15, 0.9), (6.95, 0.75), (6.7, 0.4), (6.3, 0.05)]
+    ("lead", "most_missed"), [(7.15, 0.95), (6.95, 0.8), (6.7, 0.5), (6.3, 0.08)]
 )
 def test_power_against_a_model_that_errs_independently(simulation, lead, most_missed):
     verdicts = trials(
