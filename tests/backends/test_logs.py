@@ -304,6 +304,10 @@ def test_a_column_about_the_prediction_is_not_the_pick(read, column, cell):
     assert read(lines, ["0", "1"] * 6, f"{column},p_0,p_1").card.accuracy == 1
 
 
+def test_a_column_of_numbers_that_may_be_the_pick_is_named(read):
+    assert "predicted=pred_xgb" in read(["1,0.6,0.4"] * 12, ["0", "1"] * 6, "pred_xgb,0,1").notes
+
+
 def test_a_pick_with_a_name_of_its_own_is_known_by_its_cells(read):
     assert (
         read(lambda g: f"{g},2026-01-01", header="predicted_node,predicted_at").card.accuracy == 1

@@ -88,12 +88,14 @@ def find_layout(
         pick, sure = (n if sample.has(n) else None for n in ("predicted", "confidence"))
         return replace(layout, predicted=pick, confidence=sure)
     layout = replace(layout, predicted=settings.predicted or finder.predicted(taken))
+    if not layout.predicted:
+        layout = replace(layout, notes=list(finder.doubtful_picks()))
     if (given := settings.probabilities) and sample.has(given):
         return replace(layout, probabilities=given)
     if given or not settings.confidence:
         if classes := finder.classes(multi=multi, is_last_hope=not layout.predicted):
             notes = finder.other_fractions(classes) if multi and not given else ()
-            return replace(layout, classes=classes, notes=list(notes))
+            return replace(layout, classes=classes, notes=[*layout.notes, *notes])
         if ranking := finder.ranking(is_last_hope=not layout.predicted):
             return replace(layout, probabilities=ranking)
     number = settings.confidence or finder.confidence(layout.predicted)
@@ -106,7 +108,8 @@ def find_layout(
     is_a_chance = number and not layout.predicted and "conf" not in number.casefold()
     if settings.positive or is_a_chance:
         return replace(layout, probabilities=number)
-    return replace(layout, confidence=number, notes=[] if number else [*finder.passed_over()])
+    notes = () if number else finder.passed_over()
+    return replace(layout, confidence=number, notes=[*layout.notes, *notes])
 
 
 class _Affixes(NamedTuple):
@@ -187,6 +190,11 @@ class _Finder:
         most = max(map(len, found.values()), default=0)
         widest = [name for name, columns in found.items() if len(columns) == most]
         return {} if (name := self._only("probabilities", widest)) is None else found[name]
+
+    def doubtful_picks(self) -> Iterator[str]:
+        for name in self._matching(MAYBE_PREDICTED):
+            if self._sample.filled(name) and self._holds_only_labels(name):
+                yield f"if {name!r} has the picks, set {self._settings.spelt('predicted', name)}"
 
     def other_fractions(self, classes: Mapping[str, str]) -> Iterator[str]:
         if any(folded(column) != folded(label) for column, label in classes.items()):
