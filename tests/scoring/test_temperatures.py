@@ -98,7 +98,7 @@ def test_a_multi_with_out_of_scope_rows_is_calibrated_as_a_whole():
     ("row", "gold", "why"),
     [
         ([0.7, 0.3], [0] * 29, "takes at least 30 labelled rows"),
-        ([0.7, 0.3], [0] * 100, "nearly all of the labelled rows are right"),
+        ([0.7, 0.3], [0] * 100, "labelled rows have too few mistakes"),
         ([0.501, 0.499], [0] * 70 + [1] * 30, "so flat that even 0.05"),
         ([0.7, 0.3], [0] * 40 + [1] * 60, "even 20, the highest"),
         ([0.7, 0.3], [0] * 70 + [1] * 30, "no other did better on held-out rows"),
@@ -118,7 +118,7 @@ def test_answers_that_are_all_out_of_scope_or_in_one_cluster_fit_nothing():
 @pytest.mark.parametrize(
     ("rows", "why"),
     [
-        (np.flatnonzero(P.argmax(axis=1) == GOLD)[-200:], "nearly all of the calibration rows"),
+        (np.flatnonzero(P.argmax(axis=1) == GOLD)[-200:], "calibration rows have too few mistakes"),
         (np.arange(700, 1500), "no other did better"),
     ],
 )
