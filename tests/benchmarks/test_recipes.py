@@ -15,7 +15,7 @@ from pytest_decisiongate.benchmarks import find_benchmark
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.data.definition import DEFAULT_SEED
-from pytest_decisiongate.scoring.baseline import Baseline
+from pytest_decisiongate.scoring.baseline_file import read_baseline
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.subject import Subject
@@ -204,7 +204,7 @@ def guessing(name):
 
 @pytest.mark.parametrize("name", SLOW_TO_FIT)
 def test_the_other_baselines_are_of_the_suites_as_they_are_now(name):
-    stored = Baseline.read(CHECKOUT / f"snapshots/test_{name}/{name}-base-tfidf.json")
+    stored = read_baseline(CHECKOUT / f"snapshots/test_{name}/{name}-base-tfidf.json")
     now = guessing(name).as_baseline()
     assert stored.header.questions == now.header.questions
     assert (stored.keys, stored.gold.tolist()) == (now.keys, now.gold.tolist())
@@ -219,4 +219,4 @@ def test_typed_decisions_has_every_soft_measure():
 def test_social_pools_its_calibration_after_a_temperature_for_each_task():
     card = guessing("social")
     assert (card.scaled.decisions, card.scaled.ece > 0) == (1996, True)
-    assert len({card.question(name).temperature for name in SOCIAL}) == 4
+    assert len({card.scaled_in_scope.question(name).temperature for name in SOCIAL}) == 4

@@ -138,7 +138,7 @@ def test_every_number_that_is_said_to_be_checked_is(verify, name, monkeypatch):
         ("small", 2, {"gold": None}, "out_of_scope"),
         ("small", 2, {"gold": "z"}, "the line of i002, team: its gold label is no option"),
         ("small", 2, {"confidence": 0.3}, "the line of i002, team: confidence is 0.3"),
-        ("small", 2, {"predicted": "z"}, 'predicted is "z"'),
+        ("small", 2, {"predicted": "z"}, "the line of i002, team: its pick is no option"),
         ("small", 2, {"probabilities": [1, 1, 0, 0]}, "the probabilities sum to 2"),
         ("small", 2, {"segments": {"channel": "post"}}, "segments.channel.post is missing"),
         ("small", 2, {"cost": 5}, "usage.cost"),
