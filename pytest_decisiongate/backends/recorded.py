@@ -14,7 +14,7 @@ from pytest_decisiongate.backends.logs.details import DETAILS, details
 from pytest_decisiongate.backends.logs.lines import Asked, LineReader, keep_one, why_missing
 from pytest_decisiongate.backends.logs.matching import Target, digest_in, id_columns, match
 from pytest_decisiongate.backends.logs.reading import Reading, notes_on, unknown_picks
-from pytest_decisiongate.backends.logs.sample import Sample, Settings
+from pytest_decisiongate.backends.logs.sample import LogOptions, Sample, Settings
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage
@@ -48,22 +48,14 @@ class Recording:
 
 
 @dataclass(kw_only=True)
-class Recorded:
+class Recorded(LogOptions):
     """What a model already said, from a file.
 
-    The settings after `model`, the file, name its columns. Those left out are looked for.
+    `model` is the file. Columns that are not named are looked for.
     """
 
     model: str
     id: str | None = None
-    predicted: str | None = None
-    confidence: str | None = None
-    probabilities: str | None = None
-    positive: str | None = None
-    answers: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    delimiter: str | None = None
     price: NonNegativeFloat | None = None
     served_temperature: PositiveFloat | None = None
 

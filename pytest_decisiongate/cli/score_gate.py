@@ -24,7 +24,8 @@ def gate_commands(options: Namespace, scored: Scored) -> Iterator[str]:
         commands = _with_reports(options)
     yield from (printable(f"  {shlex.join(command)}") for command in commands)
     if options.risk is not None:
-        yield f"Also set risk = {options.risk:g} under [tool.decisiongate] in pyproject.toml."
+        yield "The gate reads its risk from pyproject.toml, so put this there:"
+        yield f"  [tool.decisiongate]\n  risk = {options.risk:g}"
 
 
 def _with_a_suite(options: Namespace, gold: Gold, answers: Answers) -> list[list[str]]:

@@ -13,7 +13,7 @@ from pytest_decisiongate.core.validation import InvalidProbabilities, read_distr
 from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.doubts import Rows, doubts
 from pytest_decisiongate.data.labels import folded, listed, look_up, structured, tidy
-from pytest_decisiongate.data.multi_hot import hot_place, hot_places, hot_width, is_list
+from pytest_decisiongate.data.multi_hot import hot_place, hot_places, hot_width, is_list, is_one_hot
 from pytest_decisiongate.data.tables.rows import Row
 
 MAX_OPTIONS = 1000
@@ -139,10 +139,14 @@ class GoldColumns:
     def _hot_width(self, rows: Sequence[Row]) -> int:
         if not (column := self._column):
             return 0
-        if self._definition.type != "multi" and not any(is_list(row, column) for row in rows):
+        is_multi = self._definition.type == "multi"
+        if not is_multi and not any(is_list(row, column) for row in rows):
             return 0
         special = (self._outside, *self._unlabelled)
-        return hot_width([row for row in rows if self._word(row) not in special], column)
+        filled = [
+            row for row in rows if not row.is_blank(column) and self._word(row) not in special
+        ]
+        return hot_width(filled, column) if is_multi or is_one_hot(filled, column) else 0
 
     def _word(self, row: Row) -> str:
         """The label cell as one folded label, to hold against those that have a meaning."""

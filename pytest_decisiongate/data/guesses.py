@@ -8,7 +8,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.question import YES_OR_NO, QuestionType
 from pytest_decisiongate.data.doubts import Rows, is_stray_minus_one
 from pytest_decisiongate.data.labels import folded, structured, tidy
-from pytest_decisiongate.data.multi_hot import hot_width, is_list, is_one_hot
+from pytest_decisiongate.data.multi_hot import hot_width, is_one_hot
 from pytest_decisiongate.data.tables.rows import Row, row_list
 
 _INSTRUCTIONS = {
@@ -85,9 +85,9 @@ class LabelFlags:
 
     def _likely_type(self, rows: Sequence[Row], column: str, has_options: bool) -> QuestionType:
         """A choice among the labels as they are, unless the cells cannot mean that."""
-        cells = [structured(row, column) for row in rows]
-        if is_one_hot(rows, column) and all(is_list(row, column) for row in rows):
+        if is_one_hot(rows, column):
             return "choice"
+        cells = [structured(row, column) for row in rows]
         if any(isinstance(cell, list) for cell in cells):
             has_one_each = all(isinstance(cell, list) and len(cell) == 1 for cell in cells)
             return "choice" if has_one_each else "multi"

@@ -52,7 +52,8 @@ def hot_place(row: Row, column: str, width: int) -> int:
 
 
 def is_one_hot(rows: Sequence[Row], column: str) -> bool:
-    return all(_values(row, column).count(1) == 1 for row in rows) and bool(hot_width(rows, column))
+    has_one_each = all(is_list(row, column) and _values(row, column).count(1) == 1 for row in rows)
+    return has_one_each and bool(hot_width(rows, column))
 
 
 def is_list(row: Row, column: str) -> bool:

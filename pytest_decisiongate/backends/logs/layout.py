@@ -194,7 +194,8 @@ class _Finder:
     def doubtful_picks(self) -> Iterator[str]:
         for name in self._matching(MAYBE_PREDICTED):
             if self._sample.filled(name) and self._holds_only_labels(name):
-                yield f"if {name!r} has the picks, set {self._settings.spelt('predicted', name)}"
+                setting = self._settings.spelt("predicted", name)
+                yield f"if the column {name!r} has the predicted labels, set {setting}"
 
     def other_fractions(self, classes: Mapping[str, str]) -> Iterator[str]:
         if any(folded(column) != folded(label) for column, label in classes.items()):
@@ -213,12 +214,15 @@ class _Finder:
     def passed_over(self) -> Iterator[str]:
         """Why a pick has no confidence, where a column looks like one."""
         if left := [name for name in self._matching(CONFIDENCE) if self._sample.filled(name)]:
-            yield f"did not take {_listed(left)} as the confidence: its values are not from 0 to 1"
+            yield (
+                f"did not take {_listed(left)} as the confidence: its values are not from 0 to 1. "
+                "Write them as 0.85 or 85%"
+            )
         elif left := [n for n in self._matching(MAYBE_RANKING) if self._sample.holds_structures(n)]:
             setting = self._settings.spelt("probabilities", left[0])
-            yield f"if {left[0]!r} has the labels' probabilities, set {setting}"
+            yield f"if the column {left[0]!r} has the labels' probabilities, set {setting}"
         for _, named, _ in islice(self._sets_of_columns(), 1):
-            yield f"did not take {_listed(named)} as probabilities: they do not sum to 1"
+            yield f"did not take {_listed(named)} as probabilities: a row must sum to 1"
 
     def _sets_of_columns(self) -> Iterator[tuple[_Affixes, dict[str, str], dict[str, str]]]:
         """Probabilities that are named after gold labels, and all whose names are like theirs."""

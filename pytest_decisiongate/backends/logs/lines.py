@@ -66,6 +66,7 @@ class LineReader:
         self._classes = tuple(map(tidy, layout.classes.values()))
         self._cells = [each for each in layout.columns if each != layout.answers]
         self._hot_width = hot_width(sample.rows, layout.predicted) if layout.predicted else 0
+        self._class_numbers = tuple(map(str, range(self._hot_width)))
         # A log's `question` column may as well hold what the user asked.
         self._names_questions = any(map(self._named_question, sample.rows))
 
@@ -161,9 +162,14 @@ class LineReader:
         return said._replace(choice=choice, confidence=stated[0] if stated else said.confidence)
 
     def _choice(self, row: Row, column: str, asked: Asked) -> Label | None:
-        labels = asked.question.labels
+        # Unless the options were listed, a place in a list of 0 and 1 is only a class number.
+        labels = asked.question.labels if asked.is_ordered else self._class_numbers
         if asked.question.type != "multi":
-            if self._hot_width and is_list(row, column):
+            if (
+                self._hot_width
+                and is_list(row, column)
+                and str(row.cells[column]) not in asked.question.labels
+            ):
                 return labels[hot_place(row, column, len(labels))]
             texts = listed(row, column, None)[:1] if _is_structure(row, column) else None
             text = intern(tidy(row.text(column) if texts is None else "".join(texts)))

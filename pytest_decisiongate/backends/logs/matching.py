@@ -116,9 +116,7 @@ def _of_the_same_run(
         if any(id_in(r, column) == own or (ids and id_in(r, ids[0]) in theirs) for r in ours):
             example = excerpt(id_in(next(iter(marked.values())), column), 30)
             lines = counted(len(marked), "line")
-            notes.append(
-                f"left out {lines} of another `{column}` than {own!r}, such as {example!r}"
-            )
+            notes.append(f"left out {lines} whose `{column}` is not {own!r}, such as {example!r}")
             others = [row for row in others if row.number not in marked]
     return others, notes
 

@@ -78,7 +78,7 @@ class Reading:
         if self._never_named:
             yield f"no answer has a probability for {_listed(self._never_named)} of the gold labels"
         if self._by_position:
-            yield f"read its classes by position, as {_listed(self.question.labels)}"
+            yield f"took its unnamed classes in the order {_listed(self.question.labels)}"
 
     def _use(self, question: Question) -> None:
         self.question = question

@@ -21,8 +21,8 @@ from pytest_decisiongate.data.tables.rows import Row, Table
 _ROWS_SAMPLED = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+@dataclass(kw_only=True)
+class LogOptions:
     """What the user says of a log. A column that is not named is looked for."""
 
     predicted: str | None = None
@@ -33,6 +33,10 @@ class Settings:
     encoding: str | None = None
     sheet: str | None = None
     delimiter: str | None = None
+
+
+@dataclass(kw_only=True)
+class Settings(LogOptions):
     spelling: str = "{}={}"
     """How a setting and its value are typed, for messages."""
 

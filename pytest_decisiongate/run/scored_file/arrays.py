@@ -28,20 +28,9 @@ def score_array(path: Path, gold_path: Path, settings: Settings, roles: Roles) -
             "a .npy file holds one array. Name the answers' first and the right labels' file "
             "with --gold, as in: decisiongate score probabilities.npy --gold labels.npy"
         )
-    answers, flags = _loaded(path), roles.labels
-    names = (
-        flags.options_by_question(flags.columns[:1] or ["label"]).popitem()[1]
-        if flags.options
-        else None
-    )
-    # Class numbers that were saved as floats.
-    if (
-        answers.ndim == 1
-        and answers.dtype.kind == "f"
-        and answers.max() > 1
-        and not (answers % 1).any()
-    ):
-        answers = answers.astype(np.int64)
+    answers, flags = _with_class_numbers(_loaded(path)), roles.labels
+    question = flags.columns[0] if flags.columns else "label"
+    names = flags.options_by_question([question]).get(question)
     if is_array(gold_path):
         given, rows, notes = _from_array(gold_path, answers, roles, names)
     else:
@@ -56,16 +45,25 @@ def score_array(path: Path, gold_path: Path, settings: Settings, roles: Roles) -
     try:
         table = score(labels=names, out_of_scope=roles.out_of_scope, **given).table
     except BadInput as error:
-        ours = {role: shown(path), "gold": shown(gold_path), "labels": "--options"}
-        ours["out_of_scope"] = "--out-of-scope"
-        message = re.sub(r"`(\w+)`", lambda match: ours.get(match[1], match[0]), str(error))
-        message = message.replace(
-            NAME_THE_COLUMNS, "List the columns' labels, in order, as --options"
-        )
-        message = message.replace("out_of_scope=", "--out-of-scope=")
+        files = {role: shown(path), "gold": shown(gold_path)}
+        message = _for_the_command_line(str(error), files)
         raise DecisionGateError(message) from None
     took = f"labels from {shown(gold_path)}, and paired the two files' rows in order"
     return Scored(table, None, None, took, {"reading": notes})
+
+
+def _with_class_numbers(answers: NDArray[Any]) -> NDArray[Any]:
+    """Picks may have been saved as floats."""
+    could_be = answers.ndim == 1 and answers.dtype.kind == "f" and answers.max() > 1
+    return answers.astype(np.int64) if could_be and not (answers % 1).any() else answers
+
+
+def _for_the_command_line(message: str, files: dict[str, str]) -> str:
+    """The library's errors name its arguments."""
+    ours = files | {"labels": "--options", "out_of_scope": "--out-of-scope"}
+    message = re.sub(r"`(\w+)`", lambda match: ours.get(match[1], match[0]), message)
+    message = message.replace(NAME_THE_COLUMNS, "List the columns' labels, in order, as --options")
+    return message.replace("out_of_scope=", "--out-of-scope=")
 
 
 _Labels = tuple[dict[str, Any], Any, list[str]]
