@@ -54,6 +54,9 @@ class Reply:
     truncated, dropped : dict
         For each question, what the model saw only in part, and what could not be passed on at
         all: a list of "state", "instructions" or "options".
+    ask_again : bool
+        Whether a question is unanswered through a fault of a gateway or provider, and not by the
+        model's own word. It counts as unanswered in this run, and `reuse` does not replay it.
     """
 
     probabilities: Mapping[str, Any] = field(default_factory=dict)
@@ -66,6 +69,7 @@ class Reply:
     raw: Mapping[str, Any] = field(default_factory=dict)
     truncated: Mapping[str, Sequence[str]] = field(default_factory=dict)
     dropped: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    ask_again: bool = False
 
     def __post_init__(self) -> None:
         by_question = self.probabilities, self.unanswered, self.raw, self.truncated, self.dropped
@@ -89,9 +93,12 @@ class Reply:
         return replace(self, cost=self.input_tokens * price / 1e6)
 
     @classmethod
-    def refusal(cls, request: Request, reason: str) -> "Reply":
-        """A reply that answers none of the questions of a `request`, for this `reason`."""
-        return cls(unanswered=dict.fromkeys(request.questions, reason))
+    def refusal(cls, request: Request, reason: str, *, ask_again: bool = False) -> "Reply":
+        """A reply that answers none of the questions of a `request`, for this `reason`.
+
+        Pass `ask_again` if the refusal is not the model's own, so that it is never reused.
+        """
+        return cls(unanswered=dict.fromkeys(request.questions, reason), ask_again=ask_again)
 
 
 def is_list_of_parts(value: Any) -> bool:

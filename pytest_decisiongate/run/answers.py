@@ -44,6 +44,8 @@ class Answers:
             return []
         for key, stored in self._store.get(self.scope, list(missing)):
             if stored.reused:
+                if stored.reply.ask_again and self.scope.mode == "reuse":
+                    continue
                 self.reused[key] = stored.stored_at
             item = missing.pop(key)
             self._loaded[key] = self._responder.answer(item, stored.reply)
