@@ -8,7 +8,7 @@ from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.validation import read_distribution
 from pytest_decisiongate.report.records import scorecard_record
-from pytest_decisiongate.run.store import decode, encode
+from pytest_decisiongate.run.stored_reply import decode, encode
 from pytest_decisiongate.scoring.gate import judge
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.resampling import unit_weights

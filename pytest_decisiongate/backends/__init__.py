@@ -50,12 +50,17 @@ def find_factory(name: str) -> Callable[..., Backend]:
     return factory
 
 
-def create_backend(name: str, settings: Mapping[str, Any], concurrency: int | None) -> Backend:
+def create_backend(
+    name: str,
+    settings: Mapping[str, Any],
+    concurrency: int | None,
+    factory: Callable[..., Backend] | None = None,
+) -> Backend:
     """Call a backend's factory, with each setting converted to the type of its parameter.
 
     `concurrency` is the limit for the whole run. It reaches any factory with such a parameter.
     """
-    factory = find_factory(name)
+    factory = factory or find_factory(name)
     parameters = inspect.signature(factory, eval_str=True).parameters
     arguments = {key: _converted(name, key, value, parameters) for key, value in settings.items()}
     if concurrency and "concurrency" in parameters:

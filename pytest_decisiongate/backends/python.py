@@ -1,25 +1,26 @@
-"""A team's own function: `function(state, questions) -> {question: {option: probability}}`."""
+"""A team's own function: `function(state, questions) -> {question: {option: probability}}`.
+
+It may be async, and may return a `Reply`. `python:` can also name a class that is a backend.
+"""
 
 import copy
 import inspect
 import pkgutil
-import sys
-import threading
-import traceback
+import re
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from pytest_decisiongate.core.backend import Reply, Request
+from pytest_decisiongate.core.backend import Backend, Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
+from pytest_decisiongate.core.foreign_code import Hung, awaited, within
 from pytest_decisiongate.core.secrets import users_traceback
 
 
 class PythonFunction:
-    """Your own function: python:package.module:function."""
+    """Your own function, or a class that is a backend: python:package.module:NAME."""
 
     def __init__(
         self,
@@ -45,55 +46,56 @@ class PythonFunction:
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        try:
-            function = pkgutil.resolve_name(self._target)
-        except (ModuleNotFoundError, AttributeError) as error:
+        function = _imported(self._target)
+        if inspect.isclass(function) or (hasattr(function, "answer") and not callable(function)):
             raise Outage(
-                f"cannot load {self._target}: {error}. The module must be installed, or lie in "
-                "the folder that holds fixtures/."
-            ) from None
+                f"{self._target} is not a function. To use a backend, name its class, which must "
+                "have an answer(requests) method and a name such as MyRouter."
+            )
         if not callable(function):
             raise Outage(f"{self._target} is not a function.")
-        if inspect.iscoroutinefunction(function):
-            raise Outage(f"{self._target} is async. Name a plain function that runs it.")
         return function  # type: ignore[no-any-return]
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        call = self._call_within_the_timeout if self._timeout else self._call
-        return [call(self._function, request) for request in requests]
+        return [self._reply(self._function, request) for request in requests]
 
-    def _call_within_the_timeout(self, function: Callable[..., Any], request: Request) -> Reply:
-        """A thread cannot be stopped, so one that hangs is left behind."""
-        reply: Future[Reply] = Future()
-
-        def work() -> None:
-            try:
-                reply.set_result(self._call(function, request))
-            except BaseException as error:
-                reply.set_exception(error)
-
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
-        thread.join(self._timeout)
-        frame = sys._current_frames().get(thread.ident or 0)  # noqa: SLF001
-        if frame is None or reply.done():
-            return reply.result()
-        stack = traceback.extract_stack(frame)
-        ours = max((n for n, each in enumerate(stack) if each.filename == __file__), default=0)
-        where = "".join(traceback.format_list(stack[ours + 1 :]))
-        return Reply.refusal(request, f"timed out after {self._timeout:g} s\n{where}".rstrip())
+    def _reply(self, function: Callable[..., Any], request: Request) -> Reply:
+        call = partial(self._call, function, request)
+        try:
+            return within(self._timeout, call) if self._timeout else call()
+        except Hung as place:
+            reason = f"timed out after {self._timeout:g} s\n{place}".rstrip()
+            return Reply.refusal(request, reason, ask_again=True)
 
     def _call(self, function: Callable[..., Any], request: Request) -> Reply:
         try:
             # Other models get the same state, so the function may not change the original.
-            returned = function(copy.deepcopy(request.state), request.wire_questions())
+            returned = awaited(function(copy.deepcopy(request.state), request.wire_questions()))
         except (Outage, Unsupported):
             raise
         except Exception as error:
-            return Reply.refusal(request, f"raised {users_traceback(error)}")
+            return Reply.refusal(request, f"raised {users_traceback(error)}", ask_again=True)
         if isinstance(returned, Reply):
             return returned
         if not isinstance(returned, Mapping):
             kind = type(returned).__name__
             return Reply.refusal(request, f"unreadable: the function returned {kind}, not a dict")
         return Reply(returned)
+
+
+def backend_class(target: str) -> type[Backend] | None:
+    """Only a name such as `MyRouter` is imported to see, as an offline run needs no function."""
+    if not re.search(r":(\w+\.)*_?[A-Z](\w*[a-z]\w*)?$", target):
+        return None
+    found = _imported(target)
+    return found if inspect.isclass(found) and hasattr(found, "answer") else None
+
+
+def _imported(target: str) -> Any:
+    try:
+        return pkgutil.resolve_name(target)
+    except (ModuleNotFoundError, AttributeError) as error:
+        raise Outage(
+            f"cannot load {target}: {error}. The module must be installed, or lie in the folder "
+            "that holds fixtures/."
+        ) from None

@@ -16,11 +16,9 @@ from pytest_decisiongate.backends.logs.matching import Target, digest_in, id_col
 from pytest_decisiongate.backends.logs.reading import Reading, notes_on, unknown_picks
 from pytest_decisiongate.backends.logs.sample import LogOptions, Sample, Settings
 from pytest_decisiongate.core.answer import Answer
-from pytest_decisiongate.core.backend import Reply, Request
-from pytest_decisiongate.core.errors import Outage
+from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.files import check_format
 from pytest_decisiongate.core.item import Item
-from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
@@ -63,10 +61,6 @@ class Recorded(LogOptions):
         self._settings = Settings.among(vars(self))
         self._sample, self._rows = cache(self._read_sample), cache(self._read_rows)
 
-    def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        raise Outage("a recording is looked up by item id, so a fixture cannot wrap it.")
-
-    @no_collection()
     def recording(self, target: Target) -> Recording:
         items, definition = target.items, target.definition
         own = definition if isinstance(definition, TableDefinition) else None

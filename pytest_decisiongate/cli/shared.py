@@ -14,7 +14,7 @@ from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.text import printable_lines
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.report.lines import wrapped
-from pytest_decisiongate.run.board import Board
+from pytest_decisiongate.run.board import Board, new_board_folder
 from pytest_decisiongate.run.dispatcher import NotStored
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.project import Project
@@ -53,11 +53,12 @@ def offline_run(
     project, run_id = current_project(), uuid.uuid4().hex
     store = store or project.default_store
     options = RunOptions(run_id, time.time(), store, models, "offline", limit)
+    board = Board(new_board_folder())
     try:
-        with closing(Run(project, options)) as run:
+        with closing(Run(project, options, board)) as run:
             yield run
     finally:
-        Board(store, run_id).remove()
+        board.remove()
 
 
 @contextmanager

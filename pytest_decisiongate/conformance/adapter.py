@@ -13,18 +13,17 @@ from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question, QuestionType
 from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.text import as_text, excerpt
-from pytest_decisiongate.run.bundling import bundled, bundled_example, unbundled
+from pytest_decisiongate.run.budget import Budget
+from pytest_decisiongate.run.bundling import bundled_example
 from pytest_decisiongate.run.calls import check_request, fitted_on, guarded, timed_replies
-from pytest_decisiongate.run.model import Model, learns
-from pytest_decisiongate.run.store import decode, encode
-from pytest_decisiongate.run.tally import Budget
+from pytest_decisiongate.run.model import Model
+from pytest_decisiongate.run.stored_reply import decode, encode
 
 Probabilities = Mapping[str, Mapping[str, float]]
 """By question and key."""
 
 STILL = 1e-9
 """Probabilities that are nearer than this have not moved at all."""
-_DEFAULT_TOLERANCE = 1e-4
 
 
 class Fault(Exception):
@@ -33,17 +32,18 @@ class Fault(Exception):
 
 class Adapter:
     def __init__(self, model: Model, budget: Budget) -> None:
-        self.backend = backend = model.backend
+        self.backend: Backend = model.backend
+        self.abilities, self.tolerance = model.abilities, model.abilities.tolerance
+        self.as_sent = model.as_sent
         self._model, self._budget = model, budget
-        self.tolerance: float = getattr(backend, "tolerance", _DEFAULT_TOLERANCE)
 
     @property
     def answering(self) -> Backend:
-        return self._fitted if learns(self.backend) else self.backend
+        return self._fitted if self.abilities.learns else self.backend
 
     def question(self, kind: QuestionType | None = None) -> tuple[str, Question]:
         """A plain question of that type, or of any type that the backend takes."""
-        own: Question | None = getattr(self.backend, "own_question", None)
+        own = self.abilities.own_question
         if own and kind in (None, own.type):
             return "own", own
         if kind == "noul":
@@ -59,15 +59,12 @@ class Adapter:
                 taken[name] = question
         return taken
 
-    def as_sent(self, request: Request) -> Request:
-        return bundled(request) if self._bundles else request
-
     def ask_together(self, requests: Sequence[Request]) -> list[Answer]:
         """In one call. Nothing is held against the answers yet."""
         sent = [self.as_sent(Request(copy.deepcopy(r.state), dict(r.questions))) for r in requests]
         for request in sent:
             check_request(self.backend, request)
-        guarded(getattr(self.backend, "forget", lambda: None))
+        guarded(self.abilities.forget)
         self._budget.require_room(self._model)
         replies = timed_replies(self.answering, sent)
         if sent != list(map(self.as_sent, requests)):
@@ -78,9 +75,7 @@ class Adapter:
                 stored = decode(encode(reply))
             except (TypeError, ValueError) as error:
                 raise Fault(redact(f"its reply cannot be stored as JSON: {error}")) from None
-            read = unbundled(stored, request.questions) if self._bundles else stored
-            priced = read.priced(getattr(self.backend, "price", None))
-            answers.append(self._model.timed_cost(Answer.read(priced, request.questions)))
+            answers.append(self._model.answer(stored, request.questions))
         self._budget.charge(self._model, answers)
         return answers
 
@@ -98,14 +93,10 @@ class Adapter:
                     )
         return answers
 
-    @property
-    def _bundles(self) -> bool:
-        return not getattr(self.backend, "multi_label", False)
-
     @cached_property
     def _fitted(self) -> Backend:
         examples, multis = list(probes.examples()), probes.multis()
-        if self._bundles:
+        if not self.abilities.multi_label:
             examples = [bundled_example(each, multis) for each in examples]
         return fitted_on(self.backend, examples)
 

@@ -1,11 +1,11 @@
 """Answers that should agree: in a batch and alone, now and again, from us and from the library."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_decisiongate.conformance import probes
 from pytest_decisiongate.conformance.adapter import STILL, Adapter, Fault, by_key, gap, gaps
+from pytest_decisiongate.core.abilities import Abilities
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Request
 from pytest_decisiongate.core.errors import Unsupported
@@ -18,7 +18,7 @@ _BATCH_SLACK = 0.05
 
 def batch(adapter: Adapter) -> str:
     requests = _varied_requests(adapter)
-    if (size := getattr(adapter.backend, "batch_size", len(requests))) == 1:
+    if (size := adapter.abilities.batch_size or len(requests)) == 1:
         return "its batch_size is 1"
     alone = adapter.ask(requests)
     noise = _largest_gap(alone, adapter.ask(requests))
@@ -46,7 +46,7 @@ def repeat(adapter: Adapter) -> str:
     first = adapter.ask(requests)
     # The other way round, so that what one request leaves behind meets another.
     moved = _largest_gap(first, adapter.ask(requests[::-1])[::-1])
-    if moved > adapter.tolerance and getattr(adapter.backend, "reusable", False):
+    if moved > adapter.tolerance and adapter.abilities.reusable:
         raise Fault(f"it says that its answers can be reused, but one moved by {moved:.2g}")
     return f"asked again, an answer moves by up to {moved:.2g}" if moved else "identical"
 
@@ -83,8 +83,7 @@ def option_order(kind: QuestionType | None, adapter: Adapter) -> str:
 
 
 def native(adapter: Adapter) -> str:
-    # One that a wrapper's `__getattr__` passes through is of another model.
-    if inspect.getattr_static(adapter.answering, "native", None) is None:
+    if not Abilities(adapter.answering).has_native:
         raise Unsupported("it has no native(request) to be audited against")
     predict = adapter.answering.native  # type: ignore[attr-defined]
     state = probes.about(probes.TOPICS[0][0])

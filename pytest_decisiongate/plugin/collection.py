@@ -1,10 +1,8 @@
 """Parametrizes evals from manifests, and loads the suites that end up selected."""
 
-import gc
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +10,6 @@ import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
-from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.core.text import digest, slug
 from pytest_decisiongate.plugin.case import CASE, Case, case_of, parameter_of
 from pytest_decisiongate.plugin.markers import condition_markers, could_select, is_taken
@@ -39,8 +36,6 @@ class Collection:
     def __init__(self, states: States) -> None:
         self._states = states
         self._mistakes: list[_Mistake] = []
-        self._until_collected = ExitStack()
-        states.config.add_cleanup(self._until_collected.close)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         test, is_adapter = metafunc.definition, "conformance" in metafunc.fixturenames
@@ -50,7 +45,6 @@ class Collection:
         if not (state := self._states.of_file(test.path)):
             name = marker.args[0] if marker and marker.args else "NAME"
             pytest.fail(no_suite(name, test.path), pytrace=False)
-        self._until_collected.enter_context(no_collection())
         cases = _Cases(state, metafunc, self._suites)
         try:
             parameters = list(cases.of_an_adapter() if is_adapter else cases.of_a_suite())
@@ -76,12 +70,7 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        with self._until_collected:
-            self._prepare(session)
-            # The modules, tests and items stay until the end. Other tests may want theirs freed.
-            if self._states.evaluated and all(map(case_of, session.items)):
-                gc.freeze()
-                session.config.add_cleanup(gc.unfreeze)  # Or no finalizer of theirs would ever run.
+        self._prepare(session)
         if problem := self._states.problem:
             session.items.clear()
             # A worker that raised would bury the message; its controller raises instead.

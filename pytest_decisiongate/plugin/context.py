@@ -28,6 +28,8 @@ class Context:
     """Names the project in messages between the processes of a run."""
     run_id: str
     started_at: float
+    board: Path
+    """The folder that the processes of the run share."""
     foreign_model_option: bool
     interrupted: bool = False
     answers_came_home: bool = False

@@ -47,8 +47,9 @@ class Discovery:
         is_eval = {"item", "model"} <= names or "scorecard" in names
         if not is_eval or not (marker := test.get_closest_marker("suite")):
             return
-        defined = metafunc._arg2fixturedefs  # noqa: SLF001
-        provided = defined.keys() & {"item", "model", "scorecard"}
+        from pytest_decisiongate.plugin.own_backends import definitions
+
+        provided = any(definitions(test, name) for name in names & {"item", "model", "scorecard"})
         if marker.args and not provided and not test.get_closest_marker("parametrize"):
             pytest.fail(no_suite(marker.args[0], test.path), pytrace=False)
 
@@ -58,8 +59,8 @@ class Discovery:
 
         states = self._states
         states.has_remote_workers = has_remote_workers(self._config)
-        given = states.run_id, states.started_at, states.has_remote_workers
-        node.workerinput["decisiongate"] = given
+        board = None if states.has_remote_workers else str(states.board)
+        node.workerinput["decisiongate"] = states.run_id, states.started_at, board
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
@@ -89,14 +90,13 @@ class Discovery:
             self._switch_on()
 
     def _switch_on(self) -> None:
-        from pytest_decisiongate.plugin import collection, fixtures, item_tests, own_backends, roles
+        from pytest_decisiongate.plugin import collection, fixtures, own_backends, roles
 
         states, register = self._states, self._config.pluginmanager.register
         register(fixtures, "decisiongate-fixtures")
         if self._session:
             own_backends.let_theirs_win(self._session, dir(fixtures))
         register(collection.Collection(states), "decisiongate-collection")
-        register(item_tests.ItemTests(), "decisiongate-item-tests")
         role = roles.Worker if hasattr(self._config, "workerinput") else roles.Controller
         register(role(states), "decisiongate-results")
 

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_decisiongate.backends.recorded import Recorded
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Backend
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported, suggest
@@ -25,9 +24,11 @@ from pytest_decisiongate.plugin.handles import EvalItem, EvalModel, fail
 from pytest_decisiongate.plugin.own_backends import portable
 from pytest_decisiongate.plugin.schedule import Schedule
 from pytest_decisiongate.plugin.stored import BaselineFolder, policies_named_in
+from pytest_decisiongate.run.board import Board
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.replay import recording_of
-from pytest_decisiongate.run.session import Run, RunOptions, Source
+from pytest_decisiongate.run.session import Run, RunOptions
+from pytest_decisiongate.run.source import Source
 from pytest_decisiongate.run.spec import checked_name
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ _GRACE_SECONDS = 15.0
 class Evaluation:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.run = Run(context.project, _run_options(context))
+        self.run = Run(context.project, _run_options(context), Board(context.board, context.key))
         self.schedule = Schedule(self.run)
         self.adapters: dict[str, Adapter] = {}
         """By the model's name. Its checks share what they have asked."""
@@ -86,6 +87,15 @@ class Evaluation:
         chosen = self.run.model(case.spec) if case.spec else None
         if case.override is None:
             assert chosen
+            if backend is not chosen.backend:
+                fail("`backend` cannot be a test's parameter. Make it a fixture with params.")
+            return chosen
+        if chosen and not chosen.is_asked:
+            if backend is not chosen.backend:
+                fail(
+                    f"the fixture {case.override.origin} cannot wrap {chosen.name}: a recording is "
+                    "looked up by item id, and a cascade is asked through its stages."
+                )
             return chosen
         recipe = portable(case.override.recipe(test))
         try:
@@ -95,7 +105,7 @@ class Evaluation:
 
     def askable(self, case: Case, backend: Backend, test: pytest.Function) -> Model:
         model = self.model(case, backend, test)
-        if isinstance(backend, Recorded) or model.stages or self.run.options.answers == "offline":
+        if not model.is_asked or self.run.options.answers == "offline":
             skip_for(model.name, "this test needs one model that can be asked afresh")
         return model
 
@@ -182,7 +192,7 @@ class Evaluation:
         # A recording could take any suite. One that lacks this suite is the wrong file, or stale.
         try:
             for each in model.stages or [model]:
-                if isinstance(each.backend, Recorded):
+                if not each.is_asked:
                     recording_of(each.backend, self.run.suite(case.suite), BASE)
         except Unsupported:
             return False

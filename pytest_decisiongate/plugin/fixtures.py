@@ -9,7 +9,7 @@ import pytest
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel
 from pytest_decisiongate.plugin.case import SKIP_IF_PASSED, Case, cannot_judge
 from pytest_decisiongate.plugin.outcomes import review_skip, review_skipped_module
-from pytest_decisiongate.plugin.own_backends import is_ours
+from pytest_decisiongate.plugin.own_backends import definitions, is_ours
 from pytest_decisiongate.plugin.state import STATES, state_of
 
 if TYPE_CHECKING:
@@ -40,15 +40,15 @@ def _decisiongate_case() -> Case:
 @pytest.fixture
 def item(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "EvalItem":
     """Each frozen item of the suite in turn. `item.check(answer)` judges an answer."""
-    evaluation = state_of(request.node).evaluation
-    return request.node.funcargs.get("item") or evaluation.item(_decisiongate_case)
+    return state_of(request.node).evaluation.item(_decisiongate_case)
 
 
 @pytest.fixture
 def backend(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Backend":
     """The backend of each `--model` in turn. Override it to evaluate a backend of your own."""
     assert _decisiongate_case.spec
-    return state_of(request.node).evaluation.run.model(_decisiongate_case.spec).backend
+    chosen: Backend = state_of(request.node).evaluation.run.model(_decisiongate_case.spec).backend
+    return chosen
 
 
 @pytest.fixture
@@ -57,8 +57,7 @@ def model(
 ) -> "EvalModel":
     """Each model in turn. `model.answer(item)` gives its answer to an item."""
     evaluation, case = state_of(request.node).evaluation, _decisiongate_case
-    handed: EvalModel | None = request.node.funcargs.get("model")
-    return handed or evaluation.handle(case, evaluation.model(case, backend, request.node))
+    return evaluation.handle(case, evaluation.model(case, backend, request.node))
 
 
 @pytest.fixture
@@ -101,8 +100,7 @@ def policy(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "PolicyG
 @pytest.fixture
 def comparison(request: pytest.FixtureRequest, _decisiongate_case: Case) -> "Comparison":
     """All the models of the run side by side: `.pair(a, b)` and `.cascade(a, b)`."""
-    backends = request._fixturemanager.getfixturedefs("backend", request.node)  # noqa: SLF001
-    if not all(map(is_ours, backends or ())):
+    if not all(map(is_ours, definitions(request.node, "backend"))):
         pytest.fail(
             "`comparison` takes the models of --model, and would pass over your `backend` fixture. "
             "Make that backend an entry point, or use `decisiongate compare` on a report.",

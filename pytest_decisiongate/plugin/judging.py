@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pytest
 
 from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.data.frozen import CALIBRATION
 from pytest_decisiongate.plugin.context import Context
 from pytest_decisiongate.plugin.handles import fail
@@ -65,7 +64,6 @@ class Judging:
         self._context.result.required_misses.append(required_miss(scorecard, missed, len(required)))
         return str(notice)
 
-    @no_collection()
     def record(self) -> None:
         """Add a scorecard to the result for each condition that is complete."""
         whole = bool(self._context.config.option.dg_report)

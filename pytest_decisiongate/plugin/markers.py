@@ -1,15 +1,13 @@
 """The markers that select suites, and which of them a `-m` expression could select."""
 
+import ast
 import re
 from collections.abc import Collection, Iterable
-from itertools import combinations
 
 import pytest
-from _pytest.mark.expression import Expression
 
 from pytest_decisiongate.run.project import CONDITION_KINDS, OUR_MARKERS, is_suite_name
 
-_MOST_UNKNOWN_MARKERS = 10
 _OURS = " (decisiongate)"
 
 
@@ -47,20 +45,29 @@ def could_select(expression: str, present: Collection[str], suites: Collection[s
     unread. A marker that is not ours may still be added by a hook, so it is tried both ways.
     """
     ours = {*OUR_MARKERS, *suites, *(f"{suite}_stress" for suite in suites)}
-    words = set(re.findall(r"[^\s()]+", expression)) - {"and", "or", "not"}
-    unknown = words - ours - set(present)
-    if not words or "=" in expression or len(unknown) > _MOST_UNKNOWN_MARKERS:
+
+    def value(word: re.Match[str]) -> str:
+        if word[0] in ("and", "or", "not"):
+            return word[0]
+        return str(True if word[0] in present else False if word[0] in ours else None)
+
+    if not expression.strip() or "=" in expression:
         return True
     try:
-        compiled = Expression.compile(expression)
-    except Exception:  # pytest reports the mistake itself; its type depends on the version.
+        tree = ast.parse(" ".join(re.sub(r"[^\s()]+", value, expression).split()), mode="eval")
+    except SyntaxError:  # pytest reports the mistake itself.
         return False
-    return any(
-        _matches(compiled, {*present, *added})
-        for count in range(len(unknown) + 1)
-        for added in combinations(unknown, count)
-    )
+    return True in _outcomes(tree.body)
 
 
-def _matches(expression: Expression, markers: set[str]) -> bool:
-    return expression.evaluate(lambda name, /, **_: name in markers)
+def _outcomes(node: ast.expr) -> set[bool]:
+    """Those that an expression of True, False and None, which stands for either, can have."""
+    match node:
+        case ast.Constant(value=bool(known)):
+            return {known}
+        case ast.UnaryOp(operand=operand):
+            return {not each for each in _outcomes(operand)}
+        case ast.BoolOp(op=operator, values=values):
+            join, parts = any if isinstance(operator, ast.Or) else all, list(map(_outcomes, values))
+            return {join(map(min, parts)), join(map(max, parts))}
+    return {True, False}

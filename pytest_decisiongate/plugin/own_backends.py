@@ -3,7 +3,7 @@
 import inspect
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -21,16 +21,15 @@ class Override:
 
     @classmethod
     def find(cls, metafunc: pytest.Metafunc, root: Path) -> Self | None:
-        # pytest has no public way to ask which definition of a fixture a test will get.
-        definitions = metafunc._arg2fixturedefs  # noqa: SLF001
-        chain = definitions.get("backend", ())
+        test = metafunc.definition
+        chain = definitions(test, "backend") if "backend" in metafunc.fixturenames else ()
         if not chain or is_ours(chain[-1]):
             return None
 
         def needs(name: str, seen: set[str]) -> Iterator[tuple[str, str]]:
             if name not in seen:
                 seen.add(name)
-                theirs = [each for each in definitions.get(name, ()) if not is_ours(each)]
+                theirs = [each for each in definitions(test, name) if not is_ours(each)]
                 yield name, _origin(theirs[-1], root) if theirs else ""
                 for definition in theirs:
                     for argument in definition.argnames:
@@ -46,12 +45,23 @@ class Override:
         return repr([(*need, parameters.get(need[0])) for need in self.needs])
 
 
+def definitions(
+    node: pytest.Item | pytest.Collector, name: str
+) -> "Sequence[pytest.FixtureDef[Any]]":
+    """Those of a fixture that a node sees, the one that wins last.
+
+    pytest has no public way to tell before a test runs. By then it is too late to know which
+    models a test needs, and so to plan, forecast and refuse a run before anything is paid.
+    """
+    return node.session._fixturemanager.getfixturedefs(name, node) or ()  # noqa: SLF001
+
+
 def let_theirs_win(session: pytest.Session, names: Iterable[str]) -> None:
     """Since pytest 9.1, fixtures that are added during collection override the root conftest's."""
     if not hasattr(pytest, "register_fixture"):
         return
     for name in names:
-        chain = session._fixturemanager.getfixturedefs(name, session) or ()  # noqa: SLF001
+        chain = definitions(session, name)
         for each in chain[:-1] if chain and is_ours(chain[-1]) else ():
             pytest.register_fixture(
                 name=name,

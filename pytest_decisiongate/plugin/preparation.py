@@ -24,8 +24,6 @@ def prepare(states: States, evals: Evals) -> None:
     for state in () if states.problem else evals:
         with _as_problem_of(state):
             state.evaluation.prepare(evals[state])
-    if len(evals) > 1 and not states.problem and not states.config.option.dg_dry_run:
-        _share_limits([state for state in states if state in evals])
 
 
 def _check_together(states: States) -> None:
@@ -63,16 +61,6 @@ def _claim_modules(states: States, evals: Evals) -> None:
         if state in evals:
             with _as_problem_of(state):
                 modules.claim(state, evals[state])
-
-
-def _share_limits(states: Sequence[State]) -> None:
-    """`--dg-max-cost` and `--dg-concurrency` are for the whole run."""
-    from pytest_decisiongate.run.store import AnswerStore
-
-    with _as_problem_of(states[0]):
-        AnswerStore(states[0].store).close()  # It holds the locks, whichever project asks first.
-    for state in states:
-        state.evaluation.run.board.join({each.store: each.key for each in states})
 
 
 @contextmanager

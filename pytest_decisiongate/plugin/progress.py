@@ -2,10 +2,12 @@
 
 import os
 import threading
+from collections.abc import Mapping
 
 from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.text import printable_lines
-from pytest_decisiongate.run.board import Board, Progress
+from pytest_decisiongate.run.board import Board
+from pytest_decisiongate.run.progress import Progress, progress_on
 
 _FIRST_AFTER, _EVERY = 3.0, 10.0
 
@@ -18,9 +20,10 @@ class ProgressDisplay:
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
 
-    def start(self) -> None:
-        if self._thread.ident is None:
-            self._thread.start()
+    def start(self, projects: Mapping[str, str]) -> None:
+        """`projects` has the name of each, by its key."""
+        self._prefixes = {key: f"{name}: " for key, name in projects.items() if len(projects) > 1}
+        self._thread.start()
 
     def close(self) -> None:
         if not self._stopped.is_set():
@@ -33,7 +36,8 @@ class ProgressDisplay:
         wait = _FIRST_AFTER
         shown: set[str] = set()
         while not self._stopped.wait(wait):
-            lines = [_line(each) for each in self._board.progress() if not each.done]
+            waiting = (each for each in progress_on(self._board) if not each.done)
+            lines = [self._prefixes.get(each.project, "") + _line(each) for each in waiting]
             if news := [line for line in lines if line not in shown]:
                 os.write(self._stderr, "".join(f"\n{line}" for line in news).encode() + b"\n")
                 shown, wait = set(lines), _EVERY

@@ -21,6 +21,7 @@ from pytest_decisiongate.plugin.progress import ProgressDisplay
 from pytest_decisiongate.plugin.state import State, States
 from pytest_decisiongate.report.lines import Message
 from pytest_decisiongate.run.board import Board
+from pytest_decisiongate.run.progress import progress_on
 
 if TYPE_CHECKING:
     from pytest_decisiongate.report.result import RunResult
@@ -72,6 +73,8 @@ class _Process:
 class Worker(_Process):
     def pytest_sessionfinish(self) -> None:
         self._finish_evaluations()
+        if self._states.has_remote_workers:
+            Board(self._states.board).remove()
         output = self._states.config.workeroutput  # type: ignore[attr-defined]
         results = {each.key: each.result if each.has_result else None for each in self._states}
         output["decisiongate"] = pickle.dumps(results)
@@ -88,7 +91,7 @@ def take_results(states: States, sent: bytes) -> None:
 class Controller(_Process):
     def __init__(self, states: States) -> None:
         super().__init__(states)
-        self._board = Board(next(iter(states)).store, states.run_id)
+        self._board = Board(states.board)
         self._has_started = False
         self._progress = ProgressDisplay(self._board)
         self._outcomes = Outcomes()
@@ -99,8 +102,8 @@ class Controller(_Process):
     def pytest_runtest_logstart(self) -> None:
         if not self._has_started:
             self._has_started = True
-            self._watch_every_project()
-            self._progress.start()
+            states = self._states
+            self._progress.start({each.key: states.name(each) for each in states})
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._outcomes.add(report)
@@ -130,9 +133,8 @@ class Controller(_Process):
         states = self._states
         self._progress.close()
         self._finish_evaluations()
-        self._watch_every_project()
         answers_kept = any(each.answers_came_home for each in states) or any(
-            each.answered for each in self._board.progress()
+            each.answered for each in progress_on(self._board)
         )
         self._board.remove()
         results = [each.result for each in states if each.has_result]
@@ -178,9 +180,6 @@ class Controller(_Process):
     @property
     def _has_several(self) -> bool:
         return len(self._states.evaluated) > 1
-
-    def _watch_every_project(self) -> None:
-        self._board.join({each.store: self._states.name(each) for each in self._states})
 
     def _failures(self, state: State) -> Iterator[str]:
         for each in state.result.stopped:

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_decisiongate.core.errors import Outage
 from pytest_decisiongate.plugin.context import Context
+from pytest_decisiongate.run.board import new_board_folder
 from pytest_decisiongate.run.project import Project, is_repository
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class State(Context):
     def stop_asking(self, grace: float = 0) -> None:
         """For good, and from any thread."""
         if self.is_evaluating:
-            self.evaluation.run.board.is_halted = True
+            self.evaluation.run.board.stop(None, Outage("the run was interrupted."))
             self.evaluation.run.pause(grace)
 
     @property
@@ -47,9 +49,12 @@ class States:
         self.config = config
         self.foreign_model_option = foreign_model_option
         """Whether `--model` was given, and belongs to a conftest or another plugin."""
-        self.run_id, self.started_at, self.has_remote_workers = getattr(
-            config, "workerinput", {}
-        ).get("decisiongate", (uuid.uuid4().hex, time.time(), False))
+        first = uuid.uuid4().hex, time.time(), None
+        given = getattr(config, "workerinput", {}).get("decisiongate", first)
+        self.run_id, self.started_at, board = given
+        self.has_remote_workers = given is not first and board is None
+        """Each of those has a board of its own."""
+        self.board = Path(board) if board else new_board_folder()
         self.home: State | None = None
         """That of the project which the command line points to, known before collection."""
         self._on_new = on_new
@@ -126,7 +131,7 @@ class States:
         return self._add(project, os.path.relpath(root, self.config.rootpath.resolve()))
 
     def _add(self, project: Project, key: str) -> State:
-        of_the_run = self.run_id, self.started_at, self.foreign_model_option
+        of_the_run = self.run_id, self.started_at, self.board, self.foreign_model_option
         state = self._by_root[project.root.resolve()] = State(
             self.config, project, key, *of_the_run
         )

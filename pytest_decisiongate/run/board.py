@@ -1,113 +1,86 @@
-"""What the processes of one run tell each other: who is asking, how far it is, and why it stopped.
+"""What the processes of one run tell each other: who is asking, how far it is, why it stopped.
 
-It is a folder of small files under the store, which lasts as long as the run.
+It is a temporary folder of locks and one table of notes, which lasts as long as the run.
 """
 
 import json
-import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+import tempfile
+import uuid
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.core.files import write_lines
+from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
 from pytest_decisiongate.core.text import digest
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+_SET_UP = """PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS notes (kind, project, name, value, PRIMARY KEY (kind, project, name))"""
 
-@dataclass
-class Progress:
-    title: str
-    requests: int = 0
-    answered: int = 0
-    decisions: int = 0
-    right: int = 0
-    activity: str = ""
-    """What the backend is doing instead of answering, such as training."""
 
-    @property
-    def done(self) -> bool:
-        return self.answered >= self.requests
+def new_board_folder() -> Path:
+    """It is made on first use."""
+    return Path(tempfile.gettempdir(), f"decisiongate-{uuid.uuid4().hex}")
 
 
 class Board:
-    def __init__(self, store: Path, run: str) -> None:
-        self._folder = store / f"run-{run}"
-        self._folders = {self._folder: ""}
-        """Those of every project in the run, with its name."""
-        self.is_halted = False
-        """Whether this process is to ask nothing more, of any model."""
-
-    def join(self, stores: Mapping[Path, str]) -> None:
-        """Share locks, spending and progress among the projects of a run, named by their stores."""
-        self._folders = {store / self._folder.name: name for store, name in stores.items()}
+    def __init__(self, folder: Path, project: str = "") -> None:
+        self.project = project
+        self._folder = folder
+        self._stops: dict[str | None, tuple[bool, str]] = {}
+        """Kept here too, for when the disk is full."""
 
     def lock(self, name: str) -> "BaseFileLock":
         """An operating-system lock, which dies with its process. Any thread may release it."""
         from filelock import FileLock
 
-        folder = next(iter(self._folders))
-        folder.mkdir(exist_ok=True)
-        return FileLock(folder / f"{digest(name, 16)}.lock", thread_local=False)
+        return FileLock(self._folder / f"{digest(name, 16)}.lock", thread_local=False)
+
+    def post(self, kind: str, name: str, value: object, *, replace: bool = True) -> None:
+        query = f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO notes VALUES (?, ?, ?, ?)"
+        self._execute(query, [kind, self.project, name, json.dumps(value)])
+
+    def read(self, kind: str) -> dict[tuple[str, str], Any]:
+        """The notes of all the processes, by project and name."""
+        query = "SELECT project, name, value FROM notes WHERE kind = ?"
+        rows = self._execute(query, [kind]) if self._folder.exists() else []
+        return {(project, name): json.loads(value) for project, name, value in rows}
 
     def claim(self, name: str, owner: str) -> bool:
         """Whether the name is `owner`'s. It goes to the first in the whole run to ask."""
-        path = self._folder / f"{digest(name, 16)}.claim"
-        with self.lock("claims"):
-            if not path.exists():
-                write_lines(path, [digest(owner)])
-            return path.read_text(encoding="utf-8").strip() == digest(owner)
+        self.post("claim", name, owner, replace=False)
+        return bool(self.read("claim")[self.project, name] == owner)
 
-    def stop(self, model: str, reason: str) -> None:
-        # On a full disk the other processes will find a reason of their own.
-        with suppress(DecisionGateError):
-            if self.reason_stopped(model) is None:
-                write_lines(self._stop_file(model), [json.dumps(reason)])
+    def stop(self, subject: str | None, reason: DecisionGateError) -> None:
+        """The first reason stands. A `subject` of None stops every model, in this process only."""
+        note = self._stops.setdefault(subject, (isinstance(reason, Unsupported), str(reason)))
+        if subject:
+            with suppress(DecisionGateError):  # The others will find a reason of their own.
+                self.post("stop", subject, note, replace=False)
 
-    def reason_stopped(self, model: str) -> str | None:
-        if self.is_halted:
-            return "the run was interrupted."
-        path = self._stop_file(model)
-        return json.loads(path.read_bytes()) if path.exists() else None
-
-    def post(self, progress: Progress) -> None:
-        path = self._folder / f"{digest(progress.title, 16)}-{os.getpid()}.progress"
-        with suppress(DecisionGateError):
-            write_lines(path, [json.dumps(vars(progress))])
-
-    def progress(self) -> list[Progress]:
-        """The progress of each condition and model, added up over the processes."""
-        totals: dict[str, Progress] = {}
-        with suppress(OSError):
-            for path in self._files("*.progress"):
-                part = Progress(**json.loads(path.read_bytes()))
-                if len(self._folders) > 1:
-                    part.title = f"{self._folders[path.parent]}: {part.title}"
-                total = totals.setdefault(part.title, Progress(part.title, part.requests))
-                total.answered += part.answered
-                total.decisions += part.decisions
-                total.right += part.right
-                total.activity = total.activity or part.activity
-        return list(totals.values())
-
-    def post_spent(self, amount: float) -> None:
-        write_lines(self._folder / f"{os.getpid()}.spent", [repr(amount)])
-
-    def spent(self) -> float:
-        """By all the processes, on all the projects."""
-        return sum(float(path.read_bytes()) for path in self._files("*.spent"))
+    def raise_if_stopped(self, *subjects: str) -> None:
+        told = {} if self._stops.keys() & {None, *subjects} else self.read("stop")
+        for subject in (None, *subjects):
+            if note := self._stops.get(subject) or told.get((self.project, subject or "")):
+                is_unsupported, reason = note
+                raise Unsupported(reason) if is_unsupported else Outage(reason)
 
     def remove(self) -> None:
-        for folder in self._folders:
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _files(self, pattern: str) -> list[Path]:
-        return sorted(path for folder in self._folders for path in folder.glob(pattern))
+    def _execute(self, query: str, values: Sequence[str]) -> list[Any]:
+        import sqlite3
 
-    def _stop_file(self, model: str) -> Path:
-        return self._folder / f"{digest(model, 16)}.stopped"
+        try:
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            with closing(sqlite3.connect(self._folder / "notes", timeout=60)) as db, db:
+                return db.executescript(_SET_UP).execute(query, values).fetchall()
+        except (sqlite3.Error, OSError) as error:
+            raise DecisionGateError(
+                f"cannot use the temporary folder {self._folder.parent}: {error}. "
+                "Check the disk, or name another folder in TMPDIR."
+            ) from None

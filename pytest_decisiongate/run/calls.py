@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pytest_decisiongate.core.abilities import Abilities
 from pytest_decisiongate.core.backend import Backend, Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
+from pytest_decisiongate.core.foreign_code import awaited
 from pytest_decisiongate.core.item import Example
 from pytest_decisiongate.core.secrets import redact, users_traceback
 from pytest_decisiongate.core.text import printable_lines
@@ -18,7 +20,7 @@ class BrokenBackend(Outage):
 
 def check_request(backend: Backend, request: Request) -> None:
     """Raises `Unsupported` if the backend says that it cannot take one of the questions."""
-    if check := getattr(backend, "check", None):
+    if check := Abilities(backend).check:
         for name, question in request.questions.items():
             guarded(check, name, question)
 
@@ -32,10 +34,9 @@ def fitted_on(backend: Backend, examples: Sequence[Example]) -> Backend:
 
 
 def timed_replies(backend: Backend, requests: Sequence[Request]) -> list[Reply]:
-    if load := getattr(backend, "load", None):
-        guarded(load)
+    guarded(Abilities(backend).load)
     started = time.perf_counter()
-    returned = guarded(lambda: list(backend.answer(requests)))
+    returned = guarded(lambda: list(awaited(backend.answer(requests))))
     seconds = (time.perf_counter() - started) / len(requests)
     if len(returned) != len(requests):
         raise BrokenBackend(
@@ -50,9 +51,9 @@ def timed_replies(backend: Backend, requests: Sequence[Request]) -> list[Reply]:
 
 
 def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Whatever it raises becomes an error of ours, with a message that is safe to print."""
+    """It may be async. Whatever it raises becomes an error of ours that is safe to print."""
     try:
-        return function(*arguments)
+        return awaited(function(*arguments))
     except (Exception, SystemExit) as error:
         failure = safe_to_print(error)
     raise failure from None

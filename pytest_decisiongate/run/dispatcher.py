@@ -1,46 +1,39 @@
 """Asks a model for the answers that the store lacks, so that each request is asked once in a run.
 
-- A backend with a `concurrency` is asked from that many threads, ahead of the tests, for all the
-  selected items. One lock covers the whole run, so the limit holds across models and processes.
-- Any other backend is asked in the test's own thread, one fixed block at a time, each block under
-  a lock of its own.
+The selected items are cut into blocks. Whoever gets a block's lock queues what the store still
+lacks of it, and asks until the queue is empty. Everyone else reads the store until it has their
+answers. Emptying the queue stops the asking, and the board says why.
 """
 
 import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
-from filelock import BaseFileLock, Timeout
+from filelock import Timeout
 
 from pytest_decisiongate.core.answer import Answer
-from pytest_decisiongate.core.backend import listening
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.run.answers import Answers
 from pytest_decisiongate.run.board import Board
+from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.calls import safe_to_print
-from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.run.responder import Responder
-from pytest_decisiongate.run.tally import Budget, Tally
-from pytest_decisiongate.run.watchdog import Watchdog
+from pytest_decisiongate.run.progress import Tally
 
 _POLL_SECONDS = 0.02
 _BLOCK_LOCKS = 64
 _FEWEST_IN_A_BLOCK = 16
-_PAGE = 250
+"""Taking a lock costs more than a quick function's answer."""
+_Queue = deque[Sequence[Item]]
 
 
-class Stopped(DecisionGateError):
-    """The model's run has ended early. The message is the reason."""
-
-
-class NotStored(Stopped):
+class NotStored(DecisionGateError):
     """An offline run lacks answers."""
 
     def __init__(self, requests: int, condition: str) -> None:
@@ -53,213 +46,133 @@ class NotStored(Stopped):
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        model: Model,
-        responder: Responder,
-        answers: Answers,
-        selected: Sequence[Item],
-        board: Board,
-        budget: Budget,
-        most_in_flight: int | None,
-    ) -> None:
-        self.responder = responder
-        self.answers = answers
-        self.model = model
-        self._most_in_flight = most_in_flight
-        self.selected = selected
-        self._board, self._budget = board, budget
-        self._failure: DecisionGateError | None = None
-        self._pump: threading.Thread | None = None
-        self._is_asking = False
-        self._paused = threading.Event()
-        self._is_abandoned = False
-        """Whether calls outlasted a pause. They fail because their backend is then closed."""
-        self._news = threading.Condition()
-        condition = answers.scope.condition.removesuffix("/base")
-        self._tally = Tally(board, f"{model.name} on {condition}")
+    def __init__(self, answers: Answers, board: Board, budget: Budget, threads: int) -> None:
+        """With no `threads`, the test's own thread asks, so that a debugger works."""
+        self.answers, self.selected, self.model = answers, answers.selected, answers.responder.model
+        self._board, self._budget, self._threads = board, budget, threads
+        self._batch_size = self.model.abilities.batch_size or 1
+        self._title = f"{self.model.name} on {answers.scope.condition.removesuffix('/base')}"
+        self._queue = _Queue()
+        self._idle, self._news = threading.Event(), threading.Event()
+        self._idle.set()
         self._awaited: Item | None = None
-        self._watchdog = Watchdog(self._tally.note_activity) if model.may_hang else None
 
     def wait_for(self, items: Sequence[Item]) -> list[Answer]:
-        """The items' answers. Raises `Stopped` or `Unsupported` if they will not come."""
-        if items:
-            self._read_page_of(items[0])
         missing = items
         while missing := self.answers.load(missing):
-            self._raise_if_stopped()
-            if self._concurrency:
-                self._work_ahead(missing)
-                self._wait_for_news(missing)
-            else:
-                self._fill_blocks(missing)
+            if self.answers.scope.mode == "offline":
+                raise NotStored(self._requests_missing, self.answers.scope.condition)
+            self._awaited = missing[-1]
+            self._news.clear()
+            self._board.raise_if_stopped(self.model.name, self._title)
+            if self._idle.is_set():
+                for lock, block in self._blocks_of(missing):
+                    self._take(lock, block)
+            if missing[-1] not in self.answers:
+                # Each poll looks up every missing answer, so a long wait polls less often.
+                poll = _POLL_SECONDS * (1 + len(missing) / 200)
+                self._news.wait(poll if self._idle.is_set() else 1)
         return [self.answers[item] for item in items]
 
     def has_selected(self) -> bool:
-        """Whether every selected item has its answer, without asking for any."""
         return not self.answers.load(self.selected)
 
     def provenance(self) -> dict[str, Any]:
-        reused = self.answers.reused
-        earlier = {"answers": len(reused), "cost": self.answers.reused_cost}
-        return {
-            **self.responder.provenance(),
-            "reused": earlier | {"oldest": min(reused.values())} if reused else None,
-        }
+        return self.answers.provenance()
 
     def pause(self) -> None:
         """Send nothing more until an answer is waited for again."""
-        self._paused.set()
+        self._queue.clear()
 
     def drain(self, deadline: float) -> None:
         """Wait for what is in flight, until `deadline` on the monotonic clock."""
-        if self._pump:
-            self._pump.join(max(deadline - time.monotonic(), 0))
-            self._is_abandoned = self._pump.is_alive()
-
-    def _read_page_of(self, item: Item) -> None:
-        """Item tests come one at a time, and a query for each would cost more than its answer."""
-        if page := self._unread_pages.get(item.id):
-            self.answers.load(page)
-            for each in page:
-                del self._unread_pages[each.id]
-
-    @cached_property
-    def _unread_pages(self) -> dict[str, Sequence[Item]]:
-        return {item.id: page for page in _in_pieces(self.selected, _PAGE) for item in page}
-
-    def _raise_if_stopped(self) -> None:
-        if self.answers.scope.mode == "offline":
-            raise NotStored(self._requests_missing, self.answers.scope.condition)
-        if isinstance(self._failure, Unsupported):
-            raise Unsupported(str(self._failure))
-        if reason := self._board.reason_stopped(self.model.name) or self._failure:
-            raise Stopped(str(reason))
+        if not self._idle.wait(deadline - time.monotonic()):
+            self._queue = _Queue()  # Those calls will fail when their backend is closed.
 
     @cached_property
     def _requests_missing(self) -> int:
         return len(self.answers.load(self.selected))
 
-    def _note_the_work(self) -> None:
+    @cached_property
+    def _tally(self) -> Tally:
         self.answers.load(self.selected)
-        requests = len(self.answers.distinct(self.selected))
-        self._tally.expect(requests - len(self.answers.reused))
+        requests = len(self.answers.distinct(self.selected)) - len(self.answers.reused)
+        return Tally(self._board, self._title, requests, may_hang=self.model.abilities.may_hang)
 
-    @property
-    def _concurrency(self) -> int | None:
-        return getattr(self.responder.backend, "concurrency", None)
-
-    @property
-    def _batch_size(self) -> int:
-        return getattr(self.responder.backend, "batch_size", 1)
+    def _blocks_of(self, needed: Sequence[Item]) -> Iterator[tuple[str, Sequence[Item]]]:
+        """With the name of each one's lock."""
+        if self._threads:  # One lock for the whole run holds the limit across models and workers.
+            yield "requests", [*needed, *self.selected]
+        else:
+            for item in (each for each in needed if each not in self.answers):
+                number, block = self._small_blocks.get(self.answers.key(item), (0, [item]))
+                yield f"{self._title} {number % _BLOCK_LOCKS}", block
 
     @cached_property
-    def _blocks(self) -> dict[str, tuple[int, Sequence[Item]]]:
-        """Each selected request's block. Every process cuts the same ones."""
-        self._note_the_work()
-        # Taking a lock costs more than a quick function's answer.
+    def _small_blocks(self) -> dict[str, tuple[int, Sequence[Item]]]:
+        """By request. Every process cuts the same ones, so workers share the computing."""
         size = self._batch_size * math.ceil(_FEWEST_IN_A_BLOCK / self._batch_size)
         blocks = enumerate(_in_pieces(self.answers.distinct(self.selected), size))
         return {self.answers.key(item): (n, block) for n, block in blocks for item in block}
 
-    def _fill_blocks(self, needed: Sequence[Item]) -> None:
-        for item in needed:
-            if item not in self.answers:
-                number, block = self._blocks.get(self.answers.key(item), (0, [item]))
-                with self._board.lock(f"{self._tally.title} {number % _BLOCK_LOCKS}"):
-                    if missing := self.answers.load(block):
-                        self._raise_if_stopped()
-                        try:
-                            for batch in _in_pieces(missing, self._batch_size):
-                                self._ask(batch)
-                        except DecisionGateError as error:
-                            self._fail(error)
-                            return
-
-    def _work_ahead(self, needed: Sequence[Item]) -> None:
-        if not self._is_asking:
-            lock = self._board.lock("requests")
+    def _take(self, lock: str, block: Sequence[Item]) -> None:
+        tally = self._tally
+        with ExitStack() as held:
             try:
-                lock.acquire(blocking=False)
+                held.enter_context(self._board.lock(lock).acquire(blocking=False))
             except Timeout:
-                pass  # Its holder may be asking for these very items.
+                return  # Its holder may be asking for these very items.
+            queue = self._queue = _Queue(_in_pieces(self.answers.load(block), self._batch_size))
+            if queue:  # The lock's last holder may have met an outage.
+                self._board.raise_if_stopped(self.model.name, self._title)
+            if self._threads:
+                self._idle.clear()
+                _start(self._ask_from_threads, queue, tally, held.pop_all())
             else:
-                self._paused.clear()
-                self._is_asking, self._is_abandoned = True, False
-                self._pump = self._start(self._ask_for_all, needed, lock)
+                self._ask(queue, tally, DecisionGateError)
 
-    def _wait_for_news(self, needed: Sequence[Item]) -> None:
-        with self._news:
-            last = self._awaited = needed[-1]
-            if self._is_asking:
-                self._news.wait_for(
-                    lambda: self._failure or last in self.answers or not self._is_asking, 1
-                )
-            else:  # Each poll looks up every missing answer, so a long wait polls less often.
-                self._news.wait(_POLL_SECONDS * (1 + len(needed) / 200))
-
-    def _ask_for_all(self, needed: Sequence[Item], lock: BaseFileLock) -> None:
-        try:
-            self._raise_if_stopped()  # The lock's last holder may have met an outage.
-            self._note_the_work()
-            missing = self.answers.load([*needed, *self.selected])
-            batches = deque(_in_pieces(missing, self._batch_size))
-            threads = min(self._concurrency or 1, len(batches))
-            threads = min(threads, self._most_in_flight or threads)
-            for asker in [self._start(self._ask_in_turn, batches) for _ in range(threads)]:
-                asker.join()
-        except DecisionGateError as error:  # Told before the waiting test can start anew.
-            self._fail(error)
-        finally:
-            lock.release()
-            with self._news:
-                self._is_asking = False
-                self._news.notify_all()
-
-    def _ask_in_turn(self, batches: deque[Sequence[Item]]) -> None:
-        while not self._paused.is_set() and self._failure is None:
-            try:
-                batch = batches.popleft()
-            except IndexError:
-                return
-            self._ask(batch)
-
-    def _ask(self, batch: Sequence[Item]) -> None:
-        self._budget.require_room(self.model)
-        watched = self._watchdog.watching(batch[0].id) if self._watchdog else nullcontext()
-        with listening(self._tally.note_activity), watched:
-            replies = self.responder.ask(batch)
-        self.answers.add(batch, replies)
-        self._budget.charge(self.model, [self.answers[item] for item in batch])
-        for item in batch:
-            self._tally.count(item, self.answers[item])
-        with self._news:
-            if self._awaited and self._awaited in self.answers:
-                self._news.notify_all()
-
-    def _start(self, work: Callable[..., None], *arguments: Any) -> threading.Thread:
-        def run() -> None:
+    def _ask_from_threads(self, queue: _Queue, tally: Tally, held: ExitStack) -> None:
+        with held:
             # A thread that died in silence would leave the tests waiting for ever.
-            try:
-                work(*arguments)
-            except BaseException as error:
-                self._fail(error)
+            threads = range(min(self._threads, len(queue)))
+            for asker in [_start(self._ask, queue, tally, BaseException) for _ in threads]:
+                asker.join()
+        self._idle.set()
+        self._news.set()
 
-        # A daemon, so that Ctrl-C does not wait for a server.
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
-        return thread
+    def _ask(self, queue: _Queue, tally: Tally, stopped_by: type[BaseException]) -> None:
+        try:
+            for batch in _taken_from(queue):
+                self._budget.require_room(self.model)
+                with tally.asking(batch[0]):
+                    replies = self.answers.responder.ask(batch)
+                answers = self.answers.add(batch, replies)
+                self._budget.charge(self.model, answers)
+                for item, answer in zip(batch, answers, strict=True):
+                    tally.count(item, answer)
+                if self._awaited and self._awaited in self.answers:
+                    self._news.set()
+        except stopped_by as error:
+            queue.clear()
+            if queue is self._queue:
+                subject = self._title if isinstance(error, Unsupported) else self.model.name
+                self._board.stop(subject, safe_to_print(error))
+            self._news.set()
 
-    def _fail(self, error: BaseException) -> None:
-        with self._news:
-            if self._failure is None and not self._is_abandoned:
-                reason = str(safe_to_print(error))
-                if isinstance(error, Unsupported):
-                    self._failure = Unsupported(reason)
-                else:
-                    self._failure = Stopped(reason)
-                    self._board.stop(self.model.name, reason)
-            self._news.notify_all()
+
+def _start(work: Callable[..., None], *arguments: Any) -> threading.Thread:
+    """A daemon, so that Ctrl-C does not wait for a server."""
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _taken_from(queue: _Queue) -> Iterator[Sequence[Item]]:
+    while True:
+        try:
+            yield queue.popleft()
+        except IndexError:
+            return
 
 
 def _in_pieces(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

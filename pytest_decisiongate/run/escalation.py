@@ -8,31 +8,24 @@ from typing import Any
 from pytest_decisiongate.backends.cascade import Cascade
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.item import Item
-from pytest_decisiongate.run.dispatcher import Dispatcher
 from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.run.replay import Replay
-
-Stage = Dispatcher | Replay
+from pytest_decisiongate.run.source import Source
 
 
 class Escalation:
     def __init__(
         self,
         model: Model,
-        rule: Cascade,
         selected: Sequence[Item],
-        stage: Callable[[int, Sequence[Item]], Stage],
+        stage: Callable[[int, Sequence[Item]], Source],
     ) -> None:
         """`stage` makes the source of stage 0 or 1, for the items that it will be asked."""
         self.model, self.selected = model, selected
-        self._rule, self._stage = rule, stage
+        self._rule: Cascade = model.backend
+        self._stage = stage
+        stage(1, [])  # If it cannot take the suite, that must be known before the first is paid.
         self._first = stage(0, selected)
         self._merged: dict[str, Answer] = {}
-
-    @property
-    def stages(self) -> list[Stage]:
-        """The second exists once the first has answered everything."""
-        return [self._first, self._second] if self._first.has_selected() else [self._first]
 
     def wait_for(self, items: Sequence[Item]) -> list[Answer]:
         new = [item for item in items if item.id not in self._merged]
@@ -58,7 +51,7 @@ class Escalation:
         return found | {"learns": False, "escalated": share}
 
     @cached_property
-    def _second(self) -> Stage:
+    def _second(self) -> Source:
         """It works ahead through all that the first stage doubts, which must be known by then."""
         return self._stage(1, self._doubted(self.selected, self._first.wait_for(self.selected)))
 

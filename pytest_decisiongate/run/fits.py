@@ -10,6 +10,7 @@ from pytest_decisiongate.core.text import digest, to_json
 from pytest_decisiongate.data.frozen import BASE, unseen_in
 from pytest_decisiongate.run.bundling import bundled_example
 from pytest_decisiongate.run.calls import fitted_on
+from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.suite import Suite
 
 FOLDS = 5
@@ -44,16 +45,16 @@ class Fits:
         rows = manifest.conditions[BASE] if self.cross_fitted else manifest.training
         return f"{rows.sha256}:{manifest.seed}:{self.fold(item)}"
 
-    def backend(self, learner: Backend, fold: int, relabel: Relabel) -> Backend:
+    def backend(self, learner: Model, fold: int, relabel: Relabel) -> Backend:
         key = fold, to_json(relabel)
         with self._fitting:
             if key not in self._fitted:
                 examples = self._examples(fold, relabel)
-                if not getattr(learner, "multi_label", False):
+                if not learner.abilities.multi_label:
                     items = self._suite.items(BASE)
                     questions = {q: each for item in items for q, each in item.questions.items()}
                     examples = [bundled_example(each, questions) for each in examples]
-                self._fitted[key] = fitted_on(learner, examples)
+                self._fitted[key] = fitted_on(learner.backend, examples)
             return self._fitted[key]
 
     def rows_left_out(self) -> int:

@@ -39,7 +39,7 @@ class Forecaster:
                 forecast.remark = f"skips: {reason}"
             else:
                 if isinstance(source, Dispatcher):
-                    in_part = number and getattr(model.backend, "per", None) == "decision"
+                    in_part = number and model.backend.per == "decision"
                     self._add(forecast, source, in_part=bool(in_part))
             yield forecast
 
@@ -49,15 +49,15 @@ class Forecaster:
         partial = [item for item in source.selected if in_part and len(item.questions) > 1]
         whole = [item for item in source.selected if not in_part or len(item.questions) == 1]
         missing = answers.load(whole)
-        forecast.stored = len(answers.reused)
+        forecast.stored = len(answers.distinct(whole)) - len(missing)
         # Another condition or suite may make the same request.
         new = [item for item in missing if (model.identity, answers.key(item)) not in self._counted]
         self._counted |= {(model.identity, answers.key(item)) for item in new}
         for item in (*new, *partial) if answers.scope.mode != "offline" else ():
-            request = source.responder.request(item)
-            estimate = getattr(model.backend, "estimate", None)
+            request = answers.responder.request(item)
+            estimate = model.abilities.estimate
             reply = estimate(request) if estimate else Reply(input_tokens=tokens_of(request))
-            cost = reply.priced(getattr(model.backend, "price", None)).cost
+            cost = reply.priced(model.abilities.price).cost
             forecast.requests += 1
             forecast.tokens += (reply.input_tokens or 0) + (reply.output_tokens or 0)
             if not model.is_free:

@@ -1,17 +1,21 @@
 """A model: a backend with its settings, under a name."""
 
-import inspect
 import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from pytest_decisiongate.backends import BUILT_IN, create_backend
+from pytest_decisiongate.backends.python import backend_class
+from pytest_decisiongate.core.abilities import Abilities
 from pytest_decisiongate.core.answer import Answer
-from pytest_decisiongate.core.backend import Backend
+from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest
+from pytest_decisiongate.run.bundling import bundled, unbundled
 from pytest_decisiongate.run.spec import ModelSpec, checked_name
 
 # From the model cards, as Rafe and Das list them. The entailment models' `-c` variants are clean.
@@ -26,7 +30,8 @@ _PART_OF = {"emotion": "social"}
 @dataclass(frozen=True)
 class Model:
     name: str
-    backend: Backend
+    backend: Any
+    """A `Backend` if the model `is_asked`, and else the settings of a recording or a cascade."""
     identity: str
     """A digest of all that is known to decide the answers. The store keys on it."""
     slot: str
@@ -40,15 +45,17 @@ class Model:
     stages: tuple["Model", ...] = ()
     """Of a cascade."""
 
+    @cached_property
+    def abilities(self) -> Abilities:
+        return Abilities(self.backend)
+
+    @property
+    def is_asked(self) -> bool:
+        return hasattr(self.backend, "answer")
+
     @property
     def is_free(self) -> bool:
         return self.hourly_rate == 0 or (self.reusable and self.hourly_rate is None)
-
-    @property
-    def may_hang(self) -> bool:
-        """Our backends have timeouts or say how far they are. Other code may do neither."""
-        is_ours = type(self.backend).__module__.startswith("pytest_decisiongate.")
-        return getattr(self.backend, "may_hang", not is_ours)
 
     @property
     def cost_basis(self) -> str:
@@ -58,12 +65,36 @@ class Model:
             return f"measured seconds at ${self.hourly_rate:g} an hour"
         if self.reusable:
             return "nothing, as it runs here and has no hourly_rate"
-        prices = [
-            getattr(self.backend, name, None) for name in ("price", "input_price", "output_price")
-        ]
-        if stated := " and ".join(f"${price:g}" for price in prices if price is not None):
-            return f"billed tokens at {stated} a million, unless a reply states its cost"
+        if prices := self._prices:
+            return f"billed tokens at {prices} a million, unless a reply states its cost"
         return "what its replies state"
+
+    @property
+    def why_cost_is_unknown(self) -> str:
+        if self._prices:
+            return (
+                "it has a price, but its replies do not say how many tokens they took. Have them "
+                "report input_tokens or a cost, or give it an hourly_rate."
+            )
+        return (
+            "its answers have no cost. Give it a price or an hourly_rate, which is 0 if it is free."
+        )
+
+    @property
+    def _prices(self) -> str:
+        prices = self.abilities.price, self.abilities.input_price, self.abilities.output_price
+        return " and ".join(f"${price:g}" for price in prices if price is not None)
+
+    def as_sent(self, request: Request) -> Request:
+        return request if self.abilities.multi_label else bundled(request)
+
+    def read(self, reply: Reply, questions: Mapping[str, Question]) -> Reply:
+        """A reply to what was sent, as one to these questions, with its cost."""
+        reply = reply if self.abilities.multi_label else unbundled(reply, questions)
+        return reply.priced(self.abilities.price)
+
+    def answer(self, reply: Reply, questions: Mapping[str, Question]) -> Answer:
+        return self.timed_cost(Answer.read(self.read(reply, questions), questions))
 
     def timed_cost(self, answer: Answer) -> Answer:
         if self.hourly_rate is None:
@@ -73,9 +104,13 @@ class Model:
 
     @classmethod
     def from_spec(cls, spec: ModelSpec, concurrency: int | None) -> Self:
-        backend = create_backend(spec.backend, spec.settings, concurrency)
-        identity = _identity(spec.backend, getattr(backend, "identity", spec.settings))
-        reusable = spec.backend in BUILT_IN and getattr(backend, "reusable", False)
+        source, settings = spec.backend, dict(spec.settings)
+        if own_class := source == "python" and backend_class(str(settings.get("model", ""))):
+            source = f"python:{settings.pop('model')}"
+        backend = create_backend(source, settings, concurrency, own_class or None)
+        own = Abilities(backend).identity
+        identity = _identity(source, settings if own is None else own)
+        reusable = source in BUILT_IN and Abilities(backend).reusable
         seen = trained_on(backend, spec.trained_on)
         return cls(spec.name, backend, identity, identity, reusable, seen, spec.hourly_rate)
 
@@ -87,32 +122,28 @@ class Model:
                 f"a {type(backend).__name__} has no answer(requests) method. Add one, or rename "
                 "the fixture if it is not for evals."
             )
-        if inner and learns(inner.backend) and not learns(backend):
+        abilities = Abilities(backend)
+        if inner and inner.abilities.learns and not abilities.learns:
             raise DecisionGateError(
                 f"{inner.name} learns from examples, so its wrapper needs a fit(examples) of its "
                 "own that wraps the fitted backend."
             )
-        names = (inner and inner.name, getattr(backend, "name", None))
+        names = (inner and inner.name, abilities.name)
         name = checked_name("-".join(str(each) for each in names if each) or "custom")
-        own = getattr(backend, "identity", None)
+        own = abilities.identity
         identity = _identity(recipe, {"name": name, "inner": inner and inner.identity, "own": own})
         seen = trained_on(backend, inner.trained_on if inner else ())
         rate = inner.hourly_rate if inner else None
         return cls(name, backend, identity, slot, reusable=False, trained_on=seen, hourly_rate=rate)
 
 
-def learns(backend: Backend) -> bool:
-    """A `fit` that `__getattr__` passes through does not count: it would drop the wrapper."""
-    return inspect.getattr_static(backend, "fit", None) is not None
-
-
 def _identity(source: str, settings: Mapping[str, Any]) -> str:
     return digest(json.dumps([source, settings], sort_keys=True, default=str), 32)
 
 
-def trained_on(backend: Backend, declared: Iterable[str]) -> frozenset[str]:
+def trained_on(backend: object, declared: Iterable[str]) -> frozenset[str]:
     """The suites that a model was trained on, as its user or its publisher declares them."""
-    model = str(getattr(backend, "model", ""))
+    model = str(Abilities(backend).model)
     published = [names for pattern, names in _PUBLISHED.items() if re.search(pattern, model)]
     names = {*declared, *(name for each in published for name in each)}
     return frozenset(names | {_PART_OF[name] for name in names & _PART_OF.keys()})

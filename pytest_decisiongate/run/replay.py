@@ -21,10 +21,10 @@ def recording_of(file: Recorded, suite: Suite, condition: str) -> Recording:
 
 class Replay:
     def __init__(
-        self, model: Model, file: Recorded, suite: Suite, condition: str, selected: Sequence[Item]
+        self, model: Model, suite: Suite, condition: str, selected: Sequence[Item]
     ) -> None:
         self.model, self.selected = model, selected
-        self._recording = recording_of(file, suite, condition)
+        self._recording = recording_of(model.backend, suite, condition)
         self._answers = {i: model.timed_cost(each) for i, each in self._recording.answers.items()}
 
     def wait_for(self, items: Sequence[Item]) -> list[Answer]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from pytest_decisiongate.benchmarks import find_benchmark
 from pytest_decisiongate.core.errors import Unsupported
-from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
@@ -58,7 +57,7 @@ def scorecard_of(
             references=against,
             exposed=not model.trained_on.isdisjoint({suite, benchmark}),
             computed_gold=benchmark is not None and find_benchmark(benchmark).computed_gold,
-            states_probabilities=getattr(model.backend, "readout", None) == "stated",
+            states_probabilities=model.abilities.readout == "stated",
             rules=run.suite(suite).rules() if with_rules and condition == BASE else (),
             suite_ids=suite_ids,
         )
@@ -96,10 +95,9 @@ def _depth(run: Run, suite: str, condition: str) -> int:
 def _variants(run: Run, suite: str, condition: str, model: Model) -> Variants:
     items = run.items(suite, condition)
     answers = run.source(suite, condition, model, list(items)).wait_for(list(items.values()))
-    with no_collection():
-        has_raw = any(answer.raw for answer in answers)
-        return Variants(
-            Decisions.of(items.values(), answers),
-            served_temperature=getattr(model.backend, "served_temperature", None),
-            stated_raw=Decisions.of(items.values(), answers, raw=True) if has_raw else None,
-        )
+    has_raw = any(answer.raw for answer in answers)
+    return Variants(
+        Decisions.of(items.values(), answers),
+        served_temperature=model.abilities.served_temperature,
+        stated_raw=Decisions.of(items.values(), answers, raw=True) if has_raw else None,
+    )

@@ -4,7 +4,6 @@ import copy
 import os
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -13,28 +12,27 @@ from pathlib import Path
 
 from pytest_decisiongate.backends import BUILT_IN, find_factory
 from pytest_decisiongate.backends.cascade import Cascade
-from pytest_decisiongate.backends.recorded import Recorded
 from pytest_decisiongate.benchmarks import BENCHMARKS
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.secrets import environment_secrets
+from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.run.answers import Answers
 from pytest_decisiongate.run.board import Board
+from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.calls import guarded
 from pytest_decisiongate.run.dispatcher import Dispatcher
-from pytest_decisiongate.run.escalation import Escalation, Stage
+from pytest_decisiongate.run.escalation import Escalation
 from pytest_decisiongate.run.fits import Fits
-from pytest_decisiongate.run.model import Model, learns
+from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.project import Project
 from pytest_decisiongate.run.replay import Replay
 from pytest_decisiongate.run.responder import Responder
+from pytest_decisiongate.run.source import Source
 from pytest_decisiongate.run.spec import ModelSpec, parse_spec, parse_specs
 from pytest_decisiongate.run.store import AnswerStore, Mode, Scope
 from pytest_decisiongate.run.suite import Suite
-from pytest_decisiongate.run.tally import Budget
 from pytest_decisiongate.scoring.settings import Settings, read_settings
-
-Source = Stage | Escalation
 
 
 @dataclass(frozen=True)
@@ -52,12 +50,14 @@ class RunOptions:
 
 
 class Run:
-    def __init__(self, project: Project, options: RunOptions) -> None:
+    def __init__(self, project: Project, options: RunOptions, board: Board) -> None:
         environment_secrets()  # Noted before any model's code can remove one.
-        self.project = project
-        self.options = options
+        self.project, self.options, self.board = project, options, board
+        self.budget = Budget(board, options.max_cost)
         self.sources: dict[tuple[str, str, str], Source] = {}
         """By suite, condition and the model's name."""
+        self.dispatchers: list[Dispatcher] = []
+        """Those among the sources, and the stages of cascades."""
         self._suites: dict[str, Suite] = {}
         self._items: dict[tuple[str, str], dict[str, Item]] = {}
         self._models: dict[str, Model] = {}
@@ -67,8 +67,6 @@ class Run:
         self._refusals: dict[tuple[str, str, str], DecisionGateError] = {}
         self._plan: set[tuple[str, str]] = set()
         self._planned_alone: set[tuple[str, str]] = set()
-        self.board = Board(options.store, options.id)
-        self.budget = Budget(self.board, options.max_cost)
         self._store: AnswerStore | None = None
 
     @cached_property
@@ -111,7 +109,7 @@ class Run:
 
     def responder(self, suite: str, condition: str, model: Model) -> Responder:
         fits = None
-        if learns(model.backend):
+        if model.abilities.learns:
             fits = self._fits.setdefault((suite, model.identity), Fits(self.suite(suite)))
         return Responder(model, self.suite(suite).manifest.conditions[condition], fits)
 
@@ -128,20 +126,20 @@ class Run:
     def source(self, suite: str, condition: str, model: Model, selected: Iterable[str]) -> Source:
         """`selected` has the ids that the run will need, in the order that it will need them."""
         key = suite, condition, model.name
-        if not isinstance(model.backend, Recorded):
-            self._open_store()
+        if model.is_asked:
             self._claim_name(model)
         if key in self._refusals:
             raise copy.copy(self._refusals[key])
         if key not in self.sources:
             try:
-                self.sources[key] = self._new_source(suite, condition, model, selected)
+                items = [self.items(suite, condition)[id_] for id_ in selected]
+                self.sources[key] = self._new_source(suite, condition, model, items)
             except DecisionGateError as error:  # Each item test would otherwise find it out anew.
                 self._refusals[key] = error
                 raise
         if isinstance(source := self.sources[key], Dispatcher):
             # A function-scoped fixture makes a backend for each test, and has closed the last.
-            source.responder.backend = model.backend
+            source.answers.responder.model = model
         return source
 
     def pause(self, grace: float, backend: object = None) -> None:
@@ -149,8 +147,8 @@ class Run:
         deadline = time.monotonic() + grace
         paused = [
             each
-            for each in self._dispatchers
-            if backend is None or each.responder.backend is backend
+            for each in self.dispatchers
+            if backend is None or each.answers.responder.model.backend is backend
         ]
         for dispatcher in paused:
             dispatcher.pause()
@@ -160,32 +158,21 @@ class Run:
     def finish(self, grace: float) -> None:
         self.pause(grace)
         # A model may be asked both alone and as a stage of a cascade, under one plan.
-        by_plan: dict[tuple[str, str], list[Dispatcher]] = defaultdict(list)
-        for each in self._dispatchers:
-            by_plan[each.model.slot, each.answers.scope.condition].append(each)
-        for plan, dispatchers in by_plan.items():
-            alone = any(each in self.sources.values() for each in dispatchers)
-            if (alone or plan not in self._planned_alone) and all(
-                each.has_selected() for each in dispatchers
-            ):
-                dispatchers[0].answers.finish()
+        named = [(f"{key[0]}/{key[1]}", source) for key, source in self.sources.items()]
+        unfinished = self._planned_alone - {(source.model.slot, name) for name, source in named}
+        for name, source in named:
+            if not source.has_selected():
+                unfinished |= {(each.slot, name) for each in source.model.stages or [source.model]}
+        for answers in (each.answers for each in self.dispatchers):
+            if (answers.scope.slot, answers.scope.condition) not in unfinished:
+                answers.finish()
 
     def close(self) -> None:
         with ExitStack() as closing:  # One that fails must not keep the others open.
             if self._store:
                 closing.callback(self._store.close)
             for model in self._models.values():
-                closing.callback(guarded, getattr(model.backend, "close", lambda: None))
-            # Freed now, they are spared the garbage collections that end pytest and Python.
-            for held in (self.sources, self._suites, self._items):
-                closing.callback(held.clear)
-
-    @property
-    def _dispatchers(self) -> list[Dispatcher]:
-        stages = (
-            s for each in list(self.sources.values()) for s in getattr(each, "stages", [each])
-        )
-        return [each for each in stages if isinstance(each, Dispatcher)]
+                closing.callback(guarded, model.abilities.close)
 
     def _open_store(self) -> AnswerStore:
         if self._store is None:
@@ -217,28 +204,28 @@ class Run:
             settings["model"] = str(root / path)
         return replace(spec, settings=settings)
 
-    def _new_source(self, suite: str, condition: str, model: Model, ids: Iterable[str]) -> Source:
-        selected = [self.items(suite, condition)[id_] for id_ in ids]
-        if not isinstance(model.backend, Cascade):
-            return self._stage(suite, condition, model, selected)
-
-        def stage(number: int, items: Sequence[Item]) -> Stage:
-            return self._stage(suite, condition, model.stages[number], items)
-
-        stage(1, [])  # If it cannot take the suite, that must be known before the first is paid.
-        return Escalation(model, model.backend, selected, stage)
-
-    def _stage(self, suite: str, condition: str, model: Model, selected: Sequence[Item]) -> Stage:
-        if isinstance(model.backend, Recorded):
-            return Replay(model, model.backend, self.suite(suite), condition, selected)
+    def _new_source(
+        self, suite: str, condition: str, model: Model, selected: Sequence[Item]
+    ) -> Source:
+        if model.stages:
+            return Escalation(
+                model,
+                selected,
+                lambda n, items: self._new_source(suite, condition, model.stages[n], items),
+            )
+        if not model.is_asked:
+            return Replay(model, self.suite(suite), condition, selected)
         options, responder = self.options, self.responder(suite, condition, model)
         responder.check(list(self.items(suite, condition).values()))
         subject = model.identity, model.slot, f"{suite}/{condition}"
         mode = self._mode(suite, condition, model.reusable)
         scope = Scope(*subject, options.id, options.started_at, mode)
-        answers = Answers(self._open_store(), scope, responder)
-        shared = self.board, self.budget, options.concurrency
-        return Dispatcher(model, responder, answers, selected, *shared)
+        answers = Answers(self._open_store(), scope, responder, selected)
+        threads = model.abilities.concurrency or 0
+        threads = min(threads, options.concurrency or threads)
+        dispatcher = Dispatcher(answers, self.board, self.budget, threads)
+        self.dispatchers.append(dispatcher)
+        return dispatcher
 
     def _mode(self, suite: str, condition: str, reusable: bool) -> Mode:
         mode = self.options.answers or ("reuse" if reusable else "fresh")
@@ -249,7 +236,7 @@ class Run:
         """A fixture's backend gets its name late, and another process may hold its namesake."""
         claim = model.name, model.identity + model.slot
         if claim not in self._claims:
-            self._claims[claim] = self.board.claim(*claim)
+            self._claims[claim] = self.board.claim(model.name, digest(claim[1]))
         if not self._claims[claim]:
             raise DecisionGateError(
                 f"two models are named {model.name!r}. Give each backend a `name` of its own."

@@ -6,9 +6,9 @@ from itertools import cycle
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.responder import Responder
-from pytest_decisiongate.run.tally import Budget
 
 
 class Stopwatch:
@@ -36,7 +36,7 @@ class Stopwatch:
 
     def settle(self) -> None:
         if self._reply:
-            answer = self._responder.answer(self._item, self._reply)
+            answer = self._model.answer(self._reply, self._item.questions)
             self._budget.charge(self._model, [answer])
             self.answers.append(answer)
             self._reply = None

@@ -6,20 +6,20 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock
-from pydantic_core import from_json
 
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import check_format, shown
-from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.secrets import REDACTED, redact, redact_recurring, redacted_version
+from pytest_decisiongate.run.disks import is_on_network
+from pytest_decisiongate.run.stored_reply import decode, with_checksum, without_checksum
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has the same tables, and no checksums. It becomes 2 when an answer is added."""
 FILE = "answers.sqlite"
 Mode = Literal["fresh", "reuse", "offline"]
 
@@ -32,7 +32,7 @@ CREATE TABLE answers (
     run TEXT NOT NULL,
     stored_at REAL NOT NULL,
     version TEXT,
-    reply TEXT NOT NULL,
+    reply TEXT NOT NULL,    -- JSON, whose first member is a checksum of the row
     UNIQUE (model, request, run)
 );
 CREATE INDEX answers_by_version ON answers (model, stored_at, version, run);
@@ -49,6 +49,10 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _INSERT = "INSERT OR IGNORE INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+# A newer answer of another version replaces nothing, as a model can be rolled back.
+_REPLACED = """id IN (SELECT id FROM (SELECT id, ROW_NUMBER() OVER (
+    PARTITION BY model, request, version ORDER BY stored_at DESC) AS place FROM answers)
+    WHERE place > 1)"""
 _KEYS_AT_ONCE = 500
 _ROWS_AT_ONCE = 5000
 
@@ -76,6 +80,17 @@ class Rows(NamedTuple):
     plans: Sequence[Sequence[Any]]
 
 
+class Prunable(NamedTuple):
+    """The answers of one version of a model that are to be removed for one reason."""
+
+    version: str | None
+    is_replaced: bool
+    """If not, they are only old, and `reuse` might have taken them."""
+    answers: int
+    size: int
+    newest: float
+
+
 def prepare_folder(folder: Path) -> None:
     """A folder that we create ignores itself in git. One that was there is left as it is."""
     try:
@@ -86,27 +101,6 @@ def prepare_folder(folder: Path) -> None:
             raise DecisionGateError(f"{shown(folder)} {problem}") from None
         return
     (folder / ".gitignore").write_bytes(b"*\n")
-
-
-def encode(reply: Reply) -> str:
-    """A reply as JSON. Values of any type are kept, for validation to accept or refuse."""
-    return json.dumps(vars(reply), separators=(",", ":"), default=_plain)
-
-
-def decode(text: str) -> Reply:
-    try:
-        members = from_json(text)
-    except ValueError:  # It is three times as quick, but refuses deep nesting and broken Unicode.
-        members = json.loads(text)
-    return Reply(**members)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "tolist"):  # numpy and torch
-        return value.tolist()
-    return float(value) if hasattr(value, "__float__") else repr(value)
 
 
 def _has_our_tables(db: sqlite3.Connection) -> bool:
@@ -144,12 +138,16 @@ class AnswerStore:
     def put(self, scope: Scope, replies: Mapping[str, tuple[str | None, str]]) -> bool:
         """Store each request's version and encoded reply. False if the run had one already."""
         now = time.time()
-        rows = [(scope.model, key, scope.run, now, *reply) for key, reply in replies.items()]
+        model, run = scope.model, scope.run
+        rows = [
+            (model, key, run, now, version, with_checksum(reply, (model, key, run, version)))
+            for key, (version, reply) in replies.items()
+        ]
         own = {(scope.slot, scope.condition)} if scope.mode == "fresh" else set()
         news = {(slot, name, scope.run) for slot, name in self._plan | own} - self._noted
         # One statement is atomic as it is, and takes half the time without a transaction.
         with self._transaction() if news or len(rows) > 1 else self._connection() as db:
-            added = db.executemany(_INSERT, rows).rowcount
+            added = self._insert(rows)
             if news:
                 plans = [(*each, scope.started_at) for each in news]
                 db.executemany("INSERT OR IGNORE INTO plans VALUES (?, ?, ?, ?, 0)", plans)
@@ -173,7 +171,7 @@ class AnswerStore:
                 version IS :version OR run = :also_run
                 OR (version IS NULL AND stored_at > :version_since)))"""
         query = f"""
-            SELECT request, CAST(reply AS BLOB), stored_at, run,
+            SELECT request, CAST(reply AS BLOB), stored_at, run, version,
                 MAX(stored_at + (run = :run) * 1e10)
             FROM answers INDEXED BY sqlite_autoindex_answers_1
             WHERE model = :model AND request IN (SELECT value FROM json_each(:keys)) AND ({usable})
@@ -183,8 +181,9 @@ class AnswerStore:
             with self._connection() as db:
                 rule = {} if scope.mode == "fresh" else self._reuse_rule(scope)
                 rows = db.execute(query, vars(scope) | rule | {"keys": chunk}).fetchall()
-            for key, reply, stored_at, run, _ in rows:
-                yield key, Stored(self._decoded(reply), stored_at, run != scope.run)
+            for key, reply, stored_at, run, version, _ in rows:
+                decoded = self._decoded(reply, (scope.model, key, run, version))
+                yield key, Stored(decoded, stored_at, run != scope.run)
 
     def pages(self, after: int = 0) -> Iterator[Rows]:
         """The answers with a higher id than `after`, and all plans, for another store to take."""
@@ -217,7 +216,24 @@ class AnswerStore:
                 "DO UPDATE SET finished = MAX(finished, excluded.finished)",
                 rows.plans,
             )
-            return db.executemany(_INSERT, answers).rowcount if answers else 0
+            return self._insert(answers) if answers else 0
+
+    def prunable(self, before: float) -> list[Prunable]:
+        """The answers that a newer one has replaced, and the others stored `before` that time."""
+        query = f"""
+            SELECT version, {_REPLACED} AS replaced, COUNT(*), SUM(LENGTH(reply)), MAX(stored_at)
+            FROM answers WHERE replaced OR stored_at < ?
+            GROUP BY model, version, replaced ORDER BY MAX(stored_at)"""
+        with self._connection() as db:
+            return [Prunable(*row) for row in db.execute(query, [before])]
+
+    def prune(self, before: float) -> int:
+        """Remove what `prunable` lists, and give its space back. Returns the number of answers."""
+        with self._connection() as db:
+            removing = f"DELETE FROM answers WHERE {_REPLACED} OR stored_at < ?"
+            removed = db.execute(removing, [before]).rowcount
+            db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+        return removed
 
     def close(self) -> None:
         with self._turn:
@@ -229,22 +245,32 @@ class AnswerStore:
         check_format(self._path, found, FORMAT)
         is_new = not found and not self._db.execute("SELECT 1 FROM sqlite_master").fetchall()
         # Other programs number their formats from 1 too.
-        if not is_new and not (found == FORMAT and _has_our_tables(self._db)):
+        if not is_new and not (found > 0 and _has_our_tables(self._db)):
             raise DecisionGateError(
                 f"{shown(self._path)} is another program's database and not an answer store, so "
                 "it was left as it is. Name another folder for the store, or move the file away."
             )
-        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        # WAL is far quicker, but needs shared memory, which a network file system does not give.
+        journal = "DELETE" if is_on_network(self._path) else "WAL"
+        self._db.executescript(f"PRAGMA journal_mode = {journal}; PRAGMA synchronous = NORMAL;")
         if is_new:
             self._db.executescript(_SCHEMA)
+        self._is_older = 0 < found < FORMAT
 
-    def _decoded(self, reply: bytes) -> Reply:
+    def _insert(self, rows: Sequence[Sequence[Any]]) -> int:
+        # An older release would call these rows damaged. This way it asks for an upgrade.
+        if self._is_older:
+            self._db.execute(f"PRAGMA user_version = {FORMAT}")
+            self._is_older = False
+        return self._db.executemany(_INSERT, rows).rowcount
+
+    def _decoded(self, reply: bytes, row: tuple[str | None, ...]) -> Reply:
         try:
-            return decode(reply.decode())
+            return decode(without_checksum(reply.decode(), row))
         except (ValueError, TypeError):
             raise DecisionGateError(
-                f"the answer store {shown(self._path)} is damaged: a reply in it cannot be read. "
-                "Restore the file, or ask this model again with --dg-answers=fresh."
+                f"the answer store {shown(self._path)} is damaged: a reply in it has changed since "
+                "it was stored. Restore the file, or ask this model again with --dg-answers=fresh."
             ) from None
 
     def _reuse_rule(self, scope: Scope) -> dict[str, Any]:
@@ -301,56 +327,3 @@ class AnswerStore:
                 f"the answer store {shown(self._path)} is damaged: {error}. "
                 "Move it away to start a new one."
             ) from None
-
-
-def redacted(reply: Reply, questions: Mapping[str, Question]) -> Reply:
-    """Takes the secrets out of a reply that was decoded from JSON, before it is stored.
-
-    Nothing that is scored changes, and a reply with no secret is returned itself.
-    """
-    changes: dict[str, Any] = {}
-    for member in ("probabilities", "raw", "unanswered", "truncated", "dropped"):
-        if given := getattr(reply, member):
-            lists_parts = member in ("truncated", "dropped")
-            clean = {
-                _redacted_key(name, questions): list(map(redact_recurring, value))
-                if lists_parts
-                else _redacted_answer(name, value, questions.get(name))
-                for name, value in given.items()
-            }
-            if clean != given:
-                changes[member] = clean
-    if reply.version and (version := redacted_version(reply.version)) != reply.version:
-        changes["version"] = version
-    return replace(reply, **changes) if changes else reply
-
-
-def _redacted_answer(name: str, answer: Any, question: Question | None) -> Any:
-    if question is None:
-        return _redacted_value(name, answer)
-    if not isinstance(answer, dict):
-        return _redacted_value("", answer)
-    offered = set(question.keys)
-    if answer.keys() <= offered and set(map(type, answer.values())) <= {float, int}:
-        return answer
-    return {
-        _redacted_key(key, offered): _redacted_value(key, value) for key, value in answer.items()
-    }
-
-
-def _redacted_key(key: str, asked: Collection[str]) -> str:
-    """A label stays, even if a variable such as SORT_KEY happens to hold the same word."""
-    return key if key in asked else redact(key)
-
-
-def _redacted_value(key: str, value: Any) -> Any:
-    if not isinstance(value, str | list | dict):
-        return value
-    try:
-        text = str(value)
-    except RecursionError:
-        return REDACTED
-    if (clean := redact(text)) != text:
-        return clean
-    # A header's value is known only by its name.
-    return REDACTED if key and redact(f"{key!r}: 'value'").endswith(f"{REDACTED}'") else value

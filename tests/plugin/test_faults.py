@@ -221,7 +221,7 @@ def test_a_hang_with_no_timeout_is_shown_with_its_item_and_place(project, settin
     project.add_suite(size=4)
     project.write("own.py", FUNCTIONS)
     project.write(
-        "conftest.py", "from pytest_decisiongate.run import watchdog\nwatchdog.PATIENCE = 1"
+        "conftest.py", "from pytest_decisiongate.run import progress\nprogress.PATIENCE = 1"
     )
     arguments = "evals", f"--model=python:own:decide{setting}", *workers
     with project.start_pytest(*arguments, new_group=True) as process:

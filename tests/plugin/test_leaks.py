@@ -103,7 +103,8 @@ def test_an_unredacted_store_or_recording_is_redacted_when_it_is_read(project):
     project.pytest("evals", "-m", "gate", MODEL)
     key = ENV["GEMINI_API_KEY_PROD"]
     with closing(sqlite3.connect(project.root / ".decisiongate/answers.sqlite")) as db, db:
-        db.execute("UPDATE answers SET reply = replace(reply, 'HERE', ?)", [key])
+        unchecked = "json_remove(reply, '$.checksum')"
+        db.execute(f"UPDATE answers SET reply = replace({unchecked}, 'HERE', ?)", [key])
     lines = [
         {"id": "i000", "unanswered": {"team": f"raised ValueError: {key}"}},
         {"id": "i001", "error": "x" * 280 + key, "version": "v" * 180 + key},

@@ -78,7 +78,6 @@ def test_services_run_together_and_apart(project, services, server, workers):
     assert summary(project).startswith("## ⚠️ decisiongate: No verdict on 2 of 2 projects")
     parts = [f"report/projects/services-{name}" for name in "ab"]
     assert [project.scorecards(part)[0]["decisions"] for part in parts] == [6, 9]
-    assert not list(project.root.rglob("run-*"))
 
     services[1].write("evals/test_more.py", FAILING_GATE)
     offline = (JEV, "--dg-answers=offline", "--dg-report=report", *workers)

@@ -1,4 +1,4 @@
-"""What is left out for speed must not show."""
+"""A user's fixtures work with ours, and what is left out for speed does not show."""
 
 import re
 
@@ -11,7 +11,6 @@ def decide(state, questions):
 """
 MINE = "--model=python:app:decide"
 OWN_FIXTURES = """
-import gc
 import pytest
 
 pytestmark = pytest.mark.suite("demo")
@@ -25,7 +24,6 @@ def test_plain(item, model, backend, request):
     assert request.getfixturevalue("model") is model
     assert backend.identity == {"function": "app:decide"}
     assert model.answer(item).predicted("team")
-    assert gc.isenabled()
 
 def test_through_a_fixture(item, model, seen):
     assert seen is item
@@ -42,23 +40,6 @@ class TestOverridden:
 def test_parametrized(item, model):
     assert model == "given"
 """
-CYCLES = """
-import gc
-import weakref
-
-class Cycle:
-    def __init__(self):
-        self.itself = self
-
-KEPT, DROPPED = Cycle(), [Cycle()]
-KEPT.log = open("log.txt", "w")
-KEPT.log.write("written")
-
-def test_unit():
-    dropped = weakref.ref(DROPPED.pop())
-    gc.collect()
-    assert dropped() is None
-"""
 
 
 @pytest.fixture
@@ -72,15 +53,6 @@ def test_a_users_fixtures_see_and_replace_item_and_model(project):
     project.write("evals/test_demo.py", OWN_FIXTURES)
     result = project.pytest("evals", MINE, "--dg-limit=2")
     assert (result.status, result.outcomes) == (0, {"passed": 8})
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("selected", ["test_item", "test_item or test_unit"])
-def test_a_users_objects_are_still_freed_and_their_files_flushed(project, selected):
-    project.write("evals/test_unit.py", CYCLES)
-    result = project.pytest("evals", MINE, "--dg-limit=1", "-k", selected, cold=True)
-    assert result.status == 0, result
-    assert (project.root / "log.txt").read_text() == "written"
 
 
 @pytest.mark.full

@@ -1,14 +1,19 @@
 import re
+import shutil
 import sqlite3
 import time
 from contextlib import closing
 from functools import partial
+from random import Random
 
 import pytest
 
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError
-from pytest_decisiongate.run.store import AnswerStore, Scope, encode
+from pytest_decisiongate.run.store import AnswerStore, Scope
+from pytest_decisiongate.run.stored_reply import encode
+
+from support.project import CHECKOUT
 
 
 class History:
@@ -165,4 +170,66 @@ def test_stores_are_written_merged_and_read_on_sqlite_3_34(project, monkeypatch)
             assert merged.status == 0, merged
             store.finish(scope)
     with closing(AnswerStore(project.root / "all")) as store:
+        assert (len(store.prunable(0)), store.prune(0)) == (1, 1)
         assert History(store).sources("reuse") == {"a": "second", "b": "first", "c": "first"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "reply = replace(reply, '0.75', '0.95')",
+        "reply = replace(reply, 'checksum', 'checksun')",
+        "request = 'b'",
+        "version = '2'",
+    ],
+)
+def test_a_row_that_changed_is_not_taken_for_an_answer_even_after_a_merge(
+    history, tmp_path, change
+):
+    reply = encode(Reply({"run": 0.75}, version="1"))
+    history.store.put(history.scope("first", "fresh"), {"a": ("1", reply)})
+    assert history.sources("offline") == {"a": 0.75}
+    with closing(sqlite3.connect(tmp_path / "store/answers.sqlite")) as db, db:
+        db.execute(f"UPDATE answers SET {change}")
+    with closing(AnswerStore(tmp_path / "merged")) as merged:
+        assert sum(map(merged.take, history.store.pages())) == 1
+        for store in (history.store, merged):
+            with pytest.raises(DecisionGateError, match="has changed since it was stored"):
+                History(store).sources("offline")
+
+
+def test_an_older_store_keeps_its_format_until_an_answer_is_added(tmp_path):
+    shutil.copy(CHECKOUT / "tests/compatibility/format_1/store/answers.sqlite", tmp_path)
+    with (
+        closing(AnswerStore(tmp_path)) as store,
+        closing(sqlite3.connect(tmp_path / "answers.sqlite")) as db,
+    ):
+        model, key = db.execute("SELECT model, request FROM answers").fetchone()
+        history, formats = History(store), []
+        for run in ("first", "second"):
+            assert list(store.get(history.scope("now", "offline", model), [key]))
+            formats += db.execute("PRAGMA user_version").fetchone()
+            history.ran(run, "a")
+        assert (formats, history.sources("reuse")) == ([1, 2], {"a": "second"})
+
+
+def test_pruning_replaced_answers_changes_nothing_that_a_run_would_take(history):
+    random, removed = Random(0), 0
+    for run in range(60):
+        keys, version = random.sample("abc", 2), random.choice(["1", "1", "2", None])
+        history.ran(str(run), keys, version, finished=random.random() < 0.8)
+        if run % 3 == 0:
+            before = history.sources("reuse"), history.sources("offline")
+            listed = sum(each.answers for each in history.store.prunable(0))
+            assert history.store.prune(0) == listed
+            assert (history.sources("reuse"), history.sources("offline")) == before
+            removed += listed
+    assert removed > 100
+
+
+def test_a_model_that_is_rolled_back_after_a_prune_still_has_its_answers(history):
+    history.ran("first", "ab", "1")
+    history.ran("second", "ab", "2")
+    history.store.prune(0)
+    history.ran("third", "c", "1")
+    assert history.sources("reuse") == {"a": "first", "b": "first", "c": "third"}

@@ -12,7 +12,6 @@ from pytest_decisiongate.backends.logs.reading import notes_on, unknown_picks
 from pytest_decisiongate.backends.logs.sample import Sample, Settings
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
-from pytest_decisiongate.core.memory import no_collection
 from pytest_decisiongate.run.scored_file.answers import Answers, logged_types, shared_id
 from pytest_decisiongate.run.scored_file.gold import Gold, Roles
 from pytest_decisiongate.scoring.column import Column
@@ -31,7 +30,6 @@ class Scored:
     provenance: dict[str, Any]
 
 
-@no_collection()
 def score_table(path: Path, gold_path: Path, settings: Settings, roles: Roles) -> Scored:
     log = Sample(path, settings, (*roles.named, *MEMBERS))
     of_gold = settings if gold_path == path else settings.of_the_file

@@ -45,7 +45,9 @@ def summary(comparison: Comparison, settings: Settings, live: Collection[str] = 
         notes += [Finding.of("cost_is_time")] if unit == "seconds" else []
     else:
         unpriced = [name for name, t in comparison.tables.items() if t.total("cost") is None]
-        notes.append(Finding.of("cost_unknown", models=", ".join(unpriced) or "any"))
+        silent = [n for n in unpriced if comparison.tables[n].total("input_tokens") is None]
+        kind = "tokens_unknown" if silent else "cost_unknown"
+        notes.append(Finding.of(kind, models=", ".join(silent or unpriced) or "any"))
     return Summary("comparison", tables, findings, notes)
 
 
