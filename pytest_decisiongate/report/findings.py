@@ -123,8 +123,9 @@ TEMPLATES = {
     "cost_is_time": "cost here is measured time; give each model a price or an hourly_rate",
     "cost_unknown": "none is chosen on cost, which is not known for {models}. Give it a price or "
     "an hourly_rate, which is 0 if it is free",
-    "tokens_unknown": "none is chosen on cost, as the replies of {models} report no tokens to put a "
-    "price on. Have them report input_tokens or a cost, or give an hourly_rate, which is 0 if free",
+    "tokens_unknown": "none is chosen on cost, as the replies of {models} report no tokens "
+    "to put a price on. Have them report input_tokens or a cost, or give an hourly_rate, which is "
+    "0 if it is free",
     "no_safe_choice": "no choice is safe yet: {best} leads, but may be up to {loss:.3f} less "
     "accurate than another. More items would settle it",
     "accurate_but_unusable": "no choice is safe yet: the accurate one can seldom be acted on, as "

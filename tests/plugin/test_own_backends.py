@@ -168,3 +168,27 @@ def test_threads_never_use_a_backend_after_its_teardown_and_obey_the_limit(proje
     result = project.pytest("evals", "-n", "2", "-k", "regression or i00", "--dg-concurrency=2")
     assert (result.status, (project.root / "calls").stat().st_size) == (0, 40), result
     assert project.pytest(*result.suggested_command).status == 0
+
+
+@pytest.mark.full
+def test_a_run_leaves_nothing_in_the_temporary_folder(project, tmp_path_factory, workers):
+    project.add_suite(8)
+    temporary = tmp_path_factory.mktemp("temporary")
+    result = project.pytest("evals", *workers, cold=True, TMPDIR=str(temporary))
+    assert (result.status, list(temporary.glob("decisiongate-*"))) == (0, [])
+
+
+@pytest.mark.full
+def test_a_backend_that_is_a_tests_parameter_is_not_passed_over(project):
+    project.add_suite(8)
+    project.write(
+        "evals/test_demo.py",
+        """
+        import pytest
+
+        @pytest.mark.suite("demo")
+        @pytest.mark.parametrize("backend", ["mine"])
+        def test_gate(scorecard, backend): ...
+        """,
+    )
+    assert "Make it a fixture with params" in project.pytest("evals").text

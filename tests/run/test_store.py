@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from functools import partial
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -233,3 +234,13 @@ def test_a_model_that_is_rolled_back_after_a_prune_still_has_its_answers(history
     history.store.prune(0)
     history.ran("third", "c", "1")
     assert history.sources("reuse") == {"a": "first", "b": "first", "c": "third"}
+
+
+@pytest.mark.parametrize(("kind", "journal"), [("nfs4", "delete"), ("ext4", "wal")])
+def test_a_store_on_a_network_disk_does_not_use_wal(tmp_path, monkeypatch, kind, journal):
+    mounts = [("/", "cifs"), (str(tmp_path), kind), (str(tmp_path / "other"), "nfs")]
+    disks = [SimpleNamespace(mountpoint=place, fstype=each) for place, each in mounts]
+    monkeypatch.setattr("psutil.disk_partitions", lambda _: disks)
+    AnswerStore(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / "answers.sqlite")) as db:
+        assert db.execute("PRAGMA journal_mode").fetchone() == (journal,)
