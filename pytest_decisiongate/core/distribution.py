@@ -44,6 +44,10 @@ class Distribution:
     adjusted: bool = False
     """Whether the model's values missed a sum of 1."""
 
+    @property
+    def by_label(self) -> dict[str, float]:
+        return dict(zip(self.labels, self.values, strict=True))
+
     def probability_of(self, label: Label) -> float:
         return self._probability(self.values, label)
 
@@ -64,9 +68,9 @@ class Distribution:
         return values[self.labels.index(label)]
 
     def _scaled_values(self, scaling: Scaling) -> list[float]:
-        return scaling.of(self._returned())
+        return scaling.of(self.returned())
 
-    def _returned(self) -> Sequence[float]:
+    def returned(self) -> Sequence[float]:
         """The values with a 0 wherever the model gave one, though it took part of a shortfall."""
         least = ROUNDED_TO_ZERO * self.step
         return [value if value > least else 0.0 for value in self.values] if least else self.values

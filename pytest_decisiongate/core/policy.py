@@ -1,4 +1,4 @@
-"""A policy: the threshold and temperature of each question, applied in production.
+"""A policy: what is promised of each question and the rule that keeps it, for production.
 
 This module and its imports use the standard library only.
 """
@@ -7,10 +7,13 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, SupportsFloat, TypeVar
 
+from pytest_decisiongate.core.acting import NO_ANSWER, ActingRule, Guard, Shortlist
+from pytest_decisiongate.core.costs import Costs
 from pytest_decisiongate.core.distribution import Distribution, Scaling
 from pytest_decisiongate.core.errors import PolicyMismatch, suggest
 from pytest_decisiongate.core.files import damaged, read_document, write_json
@@ -25,11 +28,14 @@ from pytest_decisiongate.core.validation import (
     read_distribution,
 )
 
-FORMAT = 3
-"""That of a policy with `max_miss`. Each is written in the lowest format that can hold it."""
-_FIRST_FORMATS = {"by_position": 2, "values": 2, "max_miss": 3}
+FORMAT = 4
+"""The newest. A policy is written in the lowest format that can hold it."""
+_FIRST_FORMATS = {
+    **dict.fromkeys(("by_position", "values"), 2),
+    **dict.fromkeys(("max_miss", "max_risk", "without_risk", "never_empty"), 4),
+    **dict.fromkeys(("cuts", "costs", "guards", "label_thresholds"), 4),
+}
 """The members of a question that a reader of an earlier format would wrongly ignore."""
-_Flags = TypeVar("_Flags")
 _REFIT = "Fit it again, with `decisiongate policy` or Scorecard.policy()."
 
 
@@ -38,13 +44,18 @@ class Ruling:
     """What to do with one decision. It is true only if it is accepted."""
 
     label: Any
-    """The likeliest label, or a multi's labels. None if there are no valid probabilities."""
+    """The likeliest label, a multi's labels, or with costs the label that is cheapest to act on.
+    None if there are no valid probabilities."""
     confidence: float
     """The figure that is held against the threshold."""
     accepted: bool
     """Whether to act on the label. If not, escalate."""
     calibrated: float
-    """The top probability after the temperature: the best estimate that the label is right."""
+    """Its probability after the temperature: the best estimate that the label is right."""
+    reason: str | None = None
+    """Why it was escalated, in a few fixed words that can be counted. None if it was accepted."""
+    shortlist: tuple[Any, ...] = ()
+    """If it was escalated, the labels to show the person, the likeliest first."""
 
     def __bool__(self) -> bool:
         return self.accepted
@@ -52,34 +63,31 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a threshold was certified on."""
+    """What the rule does to the labelled rows. Replaying them gives these counts."""
 
     decisions: int
     accepted: int
     errors: int
     independent_decisions: int
+    """What the rows that certified it are worth."""
     out_of_scope_share: float
     sample_coverage: float
     coverage: float
     answers: str | None = None
     """A digest by which `policy.check` knows these labels and answers again."""
+    set_aside: int = 0
+    """The rows that fitted a temperature or cuts, and so had no part in certifying."""
+    balanced: bool = False
+    """Whether every label was about equally common, as in few kinds of real traffic."""
+    costs: dict[str, list[float]] = field(default_factory=dict)
+    """The held-out cost of a decision with its 95% interval, for the policy and its rivals."""
 
 
-@dataclass(frozen=True)
-class QuestionPolicy:
-    type: QuestionType
-    labels: list[str]
+@dataclass(frozen=True, kw_only=True)
+class QuestionPolicy(ActingRule):
     digest: str
     ordered: bool
     """Whether every item had these options in this order."""
-    reject: str | None
-    """The label that means out of scope, and is never accepted."""
-    if_none: Literal["empty", "top"] | None
-    threshold: float | None
-    scaled: bool
-    """Whether the threshold applies after the temperature."""
-    temperature: float
-    zero: float
     out_of_scope_share: float | None
     """As it was declared. None stands for the suite's own share."""
     evidence: Evidence
@@ -87,45 +95,58 @@ class QuestionPolicy:
     """Whether it was fitted on an array, so that a bare row has `labels` as its order."""
     values: list[Any] | None = None
     """Each label in the type that it was given, if not all are text."""
-    max_miss: dict[str, float] | None = None
+    never_empty: bool = False
+    max_miss: dict[str, float] = field(default_factory=dict)
     """For some labels, the share of their rows that may be accepted as something else."""
+    max_risk: dict[str, float] = field(default_factory=dict)
+    """For some labels, the share of the accepted answers with that label that may be wrong."""
+    without_risk: bool = False
+    """Whether the policy's `risk` is for its other questions only, as this one has costs."""
+    shortlist: Shortlist | None = None
+    """With none, every label is shown."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        promised = [*self.max_miss.items(), *self.max_risk.items()]
         sound = (
-            (self.threshold is None or is_probability(self.threshold))
-            and self.temperature > 0
-            and all(
-                map(
-                    is_probability,
-                    (self.zero, self.out_of_scope_share or 0, self.evidence.sample_coverage),
-                )
-            )
-            and isinstance(self.labels, list)
+            all(map(is_probability, (self.out_of_scope_share or 0, self.evidence.sample_coverage)))
             and (self.values is None or len(self.values) == len(self.labels))
-            and all(
-                label in self.labels and is_probability(most) and most > 0
-                for label, most in (self.max_miss or {}).items()
-            )
+            and all(label in self.labels and is_probability(most) for label, most in promised)
+            and all(self.max_miss.values())
+            and (not self.shortlist or self.shortlist.fits(self.labels))
         )
         if not sound:
             raise ValueError("a threshold, temperature or share is out of range")
 
-    def rule_on(self, distribution: Distribution) -> Ruling:
-        label = distribution.predicted
-        calibrated = distribution.scaled(Scaling(self.temperature, self.zero)).confidence
-        confidence = calibrated if self.scaled else distribution.confidence
-        accepted = accepts(self.threshold, confidence, label != self.reject)
-        given = dict(zip(self.labels, self.values or self.labels, strict=True))
-        typed = tuple(map(given.get, label)) if isinstance(label, tuple) else given[label]
-        return Ruling(typed, confidence, accepted, calibrated)
+    @classmethod
+    def from_json(cls, members: Mapping[str, Any]) -> "QuestionPolicy":
+        given = {n: each for n, each in members.items() if each or n not in _FIRST_FORMATS}
+        for name, kind in (("evidence", Evidence), ("costs", Costs), ("shortlist", Shortlist)):
+            if given.get(name) is not None:
+                given[name] = _from_members(kind, given[name])
+        guards = {n: _from_members(Guard, each) for n, each in given.get("guards", {}).items()}
+        part: QuestionPolicy = _from_members(cls, given | {"guards": guards})
+        return part
 
+    def rule_on(self, distribution: Distribution | None) -> Ruling:
+        typed = self._typed
+        if distribution is None:
+            return Ruling(None, 0.0, False, 0.0, NO_ANSWER, tuple(map(typed.get, self.actions)))
+        judged, calibrated, reason = self.judge(distribution)
+        shortlist: tuple[Any, ...] = ()
+        if reason:
+            if self.shortlist:
+                listed = self.shortlist.of(distribution)
+            else:
+                listed = sorted(self.labels, key=distribution.by_label.__getitem__, reverse=True)
+            shortlist = tuple([typed[each] for each in listed if each != self.reject])
+        label = judged.predicted
+        label = tuple(map(typed.__getitem__, label)) if isinstance(label, tuple) else typed[label]
+        return Ruling(label, judged.confidence, not reason, calibrated.confidence, reason, shortlist)
 
-def accepts(threshold: float | None, confidence: Any, has_label: _Flags) -> _Flags:
-    """The one rule for acting on an answer, for one decision or for arrays of them.
-
-    An unanswered decision has no label to act on, and nor has one that says "out of scope".
-    """
-    return has_label & (confidence >= (math.inf if threshold is None else threshold))  # type: ignore[no-any-return]
+    @cached_property
+    def _typed(self) -> dict[str, Any]:
+        return dict(zip(self.labels, self.values or self.labels, strict=True))
 
 
 def label_name(label: object) -> str:
@@ -153,6 +174,8 @@ class Promise:
 class Policy:
     """Accepts or escalates decisions. `Scorecard.policy` and `decisiongate policy` make one.
 
+    Printing it says what it acts on, what it promises and what it costs.
+
     Examples
     --------
     >>> from pytest_decisiongate import score
@@ -164,6 +187,14 @@ class Policy:
     def __init__(self, promise: Promise, questions: Mapping[str, QuestionPolicy]) -> None:
         self.promise = promise
         self.questions = questions
+
+    def __str__(self) -> str:
+        from pytest_decisiongate.report.policy_text import policy_text
+
+        return policy_text(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
 
     @classmethod
     def load(
@@ -180,13 +211,7 @@ class Policy:
         """
         document = read_document(Path(path), newest_format=FORMAT, remedy=_REFIT)
         try:
-            stored = document["questions"].items()
-            parts = {
-                name: _from_members(
-                    QuestionPolicy, each | {"evidence": _from_members(Evidence, each["evidence"])}
-                )
-                for name, each in stored
-            }
+            parts = {n: QuestionPolicy.from_json(q) for n, q in document["questions"].items()}
             policy = cls(_from_members(Promise, document), parts)
         except KeyError as error:
             raise damaged(Path(path), f"{error} is missing", _REFIT) from None
@@ -222,14 +247,14 @@ class Policy:
         values = reader.by_option(probabilities, labels)
         # `labels` come from the program, so an option that they lack is no fault of one reply.
         if not values or (labels is None and _is_incomplete(values, part)):
-            return _ESCALATE
+            return part.rule_on(None)
         may_be_wire = labels is None and isinstance(probabilities, Mapping)
         keys, names = map(tuple, _options(question, part, list(values), may_be_wire=may_be_wire))
         asked = Question(part.type, None, keys, names, (), if_none=part.if_none)
         try:
             distribution = read_distribution(values, asked)
         except InvalidProbabilities:
-            return _ESCALATE
+            return part.rule_on(None)
         return part.rule_on(distribution)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -244,6 +269,10 @@ class Policy:
         for name, part in questions.items():
             questions[name] = {k: v for k, v in part.items() if _FIRST_FORMATS.get(k, 1) <= number}
         write_json(file, {"format": number, **asdict(promise), "questions": questions})
+
+    def risk_of(self, question: str) -> float | None:
+        """The risk that is promised for a `question`, if any is."""
+        return None if self._question(question).without_risk else self.promise.risk
 
     def _question(self, name: str) -> QuestionPolicy:
         if name not in self.questions:
@@ -271,9 +300,6 @@ class Policy:
                 f"question {name!r} has other instructions, options or another order of options "
                 f"than the policy was fitted for. {_REFIT}"
             )
-
-
-_ESCALATE = Ruling(label=None, confidence=0.0, accepted=False, calibrated=0.0)
 
 
 def question_digest(wire: Mapping[str, Any], *, ordered: bool) -> str:
@@ -317,5 +343,5 @@ def _options(
 
 def _from_members(kind: Any, members: Mapping[str, Any]) -> Any:
     """Later releases may add members, which are ignored."""
-    names = (f.name for f in fields(kind) if f.default is MISSING or f.name in members)
+    names = (f.name for f in fields(kind) if f.name in members or f.default is f.default_factory)
     return kind(**{name: members[name] for name in names})

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.distribution import Distribution, Independent, Pick, Scaling
 from pytest_decisiongate.core.item import Item, LazyItem
-from pytest_decisiongate.core.policy import accepts
+from pytest_decisiongate.core.acting import accepts
 from pytest_decisiongate.core.question import Label, Question, members
 from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.scoring import probabilities as matrix

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pytest_decisiongate.scoring.applying import has_label
 from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.policy import label_name
 from pytest_decisiongate.core.question import members
@@ -16,53 +17,15 @@ from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.stats.promises import chance_of_at_least
-from pytest_decisiongate.stats.resampling import Bools
+from pytest_decisiongate.stats.resampling import Bools, Floats
 from pytest_decisiongate.stats.thresholds import Rule
 from pytest_decisiongate.stats.traffic import Traffic, cautious
 
 
-def by_question(
-    max_miss: Mapping[Any, float] | None, table: Decisions
-) -> dict[str, dict[str, float]]:
-    """A key is a label, of every question that has it, or `question:label`."""
-    found: dict[str, dict[str, float]] = {name: {} for name in table.questions}
-    if max_miss is None:
-        return found
-    if not isinstance(max_miss, Mapping):
-        raise DecisionGateError(
-            f'max_miss gives a share for each label, as in {{"fraud": 0.02}}, not {max_miss!r}.'
-        )
-    known = {
-        (question, label)
-        for question, rows in table.question.groups()
-        for form in table.form[rows].distinct()
-        for label in form.labels
-        if label != form.reject
-    }
-    for key, most in max_miss.items():
-        name = label_name(key)
-        if isinstance(most, bool) or not isinstance(most, Real) or not 0 < float(most) <= 1:
-            raise DecisionGateError(
-                f"the max_miss of {name!r} is above 0 and at most 1, not {most!r}: 5% is 0.05."
-            )
-        meant = [each for each in known if name in (each[1], ":".join(each))] or [
-            each for each in known if folded(name) in map(folded, (each[1], ":".join(each)))
-        ]
-        if not meant:
-            labels = suggest(name, sorted({label for _, label in known}))
-            raise DecisionGateError(f"max_miss names {name!r}, which is not a label. {labels}")
-        for question, label in meant:
-            found[question][label] = min(float(most), found[question].get(label, 1))
-    return found
-
-
 def rows_of(label: str, table: Decisions) -> tuple[Bools, Bools]:
     """Those that have the label as gold, and those of them whose pick lacks it."""
-    gold, picked = (
-        column.map(lambda each: label in members(each), False)
-        for column in (table.gold, table.pick)
-    )
-    return gold, gold & ~picked
+    gold = has_label(table.gold, label)
+    return gold, gold & ~has_label(table.pick, label)
 
 
 class _Floor(NamedTuple):
@@ -86,7 +49,7 @@ class MissLimits:
             own = sum(each is not None for each in (rule.risk, rule.false_acceptance))
             each = rule.failure / (own + len(binding))
             failure = None if rule.method == "empirical" else each
-            floors = [_floor(*promise, table, failure) for promise in sorted(binding.items())]
+            floors = [floor_for(*promise, table, table.score, failure) for promise in sorted(binding.items())]
             self._floor = max(floors, key=lambda floor: floor.above)
             self.rule = replace(rule, failure=own * each, above=self._floor.above)
 
@@ -98,9 +61,13 @@ class MissLimits:
         return self._floor.reason if is_the_cause or self._floor.above == math.inf else None
 
 
-def _floor(label: str, most: float, table: Decisions, failure: float | None) -> _Floor:
-    traffic, (rows, missed) = table.traffic(), rows_of(label, table)
-    missed &= traffic.score >= 0
+def floor_for(
+    label: str, most: float, table: Decisions, scores: Floats, failure: float | None
+) -> _Floor:
+    """The higher of the `scores` are accepted first, and those of -1 never."""
+    rows, missed = rows_of(label, table)
+    traffic, scores, missed = table.traffic().among(rows), scores[rows], missed[rows]
+    rows, missed = rows[rows], missed & (scores >= 0)
     trials = traffic.evidence(missed, rows)[1]
 
     def fails(errors: int) -> bool:
@@ -114,8 +81,8 @@ def _floor(label: str, most: float, table: Decisions, failure: float | None) -> 
         needed = math.ceil(fewest * max(int(rows.sum()), 1) / max(trials, 1))
         counts = {"rows": int(rows.sum()), "needed": needed}
         return _Floor(math.inf, Finding.of("too_few_of_label", label=label, **counts))
-    surest = np.flatnonzero(missed)[np.argsort(-traffic.score[missed], kind="stable")]
+    surest = np.flatnonzero(missed)[np.argsort(-scores[missed], kind="stable")]
     shares = traffic.weights[surest].cumsum() / traffic.weights[rows].sum()
     errors = cautious(shares * trials, np.full(len(shares), trials))[0]
-    above = float(traffic.score[surest[errors > allowed]].max(initial=-1))
+    above = float(scores[surest[errors > allowed]].max(initial=-1))
     return _Floor(above, Finding.of("misses_too_sure", label=label, confidence=above))

@@ -31,34 +31,6 @@ _NEGLIGIBLE = 0.1
 """Of the promised risk."""
 
 
-@dataclass(frozen=True)
-class ArrayInput:
-    """How `score` was called, so that results and a policy can speak in the same terms."""
-
-    labels: Mapping[str, Any]
-    """Each label as it was given, by its name."""
-    by_position: bool
-    """Whether the probabilities came without names."""
-    frame_library: str | None
-    positions: Any
-    """Where each row of the table was in the input."""
-
-    def as_given(self, label: Any) -> Any:
-        if isinstance(label, tuple):
-            return tuple(map(self.as_given, label))
-        return self.labels.get(label, label)
-
-    def stored(self, names: Sequence[str]) -> list[Any] | None:
-        """The labels for a policy file. Those of a type that JSON lacks go by their names."""
-        values = [self.labels[name] for name in names]
-        has_numbers = any(isinstance(each, int | float) for each in values)
-        return (
-            values
-            if has_numbers and all(isinstance(v, int | float | str) for v in values)
-            else None
-        )
-
-
 class NothingAccepted(DecisionGateError):
     """No question has a threshold, so a policy would escalate everything."""
 

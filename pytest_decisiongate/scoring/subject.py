@@ -2,19 +2,47 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from pytest_decisiongate.core.text import digest, to_json
 from pytest_decisiongate.data.question_rule import QuestionRule
-from pytest_decisiongate.scoring import policies
+from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.decisions import Decisions, GoldStatus
 from pytest_decisiongate.scoring.variants import Variant
 from pytest_decisiongate.stats.resampling import Bools
 
 if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
+
+
+@dataclass(frozen=True)
+class ArrayInput:
+    """How `score` was called, so that results and a policy can speak in the same terms."""
+
+    labels: Mapping[str, Any]
+    """Each label as it was given, by its name."""
+    by_position: bool
+    """Whether the probabilities came without names."""
+    frame_library: str | None
+    positions: Any
+    """Where each row of the table was in the input."""
+
+    def as_given(self, label: Any) -> Any:
+        if isinstance(label, tuple):
+            return tuple(map(self.as_given, label))
+        return self.labels.get(label, label)
+
+    def stored(self, names: Sequence[str]) -> list[Any] | None:
+        """The labels for a policy file. Those of a type that JSON lacks go by their names."""
+        values = [self.labels[name] for name in names]
+        has_numbers = any(isinstance(each, int | float) for each in values)
+        return (
+            values
+            if has_numbers and all(isinstance(v, int | float | str) for v in values)
+            else None
+        )
 
 
 class Part(NamedTuple):
@@ -54,11 +82,13 @@ class Subject:
     states_probabilities: bool = False
     """Whether the model writes its probabilities out as text."""
     rules: Sequence[QuestionRule] = ()
+    terms: Mapping[str, Terms] = field(default_factory=dict)
+    """By question, what its suite asks of a policy."""
     suite_ids: Collection[str] | None = None
     """Every id of the suite, of which a condition or a sample may have only some."""
     max_unanswered: float = 1
     """A part with more unanswered decisions is refused, so that no gate can pass on it."""
-    array_input: policies.ArrayInput | None = None
+    array_input: ArrayInput | None = None
     variant: Variant = "shipped"
     composed: bool = False
     parts: tuple[Part, ...] = ()

@@ -1,16 +1,17 @@
-"""The same decisions as shipped, at temperature 1, and at a fitted temperature."""
+"""The same decisions as shipped, at temperature 1, at a fitted temperature and at fitted cuts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from pytest_decisiongate.scoring.label_cuts import LabelCuts
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.temperatures import InScopeTemperatures, Temperatures
 
-Variant = Literal["shipped", "raw", "scaled", "scaled_in_scope"]
+Variant = Literal["shipped", "raw", "scaled", "scaled_in_scope", "tuned"]
 
 
 @dataclass(eq=False)
@@ -34,6 +35,8 @@ class Variants:
         """Why there is no such variant, if there is none."""
         if variant != "shipped" and self.shipped.has_picks:
             return f"{variant} is not available, as the log has picks and no other probabilities"
+        if variant == "tuned" and not self.cuts.questions:
+            return "tuned is not available, as only a multi-label question has a cut for each label"
         if variant != "raw" or self.served_temperature == 1 or self._has_raw_answers:
             return None
         if self.shipped.rounding:
@@ -61,6 +64,14 @@ class Variants:
     @cached_property
     def scaled_in_scope(self) -> Decisions:
         return self.temperatures("scaled_in_scope").held_out()
+
+    @cached_property
+    def cuts(self) -> LabelCuts:
+        return LabelCuts(self.shipped, self.calibration)
+
+    @cached_property
+    def tuned(self) -> Decisions:
+        return self.shipped if self.unavailable("tuned") else self.cuts.held_out()
 
     def temperatures(
         self, variant: Variant, out_of_scope_share: float | None = None

@@ -13,6 +13,7 @@ from pytest_decisiongate.stats.resampling import (
     Floats,
     Ints,
     Resamples,
+    relative,
     codes,
     levels,
     recentred,
@@ -52,6 +53,27 @@ def ranked_probability_score(probabilities: Floats, gold: Floats) -> Any:
     """From 0 to 1, over ordered levels: a number for one answer, an array for rows of them."""
     gaps = np.cumsum(probabilities - gold, axis=-1)[..., :-1]
     return np.vecdot(gaps, gaps) / max(gaps.shape[-1], 1)
+
+
+def mean_cost(
+    costs: Floats, clusters: Ints, *, worst: float, weights: Floats | None = None
+) -> Estimate:
+    """The mean of costs, of which a few may be as high as `worst` and be missing from the sample.
+
+    Fay and Feuer's (1997) gamma interval: its upper end allows for one more of the dearest kind.
+    """
+    from scipy.special import gammaincinv
+
+    def quantile(mean: float, variance: float, level: float) -> float:
+        return float(gammaincinv(mean**2 / variance, level)) * variance / mean if variance else mean
+
+    shares = relative(weights, len(costs))
+    shares = shares / shares.sum()
+    value = float(shares @ costs)
+    variance = float((np.bincount(clusters, shares * (costs - value)) ** 2).sum())
+    unseen = float(max(worst, costs.max()) * shares.max())
+    high = quantile(value + unseen, variance + unseen**2, 1 - TAIL)
+    return bounded(value, quantile(value, variance, TAIL), high, max(worst, costs.max()))
 
 
 def mean_loss(

@@ -54,7 +54,11 @@ class Rule:
 
     def choose(self, traffic: Traffic) -> float | None:
         """The lowest threshold that passes, or None."""
-        cuts = self._candidates(traffic)
+        return float(cuts[-1]) if len(cuts := self.passing(traffic)) else None
+
+    def passing(self, traffic: Traffic, scores: Floats | None = None) -> Floats:
+        """From the highest down. They are sought among the traffic's scores, or more `scores`."""
+        cuts = self._candidates(traffic.score if scores is None else scores)
         passes = cuts > self.above
         if self.risk is not None:
             wrong, size = _errors(traffic.sweep, cuts), traffic.sweep.most_trials
@@ -65,14 +69,14 @@ class Rule:
         if self.false_acceptance is not None:
             # False acceptance only grows as the cut falls, so the cuts need no correction.
             passes &= self._within(_let_in(traffic, cuts), self.false_acceptance, tests=1)
-        return float(cuts[passes].min()) if passes.any() else None
+        return cuts[passes]
 
     def growth_needed(self, traffic: Traffic) -> float | None:
         """How many times the labels would yield a useful threshold, about nine times in ten.
 
         None if no number up to `MOST_LABELS` would.
         """
-        sweep, cuts = traffic.sweep, self._candidates(traffic)
+        sweep, cuts = traffic.sweep, self._candidates(traffic.score)
         # A handful of lucky decisions at the top would promise any risk.
         useful = _at(sweep, sweep.coverage, cuts, 0.0) >= USEFUL_COVERAGE
         cuts = cuts[useful & (_at(sweep, sweep.risk, cuts, 1.0) < (self.risk or math.inf))]
@@ -92,9 +96,9 @@ class Rule:
     def _failure_each(self) -> float:
         return self.failure / sum(each is not None for each in (self.risk, self.false_acceptance))
 
-    def _candidates(self, traffic: Traffic) -> Floats:
+    def _candidates(self, scores: Floats) -> Floats:
         """From the highest down."""
-        scores = GRID if self.method == "bonferroni" else np.unique(traffic.score)
+        scores = GRID if self.method == "bonferroni" else np.unique(scores)
         return scores[scores >= 0][::-1]
 
     def _within(self, tally: _Tally, limit: float, tests: int) -> Bools:

@@ -1,6 +1,6 @@
 """Decisions as a threshold sees them, and what each possible threshold would accept."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,11 @@ class Traffic:
 
     def rows(self, keep: Ints) -> "Traffic":
         return Traffic(*(getattr(self, column.name)[keep] for column in fields(self)))
+
+    def among(self, rows: Bools) -> "Traffic":
+        """These rows as a traffic of their own, in which the heaviest counts as one decision."""
+        part = self.rows(np.flatnonzero(rows))
+        return replace(part, weights=part.weights / (part.weights.max(initial=0) or 1))
 
     def redundancy(self, rows: Bools) -> float:
         """How many of these rows are worth one independent decision, were each cluster all alike.

@@ -1,0 +1,180 @@
+"""Fits one question's part of a policy, and finds what that costs on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pytest_decisiongate.core.acting import ActingRule
+from pytest_decisiongate.core.costs import Costs
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.policy import Evidence, QuestionPolicy, question_digest
+from pytest_decisiongate.data.terms import Terms
+from pytest_decisiongate.scoring.applying import Applied, costs_of
+from pytest_decisiongate.scoring.blind_spots import BlindSpots
+from pytest_decisiongate.scoring.certifying import Certified, certify
+from pytest_decisiongate.scoring.figures import Measure
+from pytest_decisiongate.scoring.label_cuts import ALL_FOLDS, labels_of
+from pytest_decisiongate.scoring.shortlists import fit_shortlist
+from pytest_decisiongate.scoring.threshold import check_out_of_scope
+from pytest_decisiongate.stats.measures import mean_cost
+from pytest_decisiongate.stats.resampling import Bools, Floats
+from pytest_decisiongate.stats.thresholds import Rule
+
+if TYPE_CHECKING:
+    from pytest_decisiongate.scoring.scorecard import Scorecard
+
+_USUAL_RISK = 0.05
+
+
+class QuestionFit:
+    def __init__(self, card: "Scorecard", terms: Terms, limits: Rule, share: float | None) -> None:
+        """`card` has one question. `share` is that of the traffic which is out of scope."""
+        (self.question,), self._card = card.table.questions, card
+        self.terms, self.limits, self.share = terms, limits, share
+        self.shipped = table = card.subject.kept(card.variants.shipped)
+        check_out_of_scope(table, share, limits.false_acceptance)
+        self._forms, self._folds = table.form.distinct(), table.folds("temperature")
+        self._check()
+        self._temperatures, self._cuts = card.variants.deployed(share), card.variants.cuts
+        self._is_tuned = card.subject.variant == "tuned" and self._forms[0].type == "multi"
+        self.rule, self.last_step, self.obstacle = self._fitted(ALL_FOLDS, terms, limits)
+        self._applied = Applied(self.rule, table)
+        self.accepted = self._applied.accepted(self.rule)
+        self._traffic = self._applied.table.traffic(share)
+
+    def __str__(self) -> str:
+        from pytest_decisiongate.report.findings import fit_statement
+
+        return fit_statement(self)
+
+    @property
+    def makes_promises(self) -> bool:
+        by_label = [*self.terms.max_miss.values(), *self.terms.max_risk.values()]
+        overall = self.limits.risk or self.limits.false_acceptance
+        return bool(overall or any(0 < most < 1 for most in by_label))
+
+    @cached_property
+    def blind_spots(self) -> BlindSpots:
+        return BlindSpots.of(self._applied.table, self._traffic, self.accepted, self.limits.risk)
+
+    @cached_property
+    def held_out_costs(self) -> Floats:
+        """What each decision costs under a policy that was fitted without its fold."""
+        assert self.terms.costs
+        return self._held_out(self.terms.costs, self.terms, self.limits)
+
+    @cached_property
+    def costs(self) -> dict[str, Measure]:
+        """The cost of a decision under this policy, and under the three plain ways to go."""
+        if not (costs := self.terms.costs):
+            return {}
+        table, plain = self.shipped, replace(self.limits, risk=self.limits.risk or _USUAL_RISK)
+        each = {
+            "policy": self.held_out_costs,
+            "one_threshold": self._held_out(costs, Terms(), plain),
+            "automate_all": costs_of(table, table.score >= 0, costs),
+        }
+        found = {name: self._mean(values, costs) for name, values in each.items()}
+        return found | {"review_all": Measure(*[costs.review] * 3)}
+
+    @cached_property
+    def part(self) -> QuestionPolicy:
+        given, rule, forms = self._card.subject.array_input, self.rule, self._forms
+        return QuestionPolicy(
+            **{name: getattr(rule, name) for name in rule.__dataclass_fields__},
+            digest=question_digest(forms[0].wire(), ordered=len(forms) == 1),
+            ordered=len(forms) == 1,
+            out_of_scope_share=self.share,
+            evidence=self._evidence(),
+            by_position=bool(given and given.by_position),
+            values=given.stored(rule.labels) if given else None,
+            max_miss=self.terms.max_miss,
+            max_risk=self.terms.max_risk,
+            shortlist=fit_shortlist(self.shipped, ~self.accepted, rule.labels),
+        )
+
+    def _check(self) -> None:
+        name, forms = self.question, self._forms
+        if len({question_digest(each.wire(), ordered=len(forms) == 1) for each in forms}) > 1:
+            raise DecisionGateError(
+                f"question {name!r} is worded differently from item to item, so no policy can tell "
+                "whether production asks the same."
+            )
+        if absent := sorted(self.terms.labels - set(forms[0].labels)):
+            raise DecisionGateError(
+                f"question {name!r} has a promise or a cost for {absent[0]!r}, which is not among "
+                f"its options in {self._card.condition}. Fit the policy on the base condition."
+            )
+        if self.terms.costs and self.shipped.has_picks:
+            raise DecisionGateError(
+                f"the expected cost of an answer to {name!r} takes a probability for every label, "
+                "and these answers are picks. Log the probabilities, or leave out the costs."
+            )
+        labels = set(forms[0].labels) - {forms[0].reject}
+        if all(self.terms.max_risk.get(label) == 0 for label in labels):
+            raise DecisionGateError(
+                f"the promises for {name!r} contradict acting at all: a max_risk of 0 escalates "
+                "every answer with that label, and every label has it."
+            )
+
+    def _fitted(self, folds: Sequence[int], terms: Terms, limits: Rule) -> Certified:
+        form, (fitting, certifying) = self._forms[0], self._divided(folds, terms)
+        # A temperature that nothing certified depends on may use all the rows.
+        of_temperature = fitting if self._needs_temperature(terms) else folds
+        scaling = self._temperatures.scaling(self.question, tuple(of_temperature))
+        start = ActingRule(
+            type=form.type,
+            labels=labels_of(self.shipped),
+            reject=form.reject,
+            if_none=form.if_none,
+            threshold=None,
+            scaled=self._card.subject.variant == "scaled",
+            temperature=scaling.temperature,
+            zero=scaling.zero,
+            cuts=self._cuts.fitted(self.question, fitting) if self._is_tuned else {},
+            costs=terms.costs,
+        )
+        return certify(start, self.shipped[certifying], terms, limits, self.share)
+
+    def _needs_temperature(self, terms: Terms) -> bool:
+        is_used = bool(terms.costs) or self._card.subject.variant == "scaled"
+        return is_used and not self._temperatures.has_split
+
+    def _divided(self, folds: Sequence[int], terms: Terms) -> tuple[Sequence[int], Bools]:
+        """The folds that fit a temperature and cuts, and the rows that then certify the rule."""
+        needs_cuts = self._is_tuned and not self._cuts.has_split(self.question)
+        if (needs_cuts or self._needs_temperature(terms)) and self.makes_promises:
+            return folds[:1], np.isin(self._folds, folds[1:])
+        return folds, np.isin(self._folds, folds)
+
+    def _held_out(self, costs: Costs, terms: Terms, limits: Rule) -> Floats:
+        found = np.empty(len(self.shipped))
+        for fold in np.unique(self._folds).tolist():
+            rule = self._fitted([each for each in ALL_FOLDS if each != fold], terms, limits).rule
+            applied = Applied(rule, self.shipped[rows := self._folds == fold])
+            found[rows] = costs_of(applied.table, applied.accepted(rule), costs)
+        return found
+
+    def _mean(self, values: Floats, costs: Costs) -> Measure:
+        rows = self._traffic.weights > 0
+        clusters, weights = self.shipped[rows].clusters, self._traffic.weights[rows]
+        return Measure(*mean_cost(values[rows], clusters, worst=costs.worst, weights=weights))
+
+    def _evidence(self) -> Evidence:
+        traffic, certifying = self._traffic, self._divided(ALL_FOLDS, self.terms)[1]
+        counted, total = traffic.weights > 0, traffic.weights.sum() or 1
+        coverage = round(float(traffic.weights @ self.accepted / total), 6)
+        return Evidence(
+            decisions=int(counted.sum()),
+            accepted=int((self.accepted & counted).sum()),
+            errors=int((self.accepted & counted & traffic.wrong).sum()),
+            independent_decisions=traffic.evidence(traffic.wrong, certifying)[1],
+            out_of_scope_share=round(float(traffic.weights @ traffic.out_of_scope / total), 6),
+            sample_coverage=coverage,
+            coverage=coverage,
+            set_aside=int((counted & ~certifying).sum()),
+            costs={name: [float(n), n.low, n.high] for name, n in self.costs.items()},
+        )
