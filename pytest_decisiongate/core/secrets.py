@@ -91,6 +91,13 @@ def environment_secrets() -> list[str]:
     return sorted(_known.copy(), key=len, reverse=True)
 
 
+def add_secret(value: str) -> None:
+    """Redact this value from now on, whatever the name of its variable."""
+    if len(value) >= _SHORTEST_SECRET and value not in _known:
+        _known.update(_secrets_in("SECRET", value), [value])
+        _redacted_once.cache_clear()
+
+
 def redact(text: str) -> str:
     """Without the environment's secrets, and without any credential in a URL or a header."""
     secrets = environment_secrets()
