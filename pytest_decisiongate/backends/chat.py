@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from pytest_decisiongate.backends.connection import checked_base_url
+from pytest_decisiongate.backends.address import checked_base_url
 from pytest_decisiongate.backends.generative import prompts, stated
 from pytest_decisiongate.backends.generative.completion import Completion
+from pytest_decisiongate.backends.generative.cuts import CutDetector
 from pytest_decisiongate.backends.generative.letters import read_letters
 from pytest_decisiongate.backends.generative.outcome import (
     Outcome,
@@ -20,7 +21,8 @@ from pytest_decisiongate.backends.generative.outcome import (
     UnreadableRule,
     joined,
 )
-from pytest_decisiongate.backends.http import Refused
+from pytest_decisiongate.backends.http import Call
+from pytest_decisiongate.backends.http_errors import Fault, Meaning
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
@@ -40,7 +42,13 @@ _OWN_MEMBERS = {
 # By what a server's complaint mentions. The first match counts.
 _REMEDIES = {
     r"top_logprobs|max.logprobs|greater than max allowed": "Lower top_logprobs.",
-    r"logprobs": "Set readout=stated, or use a server that returns logprobs.",
+    r"logprobs": (
+        "Set readout=stated, or use a server that returns logprobs. A model that reasons may give "
+        'them with extra_body = { reasoning_effort = "none" }.'
+    ),
+    r"higher max_|output limit was reached|max_\w*tokens.*(below minimum|at least|>=)": (
+        "Raise max_tokens: to 16 with readout=likelihood."
+    ),
     r"temperature": "Set temperature=none.",
     r"response.format|schema|grammar": "Set json_schema=false.",
     r"max_(completion_)?tokens|maximum context length": (
@@ -64,6 +72,7 @@ class Chat(RemoteModel):
     max_tokens: PositiveInt | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens", "none"] = "max_tokens"
     extra_body: dict[str, Any] = field(default_factory=dict)
+    detect_cuts: bool = True
     input_price: NonNegativeFloat | None = None
     """US dollars for a million tokens."""
     output_price: NonNegativeFloat | None = None
@@ -76,11 +85,24 @@ class Chat(RemoteModel):
                 f"extra_body cannot hold {taken[0]!r}, which the model's other settings decide."
             )
         url = checked_base_url(self.base_url, "base_url").removesuffix(_ROUTE) + _ROUTE
-        probe = self._body(self._prompt(_PROBE_STATE, _PROBE), _PROBE)
-        self._connect(url, {}, probe)
-        self._working_probes: set[Question] = set()
+        self._connect(url, {})
+        self._cuts = CutDetector()
+        probe, top_list_probe = (
+            self._body(self._prompt(_PROBE_STATE, each), each)
+            for each in (_PROBE, _TOP_LIST_PROBE if self.readout == "stated" else _PROBE)
+        )
+        # By whether a question lists its top options only, which takes another schema.
+        self._probes = {
+            False: Call(probe, self._completion),
+            True: Call(top_list_probe, self._completion),
+        }
         # The probe holds every setting that is sent, and the wording of the prompt.
-        self.identity = {"url": url, "probe": probe.decode(), "unreadable": self.unreadable}
+        self.identity = {
+            "url": url,
+            "probe": probe.decode(),
+            "unreadable": self.unreadable,
+            **self._address.identity(),
+        }
 
     def check(self, name: str, question: Question) -> None:
         most = min(self.top_logprobs, len(LETTERS))
@@ -104,23 +126,24 @@ class Chat(RemoteModel):
         return replace(reply, cost=self._cost_of_tokens(reply))
 
     def _reply(self, request: Request) -> Reply:
-        outcomes, completions = {}, []
+        outcomes, completions, ask_again = {}, [], False
         for name, question in request.questions.items():
             self.check(name, question)
             prompt = self._prompt(request.state, question)
             try:
                 completion = self._complete(prompt, question)
-            except Refused as refusal:
-                self._blame_settings_or_item(question)
+            except Fault as refusal:
+                ask_again |= refusal.ask_again
                 outcomes[name] = Outcome(unanswered=f"refused: {refusal}")
                 continue
             completions.append(completion)
+            ask_again |= completion.filtered
             outcomes[name] = replace(
                 self._read(completion, question),
-                truncated=("state",) if completion.saw_only_part_of(prompt) else (),
+                truncated=("state",) if self._was_cut(prompt, question, completion) else (),
             ).counted(completion.input_tokens, completion.output_tokens)
         versions = sorted({each.version for each in completions if each.version})
-        reply = joined(outcomes, " and ".join(versions) or None)
+        reply = replace(joined(outcomes, " and ".join(versions) or None), ask_again=ask_again)
         if not completions:
             return reply
         seconds = math.fsum(each.seconds for each in completions)
@@ -149,16 +172,30 @@ class Chat(RemoteModel):
         return to_json(body | self.extra_body).encode()
 
     def _complete(self, prompt: str, question: Question) -> Completion:
+        call = Call(self._body(prompt, question), self._completion)
         try:
-            completion = Completion.read(*self._endpoint.post(self._body(prompt, question)))
+            completion = self._endpoint.post(call, self._probes[prompts.lists_top_only(question)])
         except Outage as outage:
             # A parameter can also draw a 403 or a 500, where the usual advice would mislead.
-            complaint = str(outage).removeprefix(self._endpoint.url)
+            complaint = str(outage).removeprefix(self._address.url)
             raise Outage(f"{outage} {_remedy(complaint)}".strip()) from None
-        if self.readout == "likelihood" and not completion.declined:
+        if self.readout == "likelihood" and not (completion.declined or completion.filtered):
             self._require_logprobs(completion)
-        self._working_probes.add(self._probe_like(question))
         return completion
+
+    def _completion(self, text: str, seconds: float) -> Completion:
+        read = Completion.read(text, seconds)
+        said = read.first_token, read.content.strip(), read.thought, read.declined, read.filtered
+        if self.readout == "likelihood" and not any(said):
+            raise Fault(Meaning.UNSURE, "the reply has no text and no logprobs")
+        return read
+
+    def _was_cut(self, prompt: str, question: Question, completion: Completion) -> bool:
+        def count(longer: str) -> int | None:
+            answer = self._endpoint.attempt(Call(self._body(longer, question), Completion.read))
+            return answer.tokens_read if answer else None
+
+        return self.detect_cuts and self._cuts.was_cut(prompt, completion.tokens_read, count)
 
     def _require_logprobs(self, completion: Completion) -> None:
         first = completion.first_token
@@ -167,33 +204,17 @@ class Chat(RemoteModel):
                 f"{self.model} thinks before it answers, so its first token is no answer. Set "
                 "readout=stated, or switch its thinking off through extra_body."
             )
-        if first is None and not completion.content.strip():
-            raise Refused("the reply has no text and no logprobs")
         if first is None:
             raise Outage(
-                f"{self._endpoint.url} ignores logprobs: it answered without the likeliest tokens, "
+                f"{self._address.url} ignores logprobs: it answered without the likeliest tokens, "
                 f"which readout=likelihood needs. {_remedy('logprobs')}"
             )
-
-    def _probe_like(self, question: Question) -> Question:
-        top_list = self.readout == "stated" and prompts.lists_top_only(question)
-        return _TOP_LIST_PROBE if top_list else _PROBE
-
-    def _blame_settings_or_item(self, question: Question) -> None:
-        """Raises `Outage` if the server also refuses a tiny request of the same form."""
-        if (probe := self._probe_like(question)) in self._working_probes:
-            return
-        try:
-            self._complete(self._prompt(_PROBE_STATE, probe), probe)
-        except Refused as refusal:
-            remedy = _remedy(str(refusal)) or "Check base_url and the model's other settings."
-            raise Outage(
-                f"{self._endpoint.url} refuses even a tiny request: {refusal}. {remedy}"
-            ) from None
 
     def _read(self, completion: Completion, question: Question) -> Outcome:
         if completion.declined:
             return Outcome(unanswered="refused: the model declined this question")
+        if completion.filtered:
+            return Outcome(unanswered="refused: the provider's content filter withheld the reply")
         try:
             if self.readout == "likelihood" and completion.first_token:
                 return read_letters(completion.first_token, question)

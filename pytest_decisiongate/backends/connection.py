@@ -1,147 +1,153 @@
 """One exchange with a server, bounded in time and size, through the environment's proxy."""
 
-import http.client
+import logging
+import math
 import os
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from contextvars import ContextVar
+from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 from urllib.request import getproxies
 
-import certifi
-import urllib3
-from urllib3.exceptions import HTTPError, LocationParseError, ProxySchemeUnknown
-from urllib3.util import Url, parse_url
+import httpx
 
-from pytest_decisiongate.core.errors import DecisionGateError, Outage
+from pytest_decisiongate.backends.http_errors import Fault, Meaning
+from pytest_decisiongate.core.errors import Outage
+from pytest_decisiongate.core.secrets import redacted_excerpt
 
-MAX_REPLY_BYTES = 16 * 2**20
+_MAX_REPLY_BYTES = 16 * 2**20
+# httpx unpacks each read whole, and with other encodings one read can fill the memory.
+_ENCODINGS = ("", "identity", "gzip", "deflate")
 
-
-class NoReply(Exception):
-    """The message names the fault, and may quote what the server sent."""
-
-
-class TooLarge(Exception):
-    pass
+# These log URLs and headers, which may hold keys. Only our own requests are kept out of them.
+_IS_OURS = ContextVar("is_ours", default=False)
+for _log in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy", "httpcore.socks"):
+    logging.getLogger(_log).addFilter(lambda _: not _IS_OURS.get())
 
 
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     text: str
-
-
-def checked_base_url(base_url: str, source: str) -> str:
-    """The address without trailing slashes. It is never quoted, as it may hold a password."""
-    try:
-        url = parse_url(base_url.strip())
-    except LocationParseError:
-        url = Url()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise DecisionGateError(f"{source} must be an address such as http://localhost:8000.")
-    if url.auth or url.query or url.fragment:
-        raise DecisionGateError(
-            f"{source} must have no user, password or query. Keys come from the environment only."
-        )
-    return str(url).rstrip("/?#")
+    seconds: float
 
 
 class Connections:
-    """To one URL. Any number of threads may post at once."""
+    """To one server, with a client for each request in flight: one big pool is far slower."""
 
-    def __init__(self, url: str, most: int, timeout: float) -> None:
-        self._url = url
-        self._settings: dict[str, Any] = {"maxsize": most, "timeout": timeout, "retries": False}
-        self._opened: urllib3.PoolManager | None = None
-        self._opening = threading.Lock()
+    def __init__(self, url: str, timeout: float) -> None:
+        self._url, self._timeout = url, timeout
+        self._tls = _tls_context(url)
+        self._idle: list[_Line] = []
+        self._busy: set[_Line] = set()
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, name="decisiongate-deadlines", daemon=True).start()
 
-    def post(self, body: bytes, headers: Mapping[str, str]) -> Response:
-        content = bytearray()
+    def send(self, url: str, body: bytes | None, headers: Mapping[str, str]) -> Response:
+        """A POST, or with no `body` a GET. Raises `Fault` if no whole reply comes."""
         try:
-            response = self.open().urlopen(
-                "POST", self._url, body=body, headers=headers, redirect=False, preload_content=False
-            )
-            for chunk in response.stream():
-                content += chunk
-                if len(content) > MAX_REPLY_BYTES:
-                    response.close()
-                    raise TooLarge
-        except HTTPError as error:
-            raise NoReply(_cause(error)) from None
-        return Response(response.status, response.headers, content.decode(errors="replace"))
+            line = self._idle.pop()
+        except IndexError:
+            line = _Line(self._client(), self._timeout)
+        self._busy.add(line)
+        ours = _IS_OURS.set(True)
+        try:
+            return line.exchange(url, body, headers)
+        finally:
+            _IS_OURS.reset(ours)
+            self._busy.remove(line)
+            self._idle.append(line)
+            if self._closed.is_set():
+                self.close()
 
     def close(self) -> None:
-        if self._opened:
-            self._opened.clear()
+        self._closed.set()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().client.close()
 
-    def open(self) -> urllib3.PoolManager:
-        """On first use: certificates are slow to load, and an offline run needs none."""
-        with self._opening:
-            if self._opened is None:
-                is_secure = self._url.startswith("https:")
-                tls = {"ssl_context": _trusting_the_usual()} if is_secure else {}
-                self._opened = _manager(self._url, self._settings | tls)
-                pool = self._opened.connection_from_url(self._url)
-                ours = {"response_class": _Response}
-                pool.ConnectionCls = type("Connection", (pool.ConnectionCls,), ours)
-            return self._opened
+    def _client(self) -> httpx.Client:
+        try:
+            proxied = not _is_in_no_proxy(httpx.URL(self._url).host)
+            return httpx.Client(verify=self._tls, timeout=self._timeout, trust_env=proxied)
+        except (ValueError, ImportError, httpx.InvalidURL):
+            raise Outage(
+                "the proxy settings in HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be "
+                "used. Correct them (SOCKS needs httpx[socks]), or list the server in NO_PROXY."
+            ) from None
 
-
-class _Response(http.client.HTTPResponse):
-    def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
-        """A socket's timeout is for each read, so a reply that drips would have no end."""
-        super().__init__(sock, *arguments, **options)
-        raw, deadline = self.fp.raw, time.monotonic() + (sock.gettimeout() or 0)
-        read_into = raw.readinto
-
-        def in_time(buffer: Any) -> int | None:
-            if time.monotonic() > deadline:
-                raise TimeoutError("the reply did not end in time")
-            return read_into(buffer)
-
-        raw.readinto = in_time  # type: ignore[method-assign]
-
-    def _read_status(self) -> tuple[str, int, str]:
-        """Of the interim replies that may precede the real one, the library skips only 100."""
-        version, status, reason = super()._read_status()  # type: ignore[misc]
-        return version, 100 if 101 < status < 200 else status, reason
+    def _watch(self) -> None:
+        """httpx's timeout is for each read, so a reply that drips would have no end."""
+        while not self._closed.wait(min(self._timeout / 10, 1)):
+            for line in self._busy.copy():
+                if line.socket and time.monotonic() > line.deadline:
+                    with suppress(OSError):  # A TLS socket's own method is not safe from here.
+                        socket.socket.shutdown(line.socket, socket.SHUT_RDWR)
 
 
-def _manager(url: str, settings: Mapping[str, Any]) -> urllib3.PoolManager:
-    if not getproxies():
-        return urllib3.PoolManager(**settings)
-    from requests.utils import get_environ_proxies, select_proxy
+class _Line:
+    def __init__(self, client: httpx.Client, timeout: float) -> None:
+        self.client, self._timeout, self.deadline = client, timeout, math.inf
+        self.socket: socket.socket | None = None
 
-    if not (address := select_proxy(url, get_environ_proxies(url))):
-        return urllib3.PoolManager(**settings)
+    def exchange(self, url: str, body: bytes | None, headers: Mapping[str, str]) -> Response:
+        started, self.deadline, problem = time.monotonic(), math.inf, None
+        method, trace = "GET" if body is None else "POST", {"trace": self._trace}
+        try:
+            request = httpx.Request(method, url, content=body, headers=headers, extensions=trace)
+            response = self.client.send(request, stream=True)
+            text = _text(response)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            problem = redacted_excerpt(f"{type(error).__name__}: {error}", 200).rstrip(":. ")
+        if time.monotonic() > self.deadline:
+            problem = f"the reply did not end within {self._timeout:g} seconds"
+        if problem:
+            raise Fault(Meaning.TRANSIENT, problem)
+        return Response(response.status_code, response.headers, text, time.monotonic() - started)
+
+    def _trace(self, event: str, details: Mapping[str, Any]) -> None:
+        if event == "http11.send_request_headers.started":
+            self.deadline = time.monotonic() + self._timeout
+        elif event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self.socket = details["return_value"].get_extra_info("socket")
+
+
+def _text(response: httpx.Response) -> str:
+    content = bytearray()
     try:
-        proxy = parse_url(address if "://" in address else f"http://{address}")
-        login = proxy.auth and unquote(proxy.auth if ":" in proxy.auth else f"{proxy.auth}:")
-        headers = urllib3.make_headers(proxy_basic_auth=login, proxy_basic_auth_encoding="utf-8")
-        return urllib3.ProxyManager(
-            str(proxy._replace(auth=None)), proxy_headers=headers, **settings
-        )
-    except (LocationParseError, ProxySchemeUnknown):
-        raise Outage(
-            "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no http:// or https:// address. "
-            "Correct it, or list the server in NO_PROXY."
-        ) from None
+        if response.headers.get("content-encoding", "").lower() not in _ENCODINGS:
+            raise Fault(Meaning.UNSURE, "the reply has a Content-Encoding that was not asked for")
+        for chunk in response.iter_bytes():
+            if len(content) + len(chunk) > _MAX_REPLY_BYTES:
+                raise Fault(Meaning.BLOCKED, "the reply is over 16 MB, the limit")
+            content += chunk
+    finally:
+        response.close()
+    return content.decode(errors="replace")
 
 
-def _trusting_the_usual() -> ssl.SSLContext:
-    """The system's authorities, which SSL_CERT_FILE replaces, and Mozilla's where it has none."""
-    context = ssl.create_default_context()
+def _is_in_no_proxy(host: str) -> bool:
+    """httpx reads the other forms, but no ranges such as 10.0.0.0/8."""
+    for entry in map(str.strip, getproxies().get("no", "").split(",")):
+        with suppress(ValueError):
+            if entry == host or ip_address(host) in ip_network(entry, strict=False):
+                return True
+    return False
+
+
+def _tls_context(url: str) -> ssl.SSLContext:
+    """Mozilla's authorities and the system's, unless SSL_CERT_FILE names others."""
+    if not url.startswith("https:"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Certificates are slow to load.
+    try:
+        context = httpx.create_ssl_context()
+    except OSError as error:
+        raise Outage(f"cannot read SSL_CERT_FILE: {error}. Correct it, or unset it.") from None
     if not os.environ.get("SSL_CERT_FILE"):
-        context.load_verify_locations(certifi.where())
+        context.load_default_certs()
     return context
-
-
-def _cause(error: BaseException) -> str:
-    """The library's own messages are mostly the reprs of its objects."""
-    while (inner := error.__cause__ or error.__context__) is not None:
-        error = inner
-    return f"{type(error).__name__}: {error}"

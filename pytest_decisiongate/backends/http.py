@@ -1,233 +1,172 @@
-"""Posts JSON to a model's server, and tells a refused item from a passing fault from an outage."""
+"""Asks a model's server: retries passing faults, and tells a refused item from an outage."""
 
-import logging
-import os
 import random
+import re
 import threading
 import time
-from dataclasses import dataclass
-from http import HTTPStatus
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type
-
-from pytest_decisiongate.backends.connection import Connections, NoReply, Response, TooLarge
-from pytest_decisiongate.backends.http_errors import Meaning, error_message, meaning, retry_hint
+from pytest_decisiongate.backends.address import Address
+from pytest_decisiongate.backends.http_errors import Fault, Meaning, fault_in
 from pytest_decisiongate.backends.throttle import Throttle
 from pytest_decisiongate.core.errors import Outage
-from pytest_decisiongate.core.secrets import redact, redacted_excerpt, without_secret
 
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 5.0
-_FIRST_RATE_LIMIT_WAIT = 0.05
-_HEADERS = {
-    "Content-Type": "application/json",
-    "Accept": "application/json",
-    "User-Agent": "pytest-decisiongate",
-}
-# It logs the headers that it cannot parse, in which a proxy may repeat the key.
-_WIRE_LOG = logging.getLogger("urllib3.connection")
+if TYPE_CHECKING:
+    from pytest_decisiongate.backends.connection import Connections
+
+T = TypeVar("T")
+STREAK = 8
+"""So many refusals with no answer between them may not be their items' doing."""
+_FIRST_WAIT, _LONGEST_WAIT, _FIRST_RATE_LIMIT_WAIT = 0.5, 5.0, 0.05
 
 
-class Refused(Exception):
-    """The server works, and will not answer this request."""
-
-
-class _Transient(Exception):
-    def __init__(self, message: str, hint: float | None = None) -> None:
-        super().__init__(message)
-        self.hint = hint
-
-
-class _RateLimited(Exception):
-    pass
-
-
-@dataclass(frozen=True)
-class Patience:
-    timeout: float
-    """Seconds for one attempt."""
-    retries: int
-    max_wait: float
-    """The longest that a rate limit or a server's hint may hold up all requests."""
+class Call(NamedTuple, Generic[T]):
+    body: bytes | None
+    read: Callable[[str, float], T]
+    """Gets the text of a 200 and its seconds. Raises `Fault` if that is no answer."""
+    url: str | None = None
 
 
 class Endpoint:
-    """One URL. Any number of threads may post to it."""
+    """One address. Any number of threads may post to it."""
 
     def __init__(
-        self,
-        url: str,
-        key_variable: str,
-        concurrency: int,
-        patience: Patience,
-        headers: dict[str, str],
-        probe: bytes,
+        self, address: Address, threads: int, timeout: float, retries: int, max_wait: float
     ) -> None:
-        """`probe` is a request that any working server answers."""
-        self.url = url
-        self._key_variable = key_variable
-        self._patience = patience
-        self._headers = _HEADERS | headers
-        self._throttle = Throttle(concurrency)
-        self._connections = Connections(url, concurrency, patience.timeout)
-        self._stopped = threading.Event()
-        self._outage = "the run was stopped."
+        self._address, self._throttle = address, Throttle(threads)
+        self._timeout, self._retries, self._max_wait = timeout, retries, max_wait
+        self._connections: Connections | None = None
+        self._opening, self._checking = threading.Lock(), threading.Lock()
+        self._stopped, self._outage = threading.Event(), "the run was stopped."
         self._limited_since: float | None = None
-        self._known_good = probe
-        _WIRE_LOG.addFilter(self._redact_record)
+        self._answered: dict[bytes | None, Call[Any]] = {}
+        self._checked_wordings: set[str] = set()
+        self._streak = 0
 
-    def post(self, body: bytes) -> tuple[str, float]:
-        """The text of the reply and the seconds that it took. Raises `Refused` or `Outage`."""
+    def post(self, call: Call[T], probe: Call[Any]) -> T:
+        """Raises `Fault` if this item is refused, and `Outage` if any would be.
+
+        `probe` is a tiny request of the same form, which is used until a real one is answered.
+        """
         try:
-            return self._post(body)
-        except Outage as outage:
-            self._outage = str(outage)
-            self._stopped.set()
-            raise
+            answer = self._with_retries(call)
+        except Fault as fault:
+            if fault.meaning in (Meaning.TRANSIENT, Meaning.RATE_LIMIT):
+                answer = self._between_two_answers(call, probe, fault)
+            else:
+                self._require_others_to_work(probe, fault)
+                raise
+        self._answered[probe.body], self._streak, self._limited_since = call, 0, None
+        return answer
+
+    def attempt(self, call: Call[T]) -> T | None:
+        """For a request that the run can do without."""
+        with suppress(Fault, Outage):
+            return self._with_retries(call)
+        return None
 
     def close(self) -> None:
-        _WIRE_LOG.removeFilter(self._redact_record)
         self._stopped.set()
-        self._connections.close()
+        with self._opening:
+            if self._connections:
+                self._connections.close()
 
-    def _post(self, body: bytes) -> tuple[str, float]:
-        attempts = Retrying(
-            retry=retry_if_exception_type(_Transient),
-            stop=lambda state: state.attempt_number > self._patience.retries,
-            wait=_wait_after_fault,
-            sleep=self._sleep,
-            reraise=True,
-        )
-        try:
-            for attempt in attempts:
-                with attempt:
-                    reply = self._within_rate_limit(body, attempt.retry_state.attempt_number - 1)
-        except _Transient as fault:
-            problem = str(fault)
-        else:
-            return reply
-        return self._blame_item_or_server(body, problem)
-
-    def _blame_item_or_server(self, body: bytes, fault: str) -> tuple[str, float]:
-        """A fault is the item's only if it recurs between two answers to a known good request."""
-        tries = self._patience.retries + 1
-        if self._answers(known_good := self._known_good):
+    def _require_others_to_work(self, probe: Call[Any], fault: Fault) -> None:
+        if fault.meaning is Meaning.OUTAGE:
+            raise self._stop(f"answered {fault}", fault)
+        with self._checking:
+            self._streak += 1
+            known, wording = self._answered.get(probe.body), re.sub(r"\S*\d\S*", "", str(fault))
+            is_new = fault.meaning is Meaning.UNSURE and wording not in self._checked_wordings
+            if known and not is_new and self._streak < STREAK:
+                return
             try:
-                return self._within_rate_limit(body, tries)
-            except _Transient as again:
-                fault = str(again)
-            if self._answers(known_good):
-                raise Refused(fault)
-        raise Outage(
-            f"{self.url} failed {tries} times in a row: {fault}. "
-            "Check the address, and that the server is up."
-        )
+                self._with_retries(known or probe)
+            except Fault as again:
+                which = "a request that it had answered" if known else "even a tiny request"
+                raise self._stop(f"was sent {which}, and refused: {again}", again) from None
+            self._answered[probe.body], self._streak = known or probe, 0
+            self._checked_wordings.add(wording)
 
-    def _answers(self, body: bytes) -> bool:
-        try:
-            self._within_rate_limit(body, 0)
-        except (_Transient, Refused):
-            return False
-        return True
+    def _between_two_answers(self, call: Call[T], probe: Call[Any], fault: Fault) -> T:
+        """A lasting fault is the item's only if it recurs between two answers to another."""
+        known, tries = self._answered.get(probe.body, probe), self._retries + 1
+        others_work = False
+        with suppress(Fault):
+            self._send(known, 0)
+            try:
+                return self._send(call, tries)
+            except Fault as again:
+                fault = again
+            self._send(known, 0)
+            others_work = True
+        if others_work:
+            raise fault
+        if fault.meaning is Meaning.RATE_LIMIT:
+            raise self._stop(f"has answered {fault} for {self._max_wait:g} seconds", fault)
+        raise self._stop(f"failed {tries} times in a row: {fault}", fault)
 
-    def _within_rate_limit(self, body: bytes, retries: int) -> tuple[str, float]:
+    def _with_retries(self, call: Call[T]) -> T:
+        for retries in range(self._retries):
+            try:
+                return self._send(call, retries)
+            except Fault as fault:
+                if fault.meaning is not Meaning.TRANSIENT:
+                    raise
+                # A generator of its own leaves the seed of the user's tests alone.
+                wait = min(_FIRST_WAIT * 2**retries, _LONGEST_WAIT) * random.Random().uniform(
+                    0.75, 1
+                )
+                self._sleep(wait if fault.hint is None else fault.hint)
+        return self._send(call, self._retries)
+
+    def _send(self, call: Call[T], retries: int) -> T:
         """Rate limits are waited out for as long as any request gets through now and then."""
         while True:
+            connections = self._open()
             with self._throttle.slot():
                 if self._stopped.is_set():
                     raise Outage(self._outage)
-                try:
-                    return self._attempt(body, retries)
-                except _RateLimited:
-                    retries += 1
+                url, headers = self._address.filled(call.url, retries)
+                sent_at = time.monotonic()
+                reply = connections.send(url, call.body, headers)
+                if not (fault := fault_in(reply.status, reply.headers, reply.text)):
+                    self._throttle.succeeded()
+                    return call.read(reply.text, reply.seconds)
+                if fault.hint and fault.hint > self._max_wait:
+                    asked = f"answered {fault}, and asks us to wait {fault.hint:.0f} seconds"
+                    raise self._stop(asked, Fault(Meaning.RATE_LIMIT, ""))
+                if fault.meaning is not Meaning.RATE_LIMIT:
+                    raise fault
+                self._slow_down(sent_at, fault)
+            retries += 1
 
-    def _attempt(self, body: bytes, retries: int) -> tuple[str, float]:
-        self._connections.open()
-        sent_at = time.monotonic()
-        status, headers, text = self._exchange(body, retries)
-        if status == HTTPStatus.OK:
-            self._throttle.succeeded()
-            self._limited_since, self._known_good = None, body
-            return text, time.monotonic() - sent_at
-
-        problem = f"HTTP {status}: {error_message(text).rstrip('.')}"
-        if request_id := headers.get("x-typesafe-request-id"):
-            problem += f" (request {redacted_excerpt(without_secret(request_id, self._key()), 80)})"
-        hint = retry_hint(headers)
-        verdict = meaning(status, text)
-        if verdict is Meaning.REFUSAL:
-            raise Refused(problem)
-        if verdict not in (Meaning.RATE_LIMIT, Meaning.TRANSIENT):
-            raise Outage(f"{self.url} answered {problem}. {self._remedy(verdict)}")
-        if hint and hint > self._patience.max_wait:
-            raise Outage(
-                f"{self.url} answered {problem}, and asks us to wait {hint:.0f} seconds. "
-                "Try again then, or raise the model's max_wait."
-            )
-        if verdict is Meaning.TRANSIENT:
-            raise _Transient(problem, hint)
-        self._slow_down(sent_at, hint, problem)
-        raise _RateLimited
-
-    def _slow_down(self, sent_at: float, hint: float | None, problem: str) -> None:
+    def _slow_down(self, sent_at: float, fault: Fault) -> None:
         since = self._limited_since = self._limited_since or sent_at
-        limited_for = sent_at - since
-        if limited_for > self._patience.max_wait:
-            raise Outage(
-                f"{self.url} has answered {problem} for {limited_for:.0f} seconds. "
-                "Try again later, or raise the model's max_wait."
-            )
+        if sent_at - since > self._max_wait:
+            raise fault
         # Waiting as long as the limit has lasted doubles the wait each time. A hint replaces it,
         # but even a hint of 0 must not turn into a busy loop.
-        doubling = min(max(limited_for, _FIRST_RATE_LIMIT_WAIT), _LONGEST_WAIT)
-        self._throttle.limited(sent_at, doubling if hint is None else max(hint, doubling / 10))
+        wait = min(max(sent_at - since, _FIRST_RATE_LIMIT_WAIT), _LONGEST_WAIT)
+        self._throttle.limited(sent_at, wait if fault.hint is None else max(fault.hint, wait / 10))
 
-    def _exchange(self, body: bytes, retries: int) -> Response:
-        headers = self._headers | ({"X-TypeSafe-Retry-Count": str(retries)} if retries else {})
-        if self._key():
-            headers["Authorization"] = f"Bearer {self._key()}"
-        try:
-            response = self._connections.post(body, headers)
-        except TooLarge:
-            raise Refused("the reply is over 16 MB, the limit") from None
-        except NoReply as fault:
-            raise _Transient(
-                redacted_excerpt(without_secret(str(fault), self._key()), 200).rstrip(":. ")
-            ) from None
-        # Other secrets go when the text is quoted, since here they could be taken out of a label.
-        return response._replace(text=without_secret(response.text, self._key()))
+    def _open(self) -> "Connections":
+        """On first use, since an offline run needs neither httpx nor certificates."""
+        with self._opening:
+            if self._stopped.is_set():
+                raise Outage(self._outage)
+            if self._connections is None:
+                from pytest_decisiongate.backends.connection import Connections
 
-    def _key(self) -> str:
-        """Read at each use and never kept, so that no object's repr or locals can show it."""
-        key = os.environ.get(self._key_variable, "").strip()
-        if not (key.isascii() and key.isprintable()) or " " in key:
-            raise Outage(
-                f"{self._key_variable} holds spaces, control characters or non-ASCII characters. "
-                "Set it to the key alone."
-            )
-        return key
+                self._connections = Connections(self._address.url, self._timeout)
+            return self._connections
 
-    def _redact_record(self, record: logging.LogRecord) -> bool:
-        key = os.environ.get(self._key_variable, "").strip()
-        message = redact(without_secret(record.getMessage(), key))
-        record.msg, record.args, record.exc_info = message, None, None
-        return True
-
-    def _remedy(self, verdict: Meaning) -> str:
-        return {
-            Meaning.BAD_KEY: f"Set {self._key_variable} to a valid key.",
-            Meaning.NO_CREDIT: "Add credit to the account.",
-            Meaning.BAD_MODEL: "Check the model's name, which follows the colon in its spec.",
-            Meaning.BAD_ADDRESS: "Check the base URL, and that the server offers this route.",
-        }[verdict]
+    def _stop(self, what: str, fault: Fault) -> Outage:
+        self._outage = f"{self._address.url} {what}. {fault.remedy(self._address.key_variables)}"
+        self._stopped.set()
+        return Outage(self._outage)
 
     def _sleep(self, seconds: float) -> None:
         self._stopped.wait(seconds)
-
-
-def _wait_after_fault(state: RetryCallState) -> float:
-    fault = state.outcome.exception() if state.outcome else None
-    if isinstance(fault, _Transient) and fault.hint is not None:
-        return fault.hint
-    wait: float = min(_FIRST_WAIT * 2 ** (state.attempt_number - 1), _LONGEST_WAIT)
-    # A generator of its own leaves the seed of the user's tests alone.
-    return wait * random.Random().uniform(0.75, 1)

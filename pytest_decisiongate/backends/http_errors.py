@@ -5,6 +5,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
@@ -12,41 +13,100 @@ from typing import Any
 from pytest_decisiongate.core.secrets import redacted_excerpt
 
 _SPENT_CREDIT = re.compile(r"billing_error|credit_balance_exhausted|insufficient_quota")
-_UNKNOWN_MODEL = re.compile(
+_UNKNOWN_MODEL = (
     r"(unknown|invalid|unsupported|no such|not a valid) model"
     r"|\bmodel\b\W+(\S+ )?(is |was )?(not (found|served|loaded|supported)|does not exist)"
-    r"|\bpinned to\b",
-    re.IGNORECASE,
+    r"|\bpinned to\b"
 )
+_TOO_LONG = (
+    r"max_tokens_exceeded|context.(length|size|window)|too many (input )?tokens"
+    r"|(input|prompt|state)\b.{0,30}\b(too long|exceeds)"
+)
+# By what the message mentions. The first match counts.
+_REMEDIES = {
+    r"^HTTP 402|credit|billing|quota|balance|budget|funds": "Add credit to the account.",
+    _UNKNOWN_MODEL: "Check the model's name, which follows the colon in its spec.",
+    r"^HTTP 401|^HTTP 403(?!: a web page)|api.?key": "Set {key} to a valid key.",
+    r"^HTTP (3..|404|405|415|501)": "Check the base URL, and that the server offers this route.",
+    r"": "Check base_url, the model's other settings and the account.",
+}
 
 
 class Meaning(Enum):
     RATE_LIMIT = auto()
     TRANSIENT = auto()
-    """Worth another try."""
-    REFUSAL = auto()
-    """This request will never be answered, but others may be."""
-    BAD_KEY = auto()
-    NO_CREDIT = auto()
-    BAD_MODEL = auto()
-    BAD_ADDRESS = auto()
+    TOO_LONG = auto()
+    """For the model, which would say so again."""
+    BLOCKED = auto()
+    """This item did not get past a firewall, a gateway or a limit of ours."""
+    UNSURE = auto()
+    """The item, the settings or the account may be at fault."""
+    OUTAGE = auto()
 
 
-def meaning(status: int, body: str) -> Meaning:
-    if status == 402 or (status in (403, 429) and _SPENT_CREDIT.search(body)):
-        return Meaning.NO_CREDIT
+class Fault(Exception):
+    """A request got no answer. `hint` is the seconds that the server asks us to wait."""
+
+    def __init__(self, meaning: Meaning, message: str, hint: float | None = None) -> None:
+        super().__init__(message)
+        self.meaning, self.hint = meaning, hint
+        self.ask_again = meaning is not Meaning.TOO_LONG
+
+    def remedy(self, key: str) -> str:
+        if self.meaning is Meaning.RATE_LIMIT:
+            return "Try again later, or raise the model's max_wait."
+        if self.meaning is Meaning.TRANSIENT:
+            return "Check the address, and that the server is up."
+        fitting = (text for cue, text in _REMEDIES.items() if re.search(cue, str(self), re.I))
+        return next(fitting).format(key=key)
+
+
+def fault_in(status: int, headers: Mapping[str, str], body: str) -> Fault | None:
+    lead = f"HTTP {status}"
+    if status == 200:
+        if not (error := _error_within(body)):
+            return None
+        # Any other code is between the gateway and its provider, and no fault of our address.
+        code = str(error.get("code")) if isinstance(error, dict) else ""
+        status = int(code) if code in ("400", "402", "403", "413", "422", "429") else 502
+        lead, body = "an error within HTTP 200", json.dumps(error)
+    message, hint = error_message(body).rstrip("."), retry_hint(headers)
+    meaning = _meaning(status, body, message, hint)
+    if request_id := headers.get("x-typesafe-request-id"):
+        message += f" (request {redacted_excerpt(request_id, 80)})"
+    can_pass = meaning in (Meaning.RATE_LIMIT, Meaning.TRANSIENT)
+    return Fault(meaning, f"{lead}: {message}", hint if can_pass else None)
+
+
+def _meaning(status: int, body: str, message: str, hint: float | None) -> Meaning:
+    if status == 402:
+        can_pass = hint is not None or "in_flight_budget" in body
+        return Meaning.RATE_LIMIT if can_pass else Meaning.OUTAGE
+    if status in (413, 429) and re.search("request too large for", message, re.I):
+        return Meaning.BLOCKED  # It alone is over the account's tokens for a minute.
     if status == 429:
-        return Meaning.RATE_LIMIT
+        return Meaning.OUTAGE if _SPENT_CREDIT.search(body) else Meaning.RATE_LIMIT
     if status == 408 or (status >= 500 and status != 501):
         return Meaning.TRANSIENT
-    if status == 403 and _is_web_page(body):
-        # A firewall disliked this state's text. The key is fine.
-        return Meaning.REFUSAL
-    if status in (401, 403):
-        return Meaning.BAD_KEY
-    if _UNKNOWN_MODEL.search(error_message(body)):
-        return Meaning.BAD_MODEL
-    return Meaning.REFUSAL if status in (400, 413, 422) else Meaning.BAD_ADDRESS
+    if status in (403, 413) and _is_web_page(body):
+        return Meaning.BLOCKED
+    if status < 400 or status in (401, 404, 405, 415, 501):
+        return Meaning.OUTAGE
+    if status == 413 or re.search(_TOO_LONG, message, re.I):
+        return Meaning.TOO_LONG
+    return Meaning.UNSURE
+
+
+def _error_within(body: str) -> Any:
+    """A gateway that has already sent its 200 puts a provider's fault in the body or the choice."""
+    if '"error"' in body:
+        with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            document = json.loads(body)
+            choice = (document.get("choices") or [{}])[0]
+            broke_off = choice.get("finish_reason") == "error" and "the reply broke off"
+            has_answer = document.get("answers") or choice.get("message")
+            return choice.get("error") or (not has_answer and document.get("error")) or broke_off
+    return None
 
 
 def error_message(body: str) -> str:
@@ -69,7 +129,9 @@ def _message_in(error: Any) -> str | None:
         return "; ".join(filter(None, map(_problem_in, problems)))
     if not isinstance(error, dict):
         return None
-    members = (error.get(name) for name in ("error", "message", "detail", "errors", "error_type"))
+    members = (
+        error.get(name) for name in ("error", "message", "detail", "errors", "error_type", "code")
+    )
     message = next(filter(None, map(_message_in, members)), None)
     # A gateway's own message is generic, and the provider's lies beside it.
     metadata = error.get("metadata")
@@ -99,10 +161,7 @@ def retry_hint(headers: Mapping[str, str]) -> float | None:
         lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
     )
     for read in readers:
-        try:
-            seconds = read()
-        except (KeyError, ValueError, OverflowError):
-            continue
-        if math.isfinite(seconds) and seconds >= 0:
-            return seconds
+        with suppress(KeyError, ValueError, OverflowError):
+            if 0 <= (seconds := read()) < math.inf:
+                return seconds
     return None

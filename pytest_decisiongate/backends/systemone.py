@@ -2,17 +2,21 @@
 
 import json
 import os
+import threading
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from pytest_decisiongate.backends.connection import checked_base_url
-from pytest_decisiongate.backends.http import Refused
-from pytest_decisiongate.backends.http_errors import error_message
+from pytest_decisiongate.backends.address import checked_base_url
+from pytest_decisiongate.backends.http import STREAK, Call
+from pytest_decisiongate.backends.http_errors import Fault, Meaning, error_message
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
-from pytest_decisiongate.backends.wire import amount, read_answer
+from pytest_decisiongate.backends.wire import amount, billed, read_answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import Outage, Unsupported
 from pytest_decisiongate.core.question import Question
@@ -38,9 +42,19 @@ class SystemOne(RemoteModel):
 
     def __post_init__(self) -> None:
         url = self._url(checked_base_url(self.base_url, "base_url"))
-        headers = {"TypeSafe-Danger-Zone-Long-Context": "true"} if self.long_context else {}
-        self._connect(url, headers, self._body(_PROBE))
-        self.identity = {"url": url, "model": self.model, "long_context": self.long_context}
+        headers = {"typesafe-danger-zone-long-context": "true"} if self.long_context else {}
+        self._connect(url, headers)
+        self._probe = self._call(_PROBE)
+        self.identity = {
+            "url": url,
+            "model": self.model,
+            "long_context": self.long_context,
+            **self._address.identity(),
+        }
+        self._checkpoint: str | None = None
+        self._refusals: Counter[int] = Counter()
+        self._accepted: set[int] = set()
+        self._looking_up = threading.Lock()
 
     def check(self, name: str, question: Question) -> None:
         most = {"choice": self.max_options, "score": self.max_levels}.get(question.type)
@@ -74,12 +88,66 @@ class SystemOne(RemoteModel):
             asked = f'"input":{{{asked}}}'
         return f'{{"model":{to_json(model)},{asked}}}'.encode()
 
+    def _call(self, request: Request) -> Call[Reply]:
+        return Call(self._body(request), partial(_answer_to, request))
+
     def _ask(self, request: Request) -> Reply:
+        asked = hash(tuple(question.wire_json for question in request.questions.values()))
         try:
-            text, seconds = self._endpoint.post(self._body(request))
-        except Refused as refusal:
-            return Reply.refusal(request, f"refused: {refusal}")
-        return read_reply(text, request, seconds)
+            reply = self._endpoint.post(self._call(request), self._probe)
+        except Fault as fault:
+            if fault.meaning is Meaning.UNSURE:
+                self._require_questions_to_work(asked, request, fault)
+            reason = str(fault) if str(fault).startswith("unreadable") else f"refused: {fault}"
+            return Reply.refusal(request, reason, ask_again=fault.ask_again)
+        self._accepted.add(asked)
+        if reply.version == self.model and self.model.endswith("-latest"):
+            return replace(reply, version=self._checkpoint_behind_alias())
+        return reply
+
+    def _require_questions_to_work(self, asked: int, request: Request, fault: Fault) -> None:
+        """Questions that many items share may be past the server's limits, whatever the state."""
+        with self._looking_up:
+            self._refusals[asked] += 1
+            if asked in self._accepted or self._refusals[asked] < STREAK:
+                return
+            try:
+                self._endpoint.post(self._call(replace(request, state=_PROBE.state)), self._probe)
+            except Fault:
+                most = max(len(question.keys) for question in request.questions.values())
+                raise Outage(
+                    f"{self._address.url} refuses these questions whatever the state: {fault}. A "
+                    f"request has {len(request.questions)} of them, with up to {most} options. Ask "
+                    "fewer, or set max_options and max_levels to the server's limits, so that a "
+                    "suite past them skips."
+                ) from None
+            self._accepted.add(asked)
+
+    def _checkpoint_behind_alias(self) -> str:
+        """Kev repeats the name that it was asked for, and names its checkpoint in /v1/models."""
+        with self._looking_up:
+            if self._checkpoint is None:
+                url = self._address.url.removesuffix("/systemone") + "/models"
+                listed = self._endpoint.attempt(Call(None, partial(_checkpoint, self.model), url))
+                self._checkpoint = listed or self.model
+            return self._checkpoint
+
+
+def _checkpoint(alias: str, text: str, _seconds: float) -> str | None:
+    with suppress(ValueError, RecursionError, LookupError, TypeError):
+        card = {each["name"]: each for each in json.loads(text)["models"]}[alias]
+        details = (
+            f"{name} {card[name]}" for name in ("release_date", "temperature") if name in card
+        )
+        return excerpt(redacted_version(", ".join([card["run"], *details])), 200)
+    return None
+
+
+def _answer_to(request: Request, text: str, seconds: float) -> Reply:
+    reply = read_reply(text, request, seconds)
+    if reply.ask_again:
+        raise Fault(Meaning.UNSURE, next(iter(reply.unanswered.values())))
+    return reply
 
 
 def read_reply(text: str, request: Request, seconds: float) -> Reply:
@@ -87,12 +155,13 @@ def read_reply(text: str, request: Request, seconds: float) -> Reply:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):
-        return Reply.refusal(request, "unreadable: the reply is not JSON")
+        return Reply.refusal(request, "unreadable: the reply is not JSON", ask_again=True)
     # Cloudflare nests its own models' replies once, and those of others twice.
     while isinstance(document, dict) and "answers" not in document and "result" in document:
         document = document["result"]
     if not isinstance(document, dict) or not isinstance(document.get("answers"), dict):
-        return Reply.refusal(request, f"unreadable: no answers in the reply: {error_message(text)}")
+        reason = f"unreadable: no answers in the reply: {error_message(text)}"
+        return Reply.refusal(request, reason, ask_again=True)
 
     probabilities, unanswered = {}, {}
     for name, question in request.questions.items():
@@ -111,7 +180,7 @@ def read_reply(text: str, request: Request, seconds: float) -> Reply:
         version=_version(document),
         input_tokens=None if tokens_in is None else round(tokens_in),
         output_tokens=None if tokens_out is None else round(tokens_out),
-        cost=amount(usage.get("cost")),
+        cost=billed(document),
         seconds=seconds,
         truncated={
             name: parts for name in request.questions if (parts := _cuts(name, document, usage))
@@ -136,6 +205,10 @@ def _cuts(name: str, document: dict[str, Any], usage: dict[str, Any]) -> list[st
     return [part for part, cut in (("state", state), ("options", options)) if cut]
 
 
+def _typesafe_model() -> str:
+    return os.environ.get("TYPESAFE_DEFAULT_MODEL", "").strip() or "jev-latest"
+
+
 def _typesafe_address() -> str:
     address = os.environ.get("TYPESAFE_BASE_URL", "").strip() or "https://api.typesafe.ai"
     return checked_base_url(address, "TYPESAFE_BASE_URL")
@@ -145,7 +218,7 @@ def _typesafe_address() -> str:
 class Jev(SystemOne):
     """TypeSafe's hosted Jev."""
 
-    model: str = "jev-latest"
+    model: str = field(default_factory=_typesafe_model)
     base_url: str = field(default_factory=_typesafe_address)
     api_key_env: VariableName = "TYPESAFE_API_KEY"
     price: NonNegativeFloat | None = 0.042
@@ -153,6 +226,6 @@ class Jev(SystemOne):
     max_levels: PositiveInt | None = 10
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        if not os.environ.get(self.api_key_env, "").strip():
+        if not (self._address.logins or os.environ.get(self.api_key_env, "").strip()):
             raise Outage(f"{self.api_key_env} is not set. Set it to your TypeSafe API key.")
         return super().answer(requests)

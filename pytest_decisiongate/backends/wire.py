@@ -50,6 +50,19 @@ def _contradicts(choice: Any, probabilities: Any) -> bool:
     return bool(max(probabilities.values()) - probabilities.get(choice, -1) > _CHOICE_SLACK + 1e-9)
 
 
+def billed(*holders: Any) -> float | None:
+    """The cost that a reply, or a part of it, states: OpenRouter's way, or Vercel's."""
+    paths = ("usage", "cost"), ("provider_metadata", "gateway", "cost")
+    costs = (amount(member(holder, *path)) for path in paths for holder in holders)
+    return next((cost for cost in costs if cost is not None), None)
+
+
+def member(value: Any, *path: str) -> Any:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
 def amount(value: Any) -> float | None:
     """A count or a cost, which some gateways send as a string."""
     try:
