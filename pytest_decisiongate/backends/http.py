@@ -51,12 +51,16 @@ class Endpoint:
         `probe` is a tiny request of the same form, which is used until a real one is answered.
         """
         try:
-            answer = self._with_retries(call)
+            answer = self._with_retries(call, self._retries)
         except Fault as fault:
-            if fault.meaning in (Meaning.TRANSIENT, Meaning.RATE_LIMIT):
-                answer = self._between_two_answers(call, probe, fault)
-            else:
-                self._require_others_to_work(probe, fault)
+            self._require_others_to_work(probe, fault)
+            if not fault.may_pass:
+                raise
+            # The server may just have come back. It is the item only if it fails between answers.
+            try:
+                answer = self._send(call, self._retries + 1)
+            except Fault as again:
+                self._require_others_to_work(probe, again)
                 raise
         self._answered[probe.body], self._streak, self._limited_since = call, 0, None
         return answer
@@ -64,7 +68,7 @@ class Endpoint:
     def attempt(self, call: Call[T]) -> T | None:
         """For a request that the run can do without."""
         with suppress(Fault, Outage):
-            return self._with_retries(call)
+            return self._with_retries(call, self._retries)
         return None
 
     def close(self) -> None:
@@ -80,36 +84,20 @@ class Endpoint:
             self._streak += 1
             known, wording = self._answered.get(probe.body), re.sub(r"\S*\d\S*", "", str(fault))
             is_new = fault.meaning is Meaning.UNSURE and wording not in self._checked_wordings
-            if known and not is_new and self._streak < STREAK:
+            if known and not (fault.may_pass or is_new or self._streak >= STREAK):
                 return
             try:
-                self._with_retries(known or probe)
+                self._with_retries(known or probe, 0 if fault.may_pass else self._retries)
             except Fault as again:
+                if again.may_pass:
+                    raise self._stop(f"keeps failing: {again}", again) from None
                 which = "a request that it had answered" if known else "even a tiny request"
                 raise self._stop(f"was sent {which}, and refused: {again}", again) from None
             self._answered[probe.body], self._streak = known or probe, 0
             self._checked_wordings.add(wording)
 
-    def _between_two_answers(self, call: Call[T], probe: Call[Any], fault: Fault) -> T:
-        """A lasting fault is the item's only if it recurs between two answers to another."""
-        known, tries = self._answered.get(probe.body, probe), self._retries + 1
-        others_work = False
-        with suppress(Fault):
-            self._send(known, 0)
-            try:
-                return self._send(call, tries)
-            except Fault as again:
-                fault = again
-            self._send(known, 0)
-            others_work = True
-        if others_work:
-            raise fault
-        if fault.meaning is Meaning.RATE_LIMIT:
-            raise self._stop(f"has answered {fault} for {self._max_wait:g} seconds", fault)
-        raise self._stop(f"failed {tries} times in a row: {fault}", fault)
-
-    def _with_retries(self, call: Call[T]) -> T:
-        for retries in range(self._retries):
+    def _with_retries(self, call: Call[T], most: int) -> T:
+        for retries in range(most):
             try:
                 return self._send(call, retries)
             except Fault as fault:
@@ -120,7 +108,7 @@ class Endpoint:
                     0.75, 1
                 )
                 self._sleep(wait if fault.hint is None else fault.hint)
-        return self._send(call, self._retries)
+        return self._send(call, most)
 
     def _send(self, call: Call[T], retries: int) -> T:
         """Rate limits are waited out for as long as any request gets through now and then."""

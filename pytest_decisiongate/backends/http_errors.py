@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
+from pytest_decisiongate.backends.wire import member
 from pytest_decisiongate.core.secrets import redacted_excerpt
 
 _SPENT_CREDIT = re.compile(r"billing_error|credit_balance_exhausted|insufficient_quota")
@@ -49,7 +50,8 @@ class Fault(Exception):
 
     def __init__(self, meaning: Meaning, message: str, hint: float | None = None) -> None:
         super().__init__(message)
-        self.meaning, self.hint = meaning, hint
+        self.may_pass = meaning in (Meaning.RATE_LIMIT, Meaning.TRANSIENT)
+        self.meaning, self.hint = meaning, hint if self.may_pass else None
         self.ask_again = meaning is not Meaning.TOO_LONG
 
     def remedy(self, key: str) -> str:
@@ -67,15 +69,14 @@ def fault_in(status: int, headers: Mapping[str, str], body: str) -> Fault | None
         if not (error := _error_within(body)):
             return None
         # Any other code is between the gateway and its provider, and no fault of our address.
-        code = str(error.get("code")) if isinstance(error, dict) else ""
+        code = str(member(error, "code"))
         status = int(code) if code in ("400", "402", "403", "413", "422", "429") else 502
         lead, body = "an error within HTTP 200", json.dumps(error)
     message, hint = error_message(body).rstrip("."), retry_hint(headers)
     meaning = _meaning(status, body, message, hint)
     if request_id := headers.get("x-typesafe-request-id"):
         message += f" (request {redacted_excerpt(request_id, 80)})"
-    can_pass = meaning in (Meaning.RATE_LIMIT, Meaning.TRANSIENT)
-    return Fault(meaning, f"{lead}: {message}", hint if can_pass else None)
+    return Fault(meaning, f"{lead}: {message}", hint)
 
 
 def _meaning(status: int, body: str, message: str, hint: float | None) -> Meaning:
@@ -124,29 +125,19 @@ def _message_in(error: Any) -> str | None:
     if isinstance(error, str):
         return error
     if isinstance(error, list):
-        # A schema violation also has `input`, which would repeat the user's text.
-        problems = [problem for problem in error if isinstance(problem, dict)]
-        return "; ".join(filter(None, map(_problem_in, problems)))
+        return "; ".join(filter(None, map(_message_in, error)))
     if not isinstance(error, dict):
         return None
+    if "msg" in error:  # A schema violation. Its `input` would repeat the user's text.
+        where = error.get("loc")
+        return f"{'.'.join(map(str, where)) if isinstance(where, list) else where}: {error['msg']}"
     members = (
         error.get(name) for name in ("error", "message", "detail", "errors", "error_type", "code")
     )
     message = next(filter(None, map(_message_in, members)), None)
     # A gateway's own message is generic, and the provider's lies beside it.
-    metadata = error.get("metadata")
-    cause = metadata.get("raw") if isinstance(metadata, dict) else None
+    cause = member(error, "metadata", "raw")
     return f"{message}: {cause}" if message and cause else message
-
-
-def _problem_in(problem: dict[str, Any]) -> str | None:
-    if "msg" in problem:
-        return f"{_dotted(problem.get('loc'))}: {problem['msg']}"
-    return _message_in(problem)
-
-
-def _dotted(location: Any) -> str:
-    return ".".join(map(str, location)) if isinstance(location, list) else str(location)
 
 
 def _is_web_page(body: str) -> bool:

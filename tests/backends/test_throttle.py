@@ -20,7 +20,7 @@ def simulate(wait_at, requests, hints):
     limits, replies, order = Limits(32), [], itertools.count()
     now, taken, turned_away = 0.0, [], 0
     while len(taken) < requests:
-        wait = limits.wait(now) if len(replies) < limits.in_flight else math.inf
+        wait = limits.wait(now) if len(replies) + 1 <= limits.in_flight else math.inf
         if not wait:
             if refused_for := wait_at(now):
                 turned_away += 1
