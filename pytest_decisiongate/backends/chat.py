@@ -22,7 +22,7 @@ from pytest_decisiongate.backends.generative.outcome import (
     joined,
 )
 from pytest_decisiongate.backends.http import Call
-from pytest_decisiongate.backends.http_errors import Fault, Meaning
+from pytest_decisiongate.backends.http_errors import ANY_REMEDY, Fault, Meaning
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
@@ -173,12 +173,15 @@ class Chat(RemoteModel):
 
     def _complete(self, prompt: str, question: Question) -> Completion:
         call = Call(self._body(prompt, question), self._completion)
+        probe = self._probes[prompts.lists_top_only(question)]
         try:
-            completion = self._endpoint.post(call, self._probes[prompts.lists_top_only(question)])
+            completion = self._endpoint.post(call, probe, doubt=True)
         except Outage as outage:
             # A parameter can also draw a 403 or a 500, where the usual advice would mislead.
             complaint = str(outage).removeprefix(self._address.url)
-            raise Outage(f"{outage} {_remedy(complaint)}".strip()) from None
+            if remedy := _remedy(complaint):
+                raise Outage(f"{str(outage).removesuffix(f' {ANY_REMEDY}')} {remedy}") from None
+            raise
         if self.readout == "likelihood" and not (completion.declined or completion.filtered):
             self._require_logprobs(completion)
         return completion

@@ -45,22 +45,23 @@ class Endpoint:
         self._checked_wordings: set[str] = set()
         self._streak = 0
 
-    def post(self, call: Call[T], probe: Call[Any]) -> T:
+    def post(self, call: Call[T], probe: Call[Any], *, doubt: bool = False) -> T:
         """Raises `Fault` if this item is refused, and `Outage` if any would be.
 
         `probe` is a tiny request of the same form, which is used until a real one is answered.
+        Until then, `doubt` has it sent after any refusal, since a setting may be the cause.
         """
         try:
             answer = self._with_retries(call, self._retries)
         except Fault as fault:
-            self._require_others_to_work(probe, fault)
+            self._require_others_to_work(probe, fault, doubt and probe.body not in self._answered)
             if not fault.may_pass:
                 raise
             # The server may just have come back. It is the item only if it fails between answers.
             try:
                 answer = self._send(call, self._retries + 1)
             except Fault as again:
-                self._require_others_to_work(probe, again)
+                self._require_others_to_work(probe, again, doubt=True)
                 raise
         self._answered[probe.body], self._streak, self._limited_since = call, 0, None
         return answer
@@ -77,14 +78,14 @@ class Endpoint:
             if self._connections:
                 self._connections.close()
 
-    def _require_others_to_work(self, probe: Call[Any], fault: Fault) -> None:
+    def _require_others_to_work(self, probe: Call[Any], fault: Fault, doubt: bool) -> None:
         if fault.meaning is Meaning.OUTAGE:
             raise self._stop(f"answered {fault}", fault)
         with self._checking:
             self._streak += 1
             known, wording = self._answered.get(probe.body), re.sub(r"\S*\d\S*", "", str(fault))
             is_new = fault.meaning is Meaning.UNSURE and wording not in self._checked_wordings
-            if known and not (fault.may_pass or is_new or self._streak >= STREAK):
+            if not (doubt or fault.may_pass or is_new or self._streak >= STREAK):
                 return
             try:
                 self._with_retries(known or probe, 0 if fault.may_pass else self._retries)

@@ -20,16 +20,17 @@ _UNKNOWN_MODEL = (
     r"|\bpinned to\b"
 )
 _TOO_LONG = (
-    r"max_tokens_exceeded|context.(length|size|window)|too many (input )?tokens"
-    r"|(input|prompt|state)\b.{0,30}\b(too long|exceeds)"
+    r"max_tokens_exceeded|context.(length|size|window)|too many (input )?tokens|too long"
+    r"|(input|prompt|state)\b.{0,40}\b(exceeds?|over|longer than)\b.*\b(tokens|characters)"
 )
+ANY_REMEDY = "Check base_url, the model's other settings and the account."
 # By what the message mentions. The first match counts.
 _REMEDIES = {
-    r"^HTTP 402|credit|billing|quota|balance|budget|funds": "Add credit to the account.",
+    r"^\w+ 402|credit|billing|quota|balance|budget|funds": "Add credit to the account.",
     _UNKNOWN_MODEL: "Check the model's name, which follows the colon in its spec.",
     r"^HTTP 401|^HTTP 403(?!: a web page)|api.?key": "Set {key} to a valid key.",
     r"^HTTP (3..|404|405|415|501)": "Check the base URL, and that the server offers this route.",
-    r"": "Check base_url, the model's other settings and the account.",
+    r"": ANY_REMEDY,
 }
 
 
@@ -71,7 +72,12 @@ def fault_in(status: int, headers: Mapping[str, str], body: str) -> Fault | None
         # Any other code is between the gateway and its provider, and no fault of our address.
         code = str(member(error, "code"))
         status = int(code) if code in ("400", "402", "403", "413", "422", "429") else 502
-        lead, body = "an error within HTTP 200", json.dumps(error)
+        lead = (
+            f"error {code} within HTTP 200"
+            if re.fullmatch(r"\d{3}", code)
+            else "an error within HTTP 200"
+        )
+        body = json.dumps(error)
     message, hint = error_message(body).rstrip("."), retry_hint(headers)
     meaning = _meaning(status, body, message, hint)
     if request_id := headers.get("x-typesafe-request-id"):

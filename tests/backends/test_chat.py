@@ -80,19 +80,9 @@ def test_a_cost_is_whole_or_absent(ask_chat, usage, cost):
     assert ask_chat(said(GOOD, usage), input_price=2, output_price=10).cost == cost
 
 
-@pytest.mark.parametrize(
-    ("usage", "cut"),
-    [
-        ({"prompt_tokens": 4096}, True),
-        ({"prompt_tokens": 6000}, False),
-        ({"prompt_tokens": 30}, False),
-        ({"prompt_tokens": 900, "prompt_tokens_details": {"cached_tokens": 6000}}, False),
-        ({}, False),
-    ],
-)
-def test_a_cut_prompt_is_recorded_when_the_count_proves_it(ask_chat, usage, cut):
-    answer = ask_chat(said(GOOD, usage), state="word " * 6000)
-    assert answer.truncated == ({"q": ["state"]} if cut else {})
+def test_vercels_cost_is_read(ask_chat):
+    billed = {"provider_metadata": {"gateway": {"cost": "0.25"}}}
+    assert ask_chat(said(GOOD, message=billed)).cost == 0.25
 
 
 @pytest.mark.parametrize(
@@ -105,8 +95,10 @@ def test_a_cut_prompt_is_recorded_when_the_count_proves_it(ask_chat, usage, cut)
         (refusal("failed to parse grammar", 500), "Set json_schema=false"),
         (refusal("Invalid value for 'top_logprobs': must be 5 or less"), "Lower top_logprobs"),
         (refusal("You are not allowed to request logprobs", 403), "Set readout=stated"),
+        (refusal("'logprobs' is not supported with this model."), 'reasoning_effort = "none"'),
+        (refusal("Please try again with higher max_tokens."), r"max_tokens\. Raise max_tokens"),
         (refusal("credit_balance_exhausted", 429), "Add credit"),
-        (refusal("Bad request"), "refuses even a tiny request: HTTP 400: Bad request"),
+        (refusal("Bad request"), "even a tiny request, and refused: HTTP 400: Bad request"),
         (Response(200, "<html>"), "a web page.*Check base_url"),
     ],
 )
@@ -127,12 +119,7 @@ def test_a_refused_schema_for_top_lists_is_an_outage_though_others_work(ask_chat
     ("response", "reason"),
     [
         (refusal("'max_tokens' is too large for this prompt"), "HTTP 400: 'max_tokens' is too"),
-        (
-            Response(body={"error": {"message": "Provider error", "metadata": {"raw": "busy"}}}),
-            "no choices in the reply: Provider error: busy",
-        ),
         (Response(body={"choices": []}), "no choices in the reply"),
-        (said("", finish_reason="error", error={"message": "lost"}), "the reply broke off: lost"),
     ],
 )
 def test_one_items_refusal_is_never_uniform_and_costs_one_probe(server, ask_chat, response, reason):

@@ -1,19 +1,22 @@
 """Certificates, proxies and connections, against servers on loopback."""
 
 import base64
+import gzip
 import socket
 import ssl
 import threading
+import time
 from contextlib import closing, suppress
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
 import trustme
 
-from pytest_decisiongate.backends.connection import Connections, NoReply
+from pytest_decisiongate.backends.connection import Connections
+from pytest_decisiongate.backends.http_errors import Fault
 from pytest_decisiongate.core.errors import Outage
 
-from support.server import Server
+from support.server import Response, Server
 
 BODY = b'{"state": "Hi", "questions": {}}'
 
@@ -25,9 +28,9 @@ def no_settings(monkeypatch):
         monkeypatch.delenv(name.upper(), raising=False)
 
 
-def post(url):
-    with closing(Connections(f"{url}/v1", most=1, timeout=5)) as connections:
-        return connections.post(BODY, {"Authorization": "Bearer key"})
+def post(url, timeout=5):
+    with closing(Connections(url, timeout)) as connections:
+        return connections.send(f"{url}/v1", BODY, {"Authorization": "Bearer key"})
 
 
 @pytest.fixture
@@ -49,7 +52,7 @@ def secure(tmp_path):
 
 def test_a_certificate_must_come_from_a_trusted_authority(secure, monkeypatch):
     server, authority = secure()
-    with pytest.raises(NoReply, match="certificate verify failed"):
+    with pytest.raises(Fault, match="certificate verify failed"):
         post(server.url)
     assert not server.requests
     monkeypatch.setenv("SSL_CERT_FILE", authority)
@@ -59,7 +62,7 @@ def test_a_certificate_must_come_from_a_trusted_authority(secure, monkeypatch):
 def test_a_certificate_must_name_the_server(secure, monkeypatch):
     server, authority = secure("another.test")
     monkeypatch.setenv("SSL_CERT_FILE", authority)
-    with pytest.raises(NoReply, match="mismatch"):
+    with pytest.raises(Fault, match="mismatch"):
         post(server.url)
 
 
@@ -106,24 +109,75 @@ def test_https_goes_through_a_tunnel_that_does_not_see_the_key(secure, monkeypat
     assert b"Bearer" not in b"".join(seen)
 
 
-@pytest.mark.parametrize("address", ["socks5://ann:secret@127.0.0.1:9", "http://ann:secret@["])
+@pytest.mark.parametrize(
+    "address", ["ftp://ann:secret@127.0.0.1:9", "http://ann:secret@127.0.0.1:x"]
+)
 def test_a_proxy_that_cannot_be_used_is_named_without_its_password(server, monkeypatch, address):
     monkeypatch.setenv("HTTP_PROXY", address)
     with pytest.raises(Outage, match="list the server in NO_PROXY") as error:
         post(server.url)
     assert "secret" not in str(error.value)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert post(server.url).status == 200
+
+
+def test_a_missing_file_of_authorities_matters_for_https_only(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    assert post(server.url).status == 200
+    with pytest.raises(Outage, match="cannot read SSL_CERT_FILE"):
+        post(server.url.replace("http", "https"))
+
+
+def packed(content, encoding=b"gzip"):
+    head = b"HTTP/1.1 200 OK\r\nContent-Encoding: %s\r\n\r\n" % encoding
+    return lambda _: iter([head, gzip.compress(content, 1)])
+
+
+def test_the_limit_on_size_is_on_the_unpacked_reply(server):
+    server.respond = packed(b"{}")
+    assert post(server.url).text == "{}"
+    server.respond = packed(b" " * (16 * 2**20 + 1))
+    with pytest.raises(Fault, match="over 16 MB"):
+        post(server.url)
+    server.respond = packed(gzip.compress(b"{}"), b"gzip, gzip")
+    with pytest.raises(Fault, match="Content-Encoding"):
+        post(server.url)
+
+
+@pytest.mark.parametrize("start", [b"X-Padding: ", b"\r\n"], ids=["headers", "body"])
+def test_a_reply_that_drips_over_tls_is_given_up(secure, monkeypatch, start):
+    server, authority = secure()
+    monkeypatch.setenv("SSL_CERT_FILE", authority)
+    outlasted = []
+
+    def drip(_):
+        yield b"HTTP/1.1 200 OK\r\n" + start
+        for _ in range(2000):
+            time.sleep(0.01)
+            yield b"a"
+        outlasted.append(True)
+
+    server.respond = drip
+    with pytest.raises(Fault, match=r"did not end within 0\.4 seconds"):
+        post(server.url, timeout=0.4)
+    assert not outlasted
+
+
+def test_a_redirect_is_not_followed(server):
+    server.respond = lambda _: Response(307, "", {"Location": f"{server.url}/elsewhere"})
+    assert (post(server.url).status, server.paths) == (307, ["/v1"])
 
 
 def test_a_connection_is_used_again(server):
-    with closing(Connections(server.url, most=4, timeout=5)) as connections:
+    with closing(Connections(server.url, timeout=5)) as connections:
         for _ in range(3):
-            connections.post(BODY, {})
+            connections.send(server.url, BODY, {})
     assert (len(server.requests), server.connections) == (3, 1)
 
 
 def test_a_reply_that_is_cut_short_is_no_reply(server):
     server.respond = lambda _: iter([b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}"])
-    with pytest.raises(NoReply, match="IncompleteRead"):
+    with pytest.raises(Fault, match="complete message body"):
         post(server.url)
 
 

@@ -19,9 +19,8 @@ QUESTIONS = {
 }
 REQUEST = Request({"ticket": "I was charged twice."}, QUESTIONS)
 EVERY_QUESTION = set(QUESTIONS)
-OUTAGES = {"wrong-route", "auth-x-api-key", "reject-jev-latest"}
+OUTAGES = {"wrong-route", "auth-x-api-key", "reject-jev-latest", "xssi-200"}
 UNANSWERED = {
-    "xssi-200": EVERY_QUESTION,
     "no-null-description": EVERY_QUESTION,
     "first-question-only": {"mood", "money"},
     "nfd-keys": {"team"},
@@ -77,7 +76,7 @@ def test_each_question_is_unanswered_or_has_the_models_own_probabilities(ask, fa
 
 @pytest.mark.parametrize("fault", sorted(OUTAGES))
 def test_a_fault_that_no_request_survives_is_an_outage(ask, fault):
-    with pytest.raises(Outage, match="HTTP 40"):
+    with pytest.raises(Outage, match=r"HTTP 40|not JSON"):
         ask(MockConfig(key="test-key-1", faults=frozenset([fault])))
 
 

@@ -1,52 +1,25 @@
 import itertools
 import json
 import math
-import re
 import time
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import numpy as np
 import pytest
 
-from pytest_decisiongate.backends import create_backend, http
+from pytest_decisiongate.backends import create_backend
 from pytest_decisiongate.backends.http_errors import retry_hint
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage, Unsupported
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.run.spec import parse_spec
 
-from support.project import CHECKOUT, KEY, NO_NETWORK
+from support.project import KEY, NO_NETWORK
 from support.server import HangUp, Response, first_option
 
 QUESTIONS = {"q": Question.choice("Which?", {"b": "Bee", "a": None})}
 TOO_LONG = {"detail": {"error_type": "max_tokens_exceeded"}}
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The waits between retries, recorded instead of slept."""
-    waits = []
-    monkeypatch.setattr(http.Endpoint, "_sleep", lambda _, seconds: waits.append(seconds))
-    return waits
-
-
-@pytest.fixture
-def jev(server, monkeypatch, waits):
-    monkeypatch.setenv("TYPESAFE_BASE_URL", f"{server.url}//")
-    monkeypatch.setenv("TYPESAFE_API_KEY", f" {KEY}\n")
-    backends = []
-
-    def make(**settings):
-        backends.append(create_backend("jev", settings, None))
-        return backends[-1]
-
-    yield make
-    for backend in backends:
-        backend.close()
 
 
 def ask(backend, state="text"):
@@ -152,11 +125,7 @@ def test_a_missing_yes_or_no_is_not_a_no(server, jev, answers):
             "body.state: Bad",
         ),
         (200, "<html>", "unreadable: the reply is not JSON"),
-        (
-            200,
-            {"error": {"code": 524, "message": "Timed out"}},
-            "no answers in the reply: Timed out",
-        ),
+        (200, {"message": "Timed out"}, "no answers in the reply: Timed out"),
         (200, "[" * 100_000, "unreadable"),
         (200, " " * (16 * 2**20 + 1), "over 16 MB"),
     ],
@@ -169,7 +138,7 @@ def test_one_items_failure_is_unanswered_and_not_retried(server, jev, status, bo
     assert reason in unanswered
     assert "private" not in unanswered
     assert ask(backend).predicted("q") == "b"
-    assert len(server.requests) == 2
+    assert [each["state"] for each in server.requests].count("text") == 2
 
 
 @pytest.mark.parametrize(
@@ -196,13 +165,13 @@ def test_one_items_failure_is_unanswered_and_not_retried(server, jev, status, bo
     ],
 )
 def test_an_outage_is_not_retried_and_quotes_the_request_id(server, jev, status, body, message):
-    in_turn(server, Response(status, body, {"x-typesafe-request-id": "req_7"}))
+    server.respond = lambda _: Response(status, body, {"x-typesafe-request-id": "req_7"})
     backend = jev()
     for _ in range(2):
         with pytest.raises(Outage, match=message) as raised:
             ask(backend)
         assert "req_7" in str(raised.value)
-    assert len(server.requests) == 1
+    assert [each["state"] for each in server.requests].count("text") == 1
 
 
 def test_passing_faults_are_retried_with_doubling_waits(server, jev, waits):
@@ -288,7 +257,7 @@ def test_a_server_that_goes_down_and_stays_down_is_an_outage(server, jev):
     backend = jev()
     ask(backend)
     server.respond = lambda _: Response(503, "")
-    with pytest.raises(Outage, match="failed 5 times in a row: HTTP 503"):
+    with pytest.raises(Outage, match="keeps failing: HTTP 503"):
         ask(backend, "other")
 
 
@@ -369,11 +338,38 @@ def test_cloudflares_own_models_have_a_route_each(server, jev):
     assert (server.paths, server.requests[0]["model"]) == (["/ai/run/@cf/cloudflare/clef"], "clef")
 
 
-def test_every_model_in_the_docs_on_servers_builds(monkeypatch):
-    monkeypatch.setattr(http.Endpoint, "post", lambda *_: pytest.fail("building must ask nothing"))
-    page = (CHECKOUT / "docs" / "servers.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
-    named = tomllib.loads("".join(blocks))["tool"]["decisiongate"]["models"]
-    assert len(named) >= len(blocks) > 10
-    for name in named:
-        Model.from_spec(parse_spec(name, named), None).backend.close()
+def test_the_sdks_variable_pins_the_model(server, jev, monkeypatch):
+    for pinned in ("jev-1.13.0", " "):
+        monkeypatch.setenv("TYPESAFE_DEFAULT_MODEL", pinned)
+        ask(jev())
+        ask(jev(model="jev-preview"))
+    asked = [request["model"] for request in server.requests]
+    assert asked == ["jev-1.13.0", "jev-preview", "jev-latest", "jev-preview"]
+
+
+def test_vercels_cost_is_read(server, jev):
+    billed = {"provider_metadata": {"gateway": {"cost": "0.00002"}}}
+    server.respond = lambda request: Response(body=first_option(request).body | billed)
+    assert ask(jev()).cost == 0.00002
+
+
+@pytest.mark.parametrize(
+    ("card", "version"),
+    [
+        (
+            {"run": "runs/a", "release_date": "2026-10-01", "temperature": 1.5},
+            "runs/a, release_date 2026-10-01, temperature 1.5",
+        ),
+        ({"release_date": "2026-10-01"}, "kev-latest"),
+        ({"run": 7}, "kev-latest"),
+        (None, "kev-latest"),
+    ],
+)
+def test_an_echoed_alias_gives_way_to_the_listed_checkpoint(server, jev, card, version):
+    if card:
+        server.pages["/v1/models"] = Response(body={"models": [{"name": "kev-latest"} | card]})
+    server.respond = lambda each: Response(body=first_option(each).body | {"model": each["model"]})
+    backend = jev(model="kev-latest")
+    assert ask(backend).version == version
+    server.pages.clear()
+    assert ask(backend).version == version

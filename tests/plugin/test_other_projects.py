@@ -22,7 +22,7 @@ import pytest
 @pytest.mark.parametrize("item", [1])
 def test_own(item, model):
     assert model == "large"
-    assert not {"numpy", "pydantic", "rich", "urllib3"} & set(sys.modules)
+    assert not {"numpy", "pydantic", "rich", "httpx"} & set(sys.modules)
 """
 
 

@@ -59,6 +59,7 @@ class Server(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.respond = first_option
+        self.pages = {}
         self.requests, self.headers, self.paths = [], [], []
         self.connections = self.in_flight = self.most_in_flight = 0
         self.counting = threading.Lock()
@@ -85,6 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        self._send(self.server.pages.get(self.path, Response(404, "")))
+
     def do_POST(self):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -106,6 +110,9 @@ class _Handler(BaseHTTPRequestHandler):
         finally:
             with server.counting:
                 server.in_flight -= 1
+        self._send(response)
+
+    def _send(self, response):
         if isinstance(response, Iterator):
             self.close_connection = True
             for piece in response:

@@ -9,7 +9,7 @@ from pathlib import Path
 AVAILABLE = "forkserver" in multiprocessing.get_all_start_methods()
 TIMEOUT = 240
 # No pytest plugin is among them, so each run still finds and imports its own.
-_LOADED = ["pytest", "numpy", "scipy.special", "pydantic.main", "urllib3", "filelock"]
+_LOADED = ["pytest", "numpy", "scipy.special", "pydantic.main", "httpx", "filelock"]
 
 
 def run_pytest(arguments, cwd, env):
