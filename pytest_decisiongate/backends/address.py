@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import quote, urlencode, urlsplit
 
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
-from pytest_decisiongate.core.secrets import add_secret
+from pytest_decisiongate.core.secrets import add_secret, without_secret
 
 Pairs = dict[str, str | int] | str
 """A table, or from a spec `NAME=VALUE|NAME=VALUE`."""
@@ -60,6 +60,10 @@ class Address:
             headers["authorization"] = f"Bearer {key}"
         query = urlencode(_filled(self._query), quote_via=quote)
         return (url or self.url) + (query and f"?{query}"), headers | _filled(self._headers)
+
+    def without_key(self, text: str) -> str:
+        """Other secrets go when the text is quoted, since here they could be part of a label."""
+        return without_secret(text, os.environ.get(self._key_variable, "").strip())
 
 
 def checked_base_url(base_url: str, source: str) -> str:

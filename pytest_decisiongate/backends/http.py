@@ -123,7 +123,7 @@ class Endpoint:
                 reply = connections.send(url, call.body, headers)
                 if not (fault := fault_in(reply.status, reply.headers, reply.text)):
                     self._throttle.succeeded()
-                    return call.read(reply.text, reply.seconds)
+                    return call.read(self._address.without_key(reply.text), reply.seconds)
                 if fault.hint and fault.hint > self._max_wait:
                     asked = f"answered {fault}, and asks us to wait {fault.hint:.0f} seconds"
                     raise self._stop(asked, Fault(Meaning.RATE_LIMIT, ""))
