@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from ipaddress import ip_address
 from urllib.parse import quote, urlencode, urlsplit
 
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
@@ -72,9 +73,11 @@ def checked_base_url(base_url: str, source: str) -> str:
         url = urlsplit(base_url.strip())
         host = url.netloc.lower() if url.netloc.isascii() else url.netloc.encode("idna").decode()
         is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        if re.fullmatch(r"(\d+\.){3}\d+", url.hostname or ""):
+            ip_address(url.hostname or "")
     except ValueError:
         is_valid = False
-    if not is_valid or re.search(r"\s", host):
+    if not is_valid or re.search(r"[^!-~]", host):
         raise DecisionGateError(f"{source} must be an address such as http://localhost:8000.")
     if "@" in host or url.query or url.fragment:
         raise DecisionGateError(

@@ -41,7 +41,7 @@ class Connections:
     """To one server, with a client for each request in flight: one big pool is far slower."""
 
     def __init__(self, url: str, timeout: float) -> None:
-        self._url, self._timeout = url, timeout
+        self._url, self._parsed_url, self._timeout = url, httpx.URL(url), timeout
         self._tls = _tls_context(url)
         self._idle: list[_Line] = []
         self._busy: set[_Line] = set()
@@ -57,7 +57,7 @@ class Connections:
         self._busy.add(line)
         ours = _IS_OURS.set(True)
         try:
-            return line.exchange(url, body, headers)
+            return line.exchange(self._parsed_url if url == self._url else url, body, headers)
         finally:
             _IS_OURS.reset(ours)
             self._busy.remove(line)
@@ -71,10 +71,12 @@ class Connections:
             while True:
                 self._idle.pop().client.close()
 
-    def _client(self) -> httpx.Client:
+    def _client(self) -> httpx.Client | httpx.HTTPTransport:
+        """With no proxy, the bare transport spares a client's work on cookies and redirects."""
+        if not getproxies() or _is_in_no_proxy(self._parsed_url.host):
+            return httpx.HTTPTransport(verify=self._tls)
         try:
-            proxied = not _is_in_no_proxy(httpx.URL(self._url).host)
-            return httpx.Client(verify=self._tls, timeout=self._timeout, trust_env=proxied)
+            return httpx.Client(verify=self._tls)
         except (ValueError, ImportError, httpx.InvalidURL):
             raise Outage(
                 "the proxy settings in HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be "
@@ -91,16 +93,22 @@ class Connections:
 
 
 class _Line:
-    def __init__(self, client: httpx.Client, timeout: float) -> None:
+    def __init__(self, client: httpx.Client | httpx.HTTPTransport, timeout: float) -> None:
         self.client, self._timeout, self.deadline = client, timeout, math.inf
         self.socket: socket.socket | None = None
+        self._extensions = {"trace": self._trace, "timeout": httpx.Timeout(timeout).as_dict()}
 
-    def exchange(self, url: str, body: bytes | None, headers: Mapping[str, str]) -> Response:
+    def exchange(
+        self, url: httpx.URL | str, body: bytes | None, headers: Mapping[str, str]
+    ) -> Response:
         started, self.deadline, problem = time.monotonic(), math.inf, None
-        method, trace = "GET" if body is None else "POST", {"trace": self._trace}
+        method, extensions = "GET" if body is None else "POST", self._extensions
         try:
-            request = httpx.Request(method, url, content=body, headers=headers, extensions=trace)
-            response = self.client.send(request, stream=True)
+            sent = httpx.Request(method, url, content=body, headers=headers, extensions=extensions)
+            if isinstance(self.client, httpx.Client):
+                response = self.client.send(sent, stream=True)
+            else:
+                response = self.client.handle_request(sent)
             text = _text(response)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             problem = redacted_excerpt(f"{type(error).__name__}: {error}", 200).rstrip(":. ")

@@ -57,7 +57,10 @@ def test_a_header_replaces_jevs_bearer_key(server, jev, secret, monkeypatch):
     assert sent == [[f"Basic {secret}"], ["Basic rotated"]]
 
 
-def test_a_secret_reaches_no_message_or_log(server, ask_chat, secret, caplog):
+@pytest.mark.parametrize("proxied", [False, True])
+def test_a_secret_reaches_no_message_or_log(server, ask_chat, secret, caplog, monkeypatch, proxied):
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "other.test" if proxied else "127.0.0.1")
     caplog.set_level(logging.DEBUG)
 
     def echo(_):
@@ -113,6 +116,7 @@ def test_a_bad_variable_is_named_at_use(server, jev, monkeypatch, setting, value
         ({"headers": {"Zq81 a": "b"}}, "NAME=VALUE"),
         ({"headers": {"Content-Length": 1}}, "set for each request"),
         ({"headers": ["Zq81"]}, "valid dictionary"),
+        ({"base_url": "http://127.0.0.999"}, "must be an address"),
         ({"base_url": "http://host:Zq81"}, "must be an address"),
     ],
 )
