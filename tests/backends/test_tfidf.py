@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from pytest_decisiongate.backends.tfidf import Tfidf
@@ -5,6 +7,7 @@ from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Request
 from pytest_decisiongate.core.item import Example
 from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.run.bundling import bundled, bundled_example, unbundled
 
 EXAMPLES = [
@@ -53,3 +56,17 @@ def test_a_multis_labels_are_known_in_any_order_and_subset():
     for questions, expected in ((tags(["tax", "rain"]), ("rain",)), (tags(["tax"]), ())):
         (reply,) = fitted.answer([bundled(Request("rain", questions))])
         assert Answer.read(unbundled(reply, questions), questions).predicted("tags") == expected
+
+
+def test_many_options_take_little_memory():
+    texts = {f"label{n}": " ".join(digest(f"{n} {m}", 6) for m in range(8)) for n in range(300)}
+    examples = [Example(text, {"q": label}) for label, text in texts.items()]
+    ask(EXAMPLES, "The imports are not counted.", {"money": Question.noul("?")})
+    tracemalloc.start()
+    try:
+        answer = ask(examples, texts["label7"], {"q": Question.choice(None, dict.fromkeys(texts))})
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert answer.predicted("q") == "label7"
+    assert peak < 100e6  # scikit-learn's solver takes over ten times that.
