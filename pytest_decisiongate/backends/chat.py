@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from string import ascii_uppercase as LETTERS
 from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -20,6 +19,7 @@ from pytest_decisiongate.backends.generative.outcome import (
     UnreadableRule,
     joined,
 )
+from pytest_decisiongate.backends.generative.prompts import LETTERS
 from pytest_decisiongate.backends.http import Refused
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName
 from pytest_decisiongate.core.backend import Reply, Request

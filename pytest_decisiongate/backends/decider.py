@@ -52,6 +52,9 @@ class Decider(RowModel):
         _KEPT_TOKENIZERS.append(decider.m.tok)
         return decider
 
+    def _tokenizer(self) -> Any:
+        return self.loaded.m.tok
+
     def _check(self, question: Question) -> None:
         from decider.systemone import MAX_CHOICE, MAX_LEVELS
 

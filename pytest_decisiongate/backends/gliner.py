@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import Any, ClassVar
 from pydantic import PositiveInt
 
 from pytest_decisiongate.backends.local.computing import batches
+from pytest_decisiongate.backends.local.control_tokens import ControlTokens, spellings_in
 from pytest_decisiongate.backends.local.model import LocalModel
 from pytest_decisiongate.backends.local.row_model import NOT_A_NUMBER, Unanswerable, refusal_for
 from pytest_decisiongate.core.backend import Reply, Request
@@ -118,6 +120,16 @@ class Gliner(LocalModel):
         positions = getattr(config, "max_position_embeddings", self.max_tokens)
         return int(min(self.max_tokens, positions, tokenizer.model_max_length))
 
+    @cached_property
+    def _controls(self) -> ControlTokens:
+        return ControlTokens([*_MARKERS, *spellings_in(self.loaded.processor.tokenizer)])
+
+    @cached_property
+    def _controls_in_any_case(self) -> ControlTokens:
+        """For the state, which the library puts in lower case."""
+        spellings = spellings_in(self.loaded.processor.tokenizer)
+        return ControlTokens((each for each in spellings if each.islower()), flags=re.IGNORECASE)
+
     def _fits(self, rows: int, length: int) -> bool:
         return rows <= self.batch_size and rows * length**2 <= _PAIRS_IN_A_PASS
 
@@ -129,9 +141,14 @@ class Gliner(LocalModel):
             # These three change only the decode, which then keeps every label.
             activation = "sigmoid" if question.type == "multi" else "softmax"
             schema.classification(
-                name, **_task(question), multi_label=True, cls_threshold=0, class_act=activation
+                self._controls.in_text(name),
+                **_task(self._controls.in_question(question)),
+                multi_label=True,
+                cls_threshold=0,
+                class_act=activation,
             )
-        whole, asked = as_text(request.state), self._tokens("", schema)
+        whole = self._controls_in_any_case.in_text(as_text(request.state))
+        asked = self._tokens("", schema)
         readable = whole[: self._limit * _CHARACTERS_IN_A_TOKEN]
         for text in self._beginnings(readable, self._limit - asked):
             if (tokens := self._tokens(text, schema)) <= self._limit:
@@ -168,13 +185,13 @@ class Gliner(LocalModel):
     def _reply(self, request: Request, sequence: _Sequence, result: Mapping[str, Any]) -> Reply:
         probabilities, unanswered = {}, {}
         for name, question in request.questions.items():
-            given = _by_label(result.get(name, []))
+            given = _by_label(result.get(self._controls.in_text(name), []))
             if any(map(math.isnan, given.values())):
                 unanswered[name] = NOT_A_NUMBER
-            elif tuple(given) != question.keys:
+            elif tuple(given) != self._controls.in_question(question).keys:
                 unanswered[name] = "invalid: gliner2 did not return every label"
             else:
-                probabilities[name] = given
+                probabilities[name] = dict(zip(question.keys, given.values(), strict=True))
         return self.reply(
             probabilities,
             unanswered=unanswered,
@@ -201,10 +218,6 @@ def _by_label(selected: Any) -> dict[str, float]:
 def _problem(name: str, question: Question) -> str | None:
     if not all(text.strip() for text in (name, *question.keys)):
         return f"gliner2 takes no blank name or option, and {name!r} has one"
-    texts = filter(None, (name, question.instructions, *question.keys, *question.descriptions))
-    wording = " ".join(texts)
-    if marker := next((marker for marker in _MARKERS if marker in wording), None):
-        return f"gliner2 reserves {marker}, and the wording of {name!r} has it"
     return None
 
 

@@ -17,7 +17,6 @@ from pytest_decisiongate.backends.local.row_model import Prompt, RowModel, Unans
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.errors import DecisionGateError, Outage
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.text import as_text
 
 _CONFIG, _WEIGHTS = "rl_agent_config.json", "model.safetensors"
 # Without these, laya would fetch the base encoder's files, at whatever revision is the newest.
@@ -36,10 +35,6 @@ class _Reader:
 
     def count(self, text: str) -> int:
         return len(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
-
-    def erases(self, text: str) -> bool:
-        """laya blanks the mask token out of any text, since it marks the options with it."""
-        return self.tokenizer.mask_token in text
 
 
 @dataclass(kw_only=True)
@@ -120,6 +115,9 @@ class Laya(RowModel):
                     shutil.copyfile(source / _WEIGHTS, copy / _WEIGHTS)
             yield copy
 
+    def _tokenizer(self) -> Any:
+        return self._reader.tokenizer
+
     def _check(self, question: Question) -> None:
         if not (question.instructions or "").strip():
             raise Unanswerable("refused: laya needs the question to have `instructions`")
@@ -146,15 +144,13 @@ class Laya(RowModel):
             "options": [f" {option}" for option in render_options(asked)],
         }
         return tuple(
-            part
-            for part, texts in whole.items()
-            if seen[part] < sum(map(reader.count, texts)) or any(map(reader.erases, texts))
+            part for part, texts in whole.items() if seen[part] < sum(map(reader.count, texts))
         )
 
     def _prompt(self, state: Any, question: Question) -> Prompt:
-        reader, plan = self._reader, {"question": _internal(question)}
+        plan = {"question": _internal(question)}
         rows = self.loaded._encode_state(state, list(plan), plan, self.max_len, self.head_max_len)  # noqa: SLF001
-        cut = rows[0]["state_stats"]["truncated"] or reader.erases(as_text(state))
+        cut = rows[0]["state_stats"]["truncated"]
         return Prompt(question, rows, plan, [*(["state"] if cut else []), *self._cuts(question)])
 
     def _forward(self, rows: Sequence[dict[str, Any]]) -> list[tuple[Any, Any]]:

@@ -77,7 +77,7 @@ class Llm(LocalModel):
         for name, question in request.questions.items():
             prompt, trie = self._prompter.keys(request.state, question, whole=True)
             if self._fits(_length(prompt, trie)):
-                scores = [self._plain_score(prompt, path, trie.paths) for path in trie.paths]
+                scores = [self._plain_score(prompt, path, trie) for path in trie.paths]
                 chances = torch.tensor(scores, dtype=torch.float64).softmax(0).tolist()
                 answers[name] = dict(zip(question.keys, chances, strict=True))
         return answers
@@ -108,11 +108,11 @@ class Llm(LocalModel):
         chances = trie.probabilities(self.loaded.at_nodes(prompt, trie))
         return Outcome(dict(zip(question.keys, chances, strict=True))).counted(len(prompt), 0)
 
-    def _plain_score(self, prompt: Tokens, path: Tokens, paths: Sequence[Tokens]) -> float:
+    def _plain_score(self, prompt: Tokens, path: Tokens, trie: KeyTrie) -> float:
         logprobs = self.loaded.plain(prompt + path, len(path) + 1).cpu().double().log_softmax(-1)
         score = math.fsum(float(logprobs[n, token]) for n, token in enumerate(path))
-        longer = (other for other in paths if other != path and other[: len(path)] == path)
-        logprobs[-1, [other[len(path)] for other in longer]] = -math.inf
+        longer = (other for other in trie.paths if other != path and other[: len(path)] == path)
+        logprobs[-1, [*(other[len(path)] for other in longer), *trie.prose]] = -math.inf
         return score + float(logprobs[-1].logsumexp(0))
 
     def _stated(self, state: Any, question: Question) -> Outcome:

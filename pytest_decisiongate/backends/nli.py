@@ -83,6 +83,7 @@ class Nli(Encoder):
 
     def _asked(self, state: Any, question: Question) -> _Asked | None:
         """Only the state is ever cut. None if the question leaves no room for it."""
+        question = self.controls.in_question(question)
         hypotheses = [text and self._hypothesis(text) for text in zero_shot.option_texts(question)]
         instructions = zero_shot.instructions_apart(question)
         ending = f"\n{instructions}" if instructions else ""
@@ -92,7 +93,7 @@ class Nli(Encoder):
         room = self.most_tokens - fixed - self.tokenizer.num_special_tokens_to_add(pair=True)
         if room <= _SPARE_TOKENS:
             return None
-        text = as_text(state)
+        text = self.controls.in_text(as_text(state))
         tokens = self.tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )

@@ -94,18 +94,9 @@ def test_if_none_top_selects_what_the_library_does(folder, bias, any_passes):
     assert bool(without) == any_passes
 
 
-@pytest.mark.parametrize(
-    "question",
-    [
-        Question.choice(None, {"[SEP_TEXT]": None, "b": None}),
-        Question.choice(None, {"a": "x [DESCRIPTION] b: y", "b": None}),
-        Question.choice(None, {" ": None, "b": None}),
-        Question.noul("Is it [L]?"),
-    ],
-)
-def test_reserved_wording_is_refused_before_loading(question):
-    with pytest.raises(Unsupported, match=r"reserves \[|blank"):
-        Gliner().check("q", question)
+def test_a_blank_option_is_refused_before_loading():
+    with pytest.raises(Unsupported, match="blank"):
+        Gliner().check("q", Question.choice(None, {" ": None, "b": None}))
 
 
 def test_bad_requests_cost_only_themselves(gliner):

@@ -65,7 +65,7 @@ def test_likelihoods_match_the_same_weights_in_torch(ask):
     )
     with torch.no_grad():
         logits = AutoModelForCausalLM.from_pretrained(SMOLLM, dtype="float32")(**inputs).logits
-    expected = logits[0, -1, tokenizer.convert_tokens_to_ids(list("ABC"))].softmax(0).tolist()
+    expected = logits[0, -1, tokenizer.convert_tokens_to_ids(list("BCD"))].softmax(0).tolist()
     reply = ask("I was charged twice.", TEAM, readout="likelihood", top_logprobs=100)
     assert list(reply.probabilities["q"].values()) == pytest.approx(expected, abs=0.02)
 

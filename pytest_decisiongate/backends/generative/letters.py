@@ -3,10 +3,10 @@
 import math
 import re
 from dataclasses import dataclass
-from string import ascii_uppercase as LETTERS
 from typing import Any, Self
 
 from pytest_decisiongate.backends.generative.outcome import Outcome, Unreadable
+from pytest_decisiongate.backends.generative.prompts import LETTERS
 from pytest_decisiongate.core.question import Question
 
 _LETTER = re.compile(r"""\s*[(\[*"]*([A-Za-z])[)\].:*"]*\s*""")

@@ -1,7 +1,7 @@
 """The prompt for one question: the state, the question, its options and the form of the reply."""
 
 from collections.abc import Iterable
-from string import ascii_uppercase as LETTERS
+from string import ascii_uppercase
 from typing import Any
 
 from pytest_decisiongate.core.question import Question
@@ -9,6 +9,10 @@ from pytest_decisiongate.core.text import as_text, to_json
 
 MOST_STATED_IN_FULL = 20
 LISTED = 5
+WORDS = ("A", "I")
+"""The letters that can also begin a sentence, as in "I think" and "A refund"."""
+LETTERS = [letter for letter in ascii_uppercase if letter not in WORDS]
+"""For the options. A server's first token cannot tell one of the `WORDS` from a letter."""
 ANSWER_OPENING, ANSWER_CLOSING = '{"answer": "', '"}'
 
 _UNINSTRUCTED = {

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
-from itertools import takewhile
+from functools import cached_property, lru_cache
+from itertools import chain, islice, takewhile
 from typing import Any
 
 from pytest_decisiongate.backends.generative import prompts
+from pytest_decisiongate.backends.local.control_tokens import ControlTokens, spellings_in
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import to_json
@@ -19,14 +20,19 @@ _TODAY = datetime(2026, 1, 1)
 _DATE_CALL = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 # The characters before a key that are tokenised with it. Every prompt ends with the same ones.
 _TAIL = 40
+# No token spans this mark, and it becomes none. It is half a surrogate pair, so no text has it.
+_BREAK = "\ud800"
+# A token that goes on with a sentence. The marks stand for a space, or for the lack of one.
+_PROSE = re.compile("[\u0120\u2581 ]?[A-Za-z]|##[A-Za-z]|'")
 
 
 class KeyTrie:
     """The keys of a question as paths of tokens, and each one's likelihood along its path."""
 
-    def __init__(self, paths: Sequence[Tokens]) -> None:
-        self.paths = paths
-        children: dict[Tokens, set[int]] = {}
+    def __init__(self, paths: Sequence[Tokens], prose: Sequence[int] = ()) -> None:
+        """A key does not count where one of the tokens in `prose` follows it."""
+        self.paths, self.prose = paths, list(prose)
+        children: dict[Tokens, set[int]] = {path: set() for path in paths if prose}
         for path in paths:
             for depth, token in enumerate(path):
                 children.setdefault(path[:depth], set()).add(token)
@@ -34,7 +40,7 @@ class KeyTrie:
             node: sorted(children[node]) for node in sorted(children)
         }
         self.nodes = list(self.children)
-        """Each prefix that some key continues, depth first from the empty one."""
+        """Each prefix whose next token matters, depth first from the empty one."""
 
     def deepest_nodes(self) -> list[Tokens]:
         """Every other node lies on the way to one of these."""
@@ -55,8 +61,9 @@ class KeyTrie:
         # the continuations from 1, stays exact when they hold nearly everything.
         logprobs[places] = -torch.inf
         continued = [path for path in self.paths if path in row]
-        ends = logprobs[[row[path] for path in continued]].logsumexp(-1).tolist()
-        ending = dict(zip(continued, ends, strict=True))
+        ends = logprobs[[row[path] for path in continued]]
+        ends[:, self.prose] = -torch.inf
+        ending = dict(zip(continued, ends.logsumexp(-1).tolist(), strict=True))
 
         scores = [
             sum(step[path[:depth], token] for depth, token in enumerate(path)) + ending.get(path, 0)
@@ -82,6 +89,7 @@ class Prompter:
         template = tokenizer.get_chat_template() if self._templated else ""
         self._template = _DATE_CALL.sub(lambda call: repr(_TODAY.strftime(call[2])), template)
         self._thinking = thinking
+        self._controls = ControlTokens(spellings_in(tokenizer, markup=True), _BREAK)
         self._start = () if self._templated else self._opening_tokens()
         self._cached_fork = lru_cache(maxsize=256)(self._fork)
 
@@ -90,7 +98,7 @@ class Prompter:
 
     def stated(self, state: Any, question: Question) -> tuple[Tokens, str]:
         """The prompt, and the start of the reply that it already holds."""
-        prompt = prompts.stated_prompt(state, question)
+        prompt = self._controls.in_text(prompts.stated_prompt(state, question))
         text = self._as_chat(prompt) if self._templated else f"{prompt}\n\nReply:\n"
         if self._thinking:
             begun = "<think>" if text.rstrip().endswith("<think>") else ""
@@ -105,9 +113,10 @@ class Prompter:
         Unless `whole`, the keys are tokenised once behind the end that all prompts share.
         """
         if self._templated:
-            text = self._as_chat(prompts.key_prompt(state, question)) + prompts.ANSWER_OPENING
+            prompt = self._controls.in_text(prompts.key_prompt(state, question))
+            text = self._as_chat(prompt) + prompts.ANSWER_OPENING
         else:
-            text = prompts.plain_key_prompt(state, question)
+            text = self._controls.in_text(prompts.plain_key_prompt(state, question))
         if not whole:
             tokens, fork = self.encode(text), self._cached_fork(text[-_TAIL:], question.keys)
             end = fork.shared[-1:] + fork.replaced
@@ -118,9 +127,10 @@ class Prompter:
 
     def _fork(self, text: str, keys: tuple[str, ...]) -> Fork:
         if self._templated:
-            spelt, closing = [text + to_json(key)[1:-1] for key in keys], prompts.ANSWER_CLOSING
+            written, closing = [to_json(key)[1:-1] for key in keys], prompts.ANSWER_CLOSING
         else:
-            spelt, closing = [f"{text} {key}" for key in keys], "\n"
+            written, closing = [f" {key}" for key in keys], "\n"
+        spelt = [text + self._controls.in_text(each) for each in written]
         before, *opened = self._encode_all([text, *spelt])
         closed = self._encode_all([each + closing for each in spelt])
         # A key that ends in punctuation can merge with what follows, and is never written apart.
@@ -137,7 +147,13 @@ class Prompter:
         for path, key in owners.items():
             if self.tokenizer.unk_token_id in path:
                 raise Unsupported(f"its tokenizer cannot spell the key {key!r}")
-        return Fork(before[:shared], before[shared:], KeyTrie(list(owners)))
+        # "A refund" is not the key A. All keys are then held to the same rule, to favour none.
+        prose = self._prose if any(key.upper() in prompts.WORDS for key in keys) else ()
+        return Fork(before[:shared], before[shared:], KeyTrie(list(owners), prose))
+
+    @cached_property
+    def _prose(self) -> list[int]:
+        return sorted(n for token, n in self.tokenizer.get_vocab().items() if _PROSE.match(token))
 
     def _as_chat(self, prompt: str) -> str:
         text: str = self.tokenizer.apply_chat_template(
@@ -158,5 +174,8 @@ class Prompter:
         return tuple(marked[: marked.index(self.encode("a")[0])])
 
     def _encode_all(self, texts: Sequence[str]) -> list[Tokens]:
-        encoded = self.tokenizer(texts, add_special_tokens=False, truncation=False, verbose=False)
-        return [tuple(ids) for ids in encoded["input_ids"]]
+        pieces = [text.split(_BREAK) for text in texts]
+        every = list(chain.from_iterable(pieces))
+        encoded = self.tokenizer(every, add_special_tokens=False, truncation=False, verbose=False)
+        ids = iter(encoded["input_ids"])
+        return [tuple(chain.from_iterable(islice(ids, len(each)))) for each in pieces]

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import PositiveInt
 
+from pytest_decisiongate.backends.local.control_tokens import ControlTokens, spellings_in
 from pytest_decisiongate.backends.local.encoder import longer_than
 from pytest_decisiongate.backends.local.model import LocalModel
 from pytest_decisiongate.core.backend import announce
@@ -42,7 +44,10 @@ class Embedder(LocalModel):
     def vectors(self, texts: Sequence[str]) -> Any:
         """One row of length 1 for each text."""
         found = self.loaded.encode(
-            list(texts), prompt=self.prompt, batch_size=_TEXTS_AT_ONCE, show_progress_bar=False
+            self._plain(texts),
+            prompt=self.prompt,
+            batch_size=_TEXTS_AT_ONCE,
+            show_progress_bar=False,
         ).astype(np.float64)
         return found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1e-12)
 
@@ -60,7 +65,15 @@ class Embedder(LocalModel):
         limit = self.loaded.max_seq_length
         if not limit or limit == float("inf"):  # Static embeddings take any length.
             return [False] * len(texts)
-        return longer_than(limit, [self.prompt + text for text in texts], self.loaded.tokenizer)
+        prompted = [self.prompt + text for text in self._plain(texts)]
+        return longer_than(limit, prompted, self.loaded.tokenizer)
+
+    def _plain(self, texts: Sequence[str]) -> list[str]:
+        return list(map(self._controls.in_text, texts))
+
+    @cached_property
+    def _controls(self) -> ControlTokens:
+        return ControlTokens(spellings_in(self.loaded.tokenizer))
 
     def _load(self) -> Any:
         from sentence_transformers import SentenceTransformer

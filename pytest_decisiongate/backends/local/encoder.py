@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import PositiveInt
 
 from pytest_decisiongate.backends.local.computing import batches
+from pytest_decisiongate.backends.local.control_tokens import ControlTokens, spellings_in
 from pytest_decisiongate.backends.local.model import LocalModel
 
 Tokens = Mapping[str, Sequence[int]]
@@ -34,6 +35,10 @@ class Encoder(LocalModel):
         return self.pretrained_tokenizer()
 
     @cached_property
+    def controls(self) -> ControlTokens:
+        return ControlTokens(spellings_in(self.tokenizer))
+
+    @cached_property
     def most_tokens(self) -> int:
         positions = getattr(self.config, "max_position_embeddings", None) or 512
         if "roberta" in self.config.model_type:  # Its positions start at 2.
@@ -42,13 +47,14 @@ class Encoder(LocalModel):
 
     def tokenized(self, texts: Sequence[str], seconds: Sequence[str] | None = None) -> list[Tokens]:
         """Texts, or pairs of them, with the first of each cut to fit."""
-        columns = self.tokenizer(
-            list(texts), seconds, truncation="only_first", max_length=self.most_tokens
-        )
+        sides = [list(map(self.controls.in_text, side)) for side in (texts, seconds) if side]
+        columns = self.tokenizer(*sides, truncation="only_first", max_length=self.most_tokens)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def are_cut(self, texts: Sequence[str]) -> list[bool]:
-        return longer_than(self.most_tokens, texts, self.tokenizer)
+        return longer_than(
+            self.most_tokens, list(map(self.controls.in_text, texts)), self.tokenizer
+        )
 
     def batches(self, sequences: Sequence[Tokens]) -> Iterator[tuple[list[int], Any]]:
         """Padded batches of like length on the device, each with its rows' places in the input."""

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pytest_decisiongate.backends.local.computing import batches
+from pytest_decisiongate.backends.local.control_tokens import ControlTokens, spellings_in
 from pytest_decisiongate.backends.local.model import LocalModel
 from pytest_decisiongate.backends.wire import read_answer
 from pytest_decisiongate.core.backend import Reply, Request
@@ -67,7 +69,9 @@ class RowModel(LocalModel):
         in_order = (outputs[n] for n in range(len(rows)))
         for prompt in prompts:
             prompt.outputs.extend(next(in_order) for _ in prompt.rows)
-        return [self._reply(*each) for each in encoded]
+        return [
+            self._reply(request, *each) for request, each in zip(requests, encoded, strict=True)
+        ]
 
     def native(self, request: Request) -> dict[str, dict[str, float]]:
         """The library's own answer."""
@@ -75,18 +79,20 @@ class RowModel(LocalModel):
         return {name: read_answer(answers[name], q) for name, q in request.questions.items()}
 
     def _prompts(self, request: Request) -> tuple[dict[str, Prompt], dict[str, str]]:
-        prompts, unanswered = {}, {}
+        prompts, unanswered, state = {}, {}, self._controls.in_state(request.state)
         for name, question in request.questions.items():
             try:
-                self._check(question)
-                prompts[name] = self._prompt(request.state, question)
+                self._check(plain := self._controls.in_question(question))
+                prompts[name] = self._prompt(state, plain)
             except Unanswerable as problem:
                 unanswered[name] = str(problem)
             except (TypeError, ValueError) as error:
                 unanswered[name] = refusal_for(error)
         return prompts, unanswered
 
-    def _reply(self, prompts: dict[str, Prompt], unanswered: dict[str, str]) -> Reply:
+    def _reply(
+        self, request: Request, prompts: dict[str, Prompt], unanswered: dict[str, str]
+    ) -> Reply:
         shipped, raw = {}, {}
         for name, prompt in prompts.items():
             values = self._raw(prompt)
@@ -95,8 +101,10 @@ class RowModel(LocalModel):
             elif isinstance(said := read_answer(self._shipped(prompt), prompt.question), str):
                 raise Outage(f"{self.extra} gave an answer that cannot be read ({said}).")
             else:
-                shipped[name] = said
-                raw[name] = dict(zip(prompt.question.keys, values, strict=True))
+                keys = request.questions[name].keys
+                as_offered = dict(zip(prompt.question.keys, keys, strict=True))
+                shipped[name] = said and {as_offered.get(key, key): p for key, p in said.items()}
+                raw[name] = dict(zip(keys, values, strict=True))
         rows = [row for prompt in prompts.values() for row in prompt.rows]
         return self.reply(
             shipped,
@@ -107,11 +115,18 @@ class RowModel(LocalModel):
             input_tokens=self._input_tokens(rows),
         )
 
+    @cached_property
+    def _controls(self) -> ControlTokens:
+        return ControlTokens(spellings_in(self._tokenizer(), markup=True))
+
     def _fits(self, rows: int, length: int) -> bool:
         return rows <= self.batch_size
 
     def _input_tokens(self, rows: Sequence[dict[str, Any]]) -> int:
         return sum(len(row["ids"]) for row in rows)
+
+    def _tokenizer(self) -> Any:
+        raise NotImplementedError
 
     def _check(self, question: Question) -> None:
         """Raises `Unanswerable` if no state would help. It loads no weights."""
