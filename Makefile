@@ -44,7 +44,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/models-installed: .venv/dev-installed
-	$(INSTALL) ".[dev,models]"
+	$(INSTALL) ".[dev,models,decisions,skops]"
 	touch $@
 
 .venv/servers-installed: .venv/dev-installed

@@ -17,6 +17,7 @@ BUILT_IN = {
     "jev": "systemone:Jev",
     "systemone": "systemone:SystemOne",
     "recorded": "recorded:Recorded",
+    "sklearn": "sklearn:Sklearn",
     "python": "python:PythonFunction",
     "cascade": "cascade:Cascade",
     "chat": "chat:Chat",

@@ -10,6 +10,8 @@ from typing import Any, Protocol
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest, to_json
 
+NOT_OFFERED = "invalid: its likeliest label is not an option"
+"""Begins the reason of a classifier that also gives probabilities over the options alone."""
 _LISTENER: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
@@ -91,6 +93,12 @@ class Reply:
         if self.cost is not None or price is None or self.input_tokens is None:
             return self
         return replace(self, cost=self.input_tokens * price / 1e6)
+
+    def among_offered(self) -> "Reply":
+        """For a condition that withholds options on purpose: a withheld pick is no fault there."""
+        reasons = self.unanswered.items()
+        kept = {name: why for name, why in reasons if not why.startswith(NOT_OFFERED)}
+        return self if len(kept) == len(reasons) else replace(self, unanswered=kept)
 
     @classmethod
     def refusal(cls, request: Request, reason: str, *, ask_again: bool = False) -> "Reply":

@@ -54,6 +54,8 @@ class Responder:
 
     def read(self, item: Item, reply: Reply) -> Reply:
         """A stored reply as an answer to the item's own questions, with its cost."""
+        if self._condition.kind in ("cardinality", "hierarchy"):
+            reply = reply.among_offered()
         reply = unbundled(reply, item.questions) if self._bundles else reply
         return reply.priced(getattr(self.backend, "price", None))
 

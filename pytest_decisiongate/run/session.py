@@ -206,14 +206,15 @@ class Run:
         """The spec with its paths found from the project, wherever the command was typed."""
         root, settings = self.project.root, dict(spec.settings)
         # The `pytest` command, unlike `python -m pytest`, leaves the project off the path.
-        if spec.backend == "python" and str(root) not in sys.path:
+        if spec.backend in ("python", "sklearn") and str(root) not in sys.path:
             sys.path.insert(0, str(root))
         if spec.backend == "finetune":
             settings.setdefault("cache", self.options.store / "finetuned")
         path = str(settings.get("model", ""))
-        is_local = spec.backend in BUILT_IN and hasattr(find_factory(spec.backend), "checkpoint")
-        in_project = spec.backend == "recorded" or (is_local and os.path.isdir(root / path))  # noqa: PTH112
-        if in_project and not os.path.exists(path or "."):  # noqa: PTH110
+        factory = find_factory(spec.backend) if spec.backend in BUILT_IN else None
+        is_file = spec.backend == "recorded" or getattr(factory, "model_is_path", False)
+        in_project = is_file or (hasattr(factory, "checkpoint") and os.path.isdir(root / path))  # noqa: PTH112
+        if in_project and not os.path.exists(os.path.expanduser(path) or "."):  # noqa: PTH110, PTH111
             settings["model"] = str(root / path)
         return replace(spec, settings=settings)
 

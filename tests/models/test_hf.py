@@ -28,7 +28,16 @@ def test_labels_are_matched_by_name_in_any_order_subset_and_keys(tmp_path):
     reply = ask(backend, question)
     share = own["Lost card"] / (own["Lost card"] + own["BILLING"])
     assert reply.probabilities["q"] == pytest.approx({"o1": share, "o2": 1 - share}, abs=1e-6)
-    assert (reply.dropped, reply.truncated) == ({"q": ["instructions"]}, {})
+    unseen = ["instructions", "labels that are not options, rescaled away"]
+    assert (reply.dropped, reply.truncated) == ({"q": unseen}, {})
+
+
+def test_a_pick_that_the_suite_lacks_is_wrong(tmp_path):
+    backend = Classifier(model=build_classifier(tmp_path, "abc"))
+    least, middle, pick = sorted("abc", key=native(backend).get)
+    lacking = ask(backend, Question.choice(None, dict.fromkeys([least, middle])))
+    assert f"likeliest label is not an option: {pick!r}" in lacking.unanswered["q"]
+    assert not ask(backend, Question.choice(None, dict.fromkeys([least, pick]))).unanswered
 
 
 def test_unnamed_outputs_are_never_guessed(tmp_path):
