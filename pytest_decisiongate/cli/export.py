@@ -1,7 +1,6 @@
 """`decisiongate export` and `merge`: stored answers into a file, or into another store."""
 
 import json
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -17,6 +16,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import check_format, shown, write_lines
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.replacing import earlier_content, not_replaced
+from pytest_decisiongate.core.shell import command_line
 from pytest_decisiongate.core.text import counted, to_json
 from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.report.notes import age
@@ -76,7 +76,7 @@ def _export(options: Namespace) -> int:
         print(f"Left out: {each.what}")
     spec = f"--model=recorded:{shown(options.output)},name={model.name}"
     print(f"Wrote {shown(options.output)}. To gate on it with no key:")
-    print(f"  {shlex.join(['pytest', 'evals', spec])}")
+    print(f"  {command_line(['pytest', 'evals', spec])}")
     return 0
 
 

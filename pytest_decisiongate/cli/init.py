@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import unicodedata
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -19,6 +18,7 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.question import Question, members
+from pytest_decisiongate.core.shell import quoted
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data import own_rows
 from pytest_decisiongate.data.definition import DEFAULT_SEED, TableDefinition
@@ -117,7 +117,7 @@ def _root_for(project: Project | None) -> Path:
 
 
 def _next(root: Path) -> str:
-    move = "" if root == Path.cwd() else f"  cd {shlex.quote(os.path.relpath(root))}\n"
+    move = "" if root == Path.cwd() else f"  cd {quoted(os.path.relpath(root))}\n"
     return f"\nNext:\n{move}"
 
 

@@ -1,6 +1,5 @@
 """`decisiongate policy`: from stored answers to the file that production loads."""
 
-import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pytest_decisiongate.core.errors import DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import FORMAT
 from pytest_decisiongate.core.replacing import require_policy_of
+from pytest_decisiongate.core.shell import command_line
 from pytest_decisiongate.core.text import printable
 from pytest_decisiongate.report.findings import sentence
 from pytest_decisiongate.report.notes import age
@@ -100,7 +100,7 @@ def _write_policy(options: Namespace) -> int:
             "it misses. Improve the model, or say what share of a label's rows may be accepted as "
             "something else (1 allows any), as in:"
         )
-        print(printable("  " + shlex.join(f"--max-miss={n}={EXAMPLE_MISS}" for n in needed)))
+        print(printable("  " + command_line(f"--max-miss={n}={EXAMPLE_MISS}" for n in needed)))
         return 1
     fit_policy(variant, thresholds).save(options.output)
     print(f"Wrote {shown(options.output)}")

@@ -1,10 +1,10 @@
 """The commands with which `decisiongate score` ends, which turn its file into a gate."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 
 from pytest_decisiongate.cli.init import name_from
+from pytest_decisiongate.core.shell import command_line
 from pytest_decisiongate.core.text import printable
 from pytest_decisiongate.run.scored_file.answers import Answers
 from pytest_decisiongate.run.scored_file.gold import Gold
@@ -22,7 +22,7 @@ def gate_commands(options: Namespace, scored: Scored) -> Iterator[str]:
     else:
         yield "To fail CI when a later file, LATER, is worse on the same rows:"
         commands = _with_reports(options)
-    yield from (printable(f"  {shlex.join(command)}") for command in commands)
+    yield from (printable(f"  {command_line(command)}") for command in commands)
     if options.risk is not None:
         yield "The gate reads its risk from pyproject.toml, so put this there:"
         yield f"  [tool.decisiongate]\n  risk = {options.risk:g}"

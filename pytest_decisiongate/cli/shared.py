@@ -1,6 +1,5 @@
 """What the commands share: the project, and runs on its stored answers."""
 
-import shlex
 import sys
 import time
 import uuid
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.secrets import redact
+from pytest_decisiongate.core.shell import command_line
 from pytest_decisiongate.core.text import printable_lines
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.report.lines import wrapped
@@ -75,5 +75,5 @@ def stored_model(spec: str | None, store: Path | None) -> Iterator[tuple[Run, Mo
             command += [f"--dg-store={store}"] if store else []
             raise DecisionGateError(
                 f"{error.what}, and this command never asks a model. First run:\n"
-                f"  {shlex.join(command)}"
+                f"  {command_line(command)}"
             ) from None

@@ -1,6 +1,5 @@
 """`suite.toml`: where the rows come from and what is asked."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.question import NOUL_KEYS, QuestionType
+from pytest_decisiongate.core.shell import quoted
 from pytest_decisiongate.core.text import to_json
 from pytest_decisiongate.data.toml_file import Section, read_toml, validated
 
@@ -155,7 +155,7 @@ class FlagDefinition(TableDefinition):
 
     def how_to_set(self, **values: str | list[str]) -> str:
         flags = (
-            f"{self.place_of(key)}={shlex.quote(each)}"
+            f"{self.place_of(key)}={quoted(each)}"
             for key, value in values.items()
             for each in _one_or_many(value)
         )

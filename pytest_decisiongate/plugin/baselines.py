@@ -1,7 +1,6 @@
 """The `baseline` fixture: finds, judges against and records the files in `snapshots/`."""
 
 import os
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from syrupy.location import PyTestLocation
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat, shown, write_lines
+from pytest_decisiongate.core.shell import command_line
 from pytest_decisiongate.core.text import digest, slug
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.plugin.case import EXPLAINED, SKIP_IF_PASSED, Case, in_ci
@@ -181,7 +181,7 @@ class BaselineGate:
         # A sample's answers are too few, and older ones must not make up the rest.
         words.append(f"--dg-answers={'fresh' if option.dg_limit else 'offline'}")
         words.append("--snapshot-update-new-only" if kind else "--snapshot-update")
-        return shlex.join(words)
+        return command_line(words)
 
     def _tell(self, notice: Notice) -> None:
         self._state.unwritten.notices.append(notice)
