@@ -61,6 +61,7 @@ def github_job(shell, project, server, tmp_path):
         script = "\n".join(step["run"] for step in job["steps"] if "run" in step)
         summary = tmp_path / "step-summary.md"
         runner = {"environment": "runner", "CI": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+        runner |= job["env"] | {"GITHUB_OUTPUT": str(tmp_path / "output")}
         assert "the answers are the baseline's" in shell(script, **runner)
         assert summary.read_text("utf-8").startswith("## ✅ decisiongate")
         assert (server.take_count(), len(project.scorecards("reports"))) == (1090, 1)
@@ -106,3 +107,29 @@ def test_from_a_git_url_and_then_in_the_documented_github_job(
     shell(recipe("sh")[0])
     assert re.search("@[0-9a-f]{40}$", (project.root / "requirements-evals.txt").read_text())
     github_job()
+
+
+def test_the_documented_job_reuses_only_a_servers_answers_in_a_pull_request(project, server):
+    project.add_suite(size=12)
+    project.use(server)
+    (job,) = yaml.safe_load(recipe("yaml")[0])["jobs"].values()
+    (script,) = (step["run"] for step in job["steps"] if step.get("id") == "gate")
+    model = """
+    def decide(state, questions):
+        return {{"team": {{f"label0{{n}}": int(n == {}) for n in range(4)}}}}
+    """
+    project.write("own.py", model.format("int(state.split()[1]) % 4"))
+    models = "--model=jev", "--model=python:own:decide"
+    assert project.pytest("evals", "-m", "gate", *models, "--snapshot-update").status == 0
+    server.take_count()
+
+    def run(event, model):
+        path = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"  # noqa: PTH120
+        env = project.env | {"GITHUB_EVENT_NAME": event, "MODEL": model, "PATH": path}
+        result = subprocess.run(["bash", "-ec", script], cwd=project.root, env=env)
+        return result.returncode, server.take_count()
+
+    assert run("pull_request", "jev") == (0, 0)
+    assert run("schedule", "jev") == (0, 12)
+    project.write("own.py", model.format("(int(state.split()[1]) + 1) % 4"))
+    assert run("pull_request", "python:own:decide") == (1, 0)
