@@ -16,6 +16,7 @@ BUILT_IN = {
     "tfidf": "tfidf:Tfidf",
     "jev": "systemone:Jev",
     "systemone": "systemone:SystemOne",
+    "decisions": "decisions:Decisions",
     "recorded": "recorded:Recorded",
     "sklearn": "sklearn:Sklearn",
     "python": "python:PythonFunction",

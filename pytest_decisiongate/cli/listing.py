@@ -108,7 +108,7 @@ def _models(_: Namespace) -> int:
 
 
 def _described(name: str, factory: Any) -> Iterator[str]:
-    absent = missing(getattr(factory, "libraries", ())) if hasattr(factory, "checkpoint") else []
+    absent = missing(getattr(factory, "libraries", ())) if hasattr(factory, "extra") else []
     about = (factory.__doc__ or "").strip().partition("\n")[0]
     yield from wrapped(f"{name} ({'not installed' if absent else 'installed'}): {about}")
     yield from wrapped(f"  settings: {', '.join(_settings(factory)) or 'none'}")
