@@ -54,9 +54,9 @@ class Dialect:
             self._model = getattr(models, f"{provider}DecisionsModel")(model, provider=connected)
             self._profile = self._model.profile
         except UserError as error:
-            raise DecisionGateError(
-                f"cannot ask {model}: {redacted_excerpt(str(error), 300)}"
-            ) from None
+            # The rest of the library's advice is about its own arguments.
+            advice = redacted_excerpt(str(error).partition(" or pass ")[0], 300).rstrip(".")
+            raise DecisionGateError(f"cannot ask {model}. {advice}.") from None
 
     def check(self, name: str, question: Question) -> None:
         limit = {"choice": "max_choice_options", "score": "max_score_levels"}.get(question.type)

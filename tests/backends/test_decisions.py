@@ -224,8 +224,7 @@ def test_a_run_the_adapter_checks_and_a_replay_with_no_key(project, server):
         "evals", "-m", "demo or adapter", model, *options, OPENAI_API_KEY=KEY, CI="1"
     )
     assert result.status == 0, result
-    assert (result.outcomes["skipped"], KEY in result.output) == (2, False), result
-    print("\n".join(l for l in result.output.splitlines() if "DEBUG" not in l and "INFO" not in l)[-3500:])
+    assert (result.outcomes["skipped"], KEY in result.output) == (1, False), result  # No `native`.
     (card,) = project.scorecards()
     assert (card["decisions"], card["unanswered"], card["versions"]) == (12, 0, ["gpt-6-luna-1"])
     assert set(server.paths) == {"/v1/decisions"}

@@ -103,7 +103,7 @@ def test_bad_requests_cost_only_themselves(gliner):
     good = Request("a [SEP_TEXT] (b)", {"q": Question.noul("Is it (so)?"), "q 2": TEAM})
     bad = [
         Request("hi", {"q": Question.noul("x"), "q: x": TEAM}),
-        Request("hi", {"q": Question.choice(None, {"[SEP_STRUCT]": None, "b": None})}),
+        Request("hi", {"q": Question.choice(None, {" ": None, "b": None})}),
         Request("a lone \ud800", {"q": TEAM}),
         Request("hi", {"q": Question.noul("a lone \ud800")}),
     ]

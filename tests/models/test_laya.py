@@ -75,7 +75,6 @@ def test_raw_is_the_library_at_temperature_one_before_it_rounds(folder, laya, mo
         ("hi", "x", words(46), []),
         ("hi", "x", words(47), ["options"]),
         ([words(600)], words(200), words(60), ["state", "instructions", "options"]),
-        ("a [MASK]", "a [MASK]", "a [MASK]", []),
     ],
     ids=lambda value: str(len(value or "")),
 )

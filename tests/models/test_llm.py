@@ -280,7 +280,7 @@ def test_a_real_model_states_probabilities_or_is_unreadable():
 
 @pytest.mark.parametrize("template", [True, False])
 def test_control_tokens_in_a_users_text_stay_text(tiny, template):
-    prompter = llm(tiny, chat_template=template)._prompter
+    prompter = llm(tiny("llama"), chat_template=template)._prompter
     controls = set(prompter.tokenizer.all_special_ids)
 
     def tokens(text):
@@ -296,7 +296,7 @@ def test_control_tokens_in_a_users_text_stay_text(tiny, template):
 
 @pytest.mark.parametrize("word", ["A", "I"])
 def test_a_word_that_begins_a_sentence_is_not_that_key(tiny, word):
-    backend, question = llm(tiny), Question.choice(None, dict.fromkeys([word, "B"]))
+    backend, question = llm(tiny("llama")), Question.choice(None, dict.fromkeys([word, "B"]))
     prompter = backend._prompter
     _, trie = prompter.keys(STATE, question)
     # The model begins with the word three times in four, and then goes on with a sentence.
