@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from string import ascii_uppercase as LETTERS
 from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -21,6 +20,7 @@ from pytest_decisiongate.backends.generative.outcome import (
     UnreadableRule,
     joined,
 )
+from pytest_decisiongate.backends.generative.prompts import LETTERS
 from pytest_decisiongate.backends.http import Call
 from pytest_decisiongate.backends.http_errors import ANY_REMEDY, Fault, Meaning
 from pytest_decisiongate.backends.remote import RemoteModel, VariableName

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytest_decisiongate.core.abilities import Abilities
+from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
@@ -54,6 +55,13 @@ class Responder:
             replies |= zip((item.id for item in batch), answered, strict=True)
         return [replies[item.id] for item in items]
 
+    def read(self, item: Item, reply: Reply) -> Reply:
+        """A stored reply as one to the item's own questions, with its cost."""
+        return self.model.read(self._as_asked(reply), item.questions)
+
+    def answer(self, item: Item, reply: Reply) -> Answer:
+        return self.model.answer(self._as_asked(reply), item.questions)
+
     def prepare(self, item: Item) -> None:
         """Do all that asking for the item would do first, and empty the backend's own cache."""
         guarded(Abilities(self._backend_for(item)).load)
@@ -65,6 +73,10 @@ class Responder:
             "cross_fitted": bool(self._fits and self._fits.cross_fitted),
             "training_rows_left_out": self._fits.rows_left_out() if self._fits else 0,
         }
+
+    def _as_asked(self, reply: Reply) -> Reply:
+        withholds_options = self._condition.kind in ("cardinality", "hierarchy")
+        return reply.among_offered() if withholds_options else reply
 
     def _backend_for(self, item: Item) -> Any:
         if self._fits is None:

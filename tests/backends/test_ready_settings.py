@@ -67,7 +67,7 @@ def test_gpt_5_gives_likelihoods(server, monkeypatch):
             return refusal("Please try again with higher max_tokens.")
         if request["top_logprobs"] > 5 or request.get("reasoning_effort") != "none":
             return refusal("Invalid value for 'top_logprobs': must be less than or equal to 5.")
-        return first_tokens([("A", 0.7), ("B", 0.2), ("C", 0.1)])
+        return first_tokens([("B", 0.7), ("C", 0.2), ("D", 0.1)])
 
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.respond = respond
