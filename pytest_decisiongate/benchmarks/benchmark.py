@@ -44,6 +44,8 @@ class Benchmark:
     configuration: Configuration | None = None
     computed_gold: bool = False
     """Whether code made the labels, so that a confident mistake casts no doubt on them."""
+    balanced: bool = False
+    """Whether it samples each label equally often. Needed only where the counts do not show it."""
     lazy: bool = False
     """Whether its items are `LazyItem`s, which are neither cached nor learnt from."""
 

@@ -85,4 +85,5 @@ BENCHMARK = Benchmark(
     labels="Three to five raters read each comment, and a label needs two of them",
     licence="CC BY 4.0 by its repository's README; also published as Apache-2.0",
     citation="Demszky et al., GoEmotions: A Dataset of Fine-Grained Emotions, ACL 2020",
+    balanced=True,
 )

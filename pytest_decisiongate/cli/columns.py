@@ -33,6 +33,7 @@ def add_column_flags(parser: ArgumentParser) -> None:
         "--out-of-scope VALUE": "the label of rows that no option fits",
         "--separator TEXT": "between the labels in a cell of a multi. Default: ; | or ,",
         "--cluster COL": "groups the rows that depend on each other",
+        "--weight COL": "how much real traffic each row stands for",
         "--sheet NAME": "the sheet of a workbook",
         "--encoding NAME": "if the file is not UTF-8, such as windows-1252",
         "--delimiter CHAR": "between the cells of a row. Default: detected",

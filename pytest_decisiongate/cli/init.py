@@ -24,6 +24,7 @@ from pytest_decisiongate.data import own_rows
 from pytest_decisiongate.data.definition import DEFAULT_SEED, TableDefinition
 from pytest_decisiongate.data.frozen import Contents
 from pytest_decisiongate.data.manifest import Manifest
+from pytest_decisiongate.data.never_empty import ever_empty
 from pytest_decisiongate.data.repeats import mostly_repeats
 from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.run.project import (
@@ -155,7 +156,7 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
         raise DecisionGateError(
             "name the column that the model sees with --state, and the right answer's with --label."
         )
-    keys = ["id", "out_of_scope", "split", "cluster", "repeats", "state"]
+    keys = ["id", "out_of_scope", "split", "cluster", "repeats", "weight", "state"]
     keys += ["sheet", "encoding", "delimiter"]
     table: dict[str, Any] = {key: getattr(options, key) for key in keys} | {
         "data": _relative(options.file.absolute(), folder),
@@ -172,6 +173,13 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
         raise DecisionGateError(_WHICH_REPEATS.format(file=shown(options.file)))
     if contents.places:
         flags.ask_about_minus_one(contents.places.options)
+    rows_kept = [item for each in contents.conditions for item in each.items]
+    multis = {name for name, asked in _questions_in(contents).items() if asked.type == "multi"}
+    if always_labelled := multis - ever_empty([*rows_kept, *contents.training]):
+        for question in always_labelled:
+            table["questions"][question]["if_none"] = "top"
+        definition = validated(TableDefinition, table, "init")
+        contents = own_rows.build(definition, rows)
     labels = dict.fromkeys(definition.questions, ()) | {
         question: asked.labels for question, asked in _questions_in(contents).items()
     }
@@ -218,6 +226,11 @@ def _understood(name: str, contents: Contents) -> Iterator[str]:
         listed += [f"{golds.count(None):,} out of scope"] if None in golds else []
         size = counted(len(asked.labels), "option")
         yield f"Question {excerpt(question)}, a {asked.type} with {size}: {', '.join(listed)}"
+        if asked.if_none == "top":
+            yield (
+                "Note: every row has a label, so where none reaches 0.5 the likeliest is selected. "
+                'If real inputs can have none, set if_none = "empty" in suite.toml'
+            )
         if () in golds:
             yield (
                 "Note: an empty cell means that no label applies. If such rows are not labelled, "

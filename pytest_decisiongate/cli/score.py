@@ -67,6 +67,7 @@ def _score(options: Namespace) -> int:
         id=options.id,
         state=options.state,
         cluster=options.cluster,
+        weight=options.weight,
         segments=options.segment,
         out_of_scope=options.out_of_scope,
     )
@@ -111,8 +112,11 @@ def _at(card: Scorecard, thresholds: list[float]) -> Iterator[str]:
 def _figures(card: Scorecard, threshold: float) -> Iterator[str]:
     at, table = card.at(threshold), card.table
     accepted = table.accepted(threshold)
-    right = (accepted & table.correct)[table.is_labelled]
-    turned_away = ~accepted[table.is_out_of_scope]
     for figure in (at.coverage, at.realised_risk, at.risk_bound):
         yield "-" if isinstance(figure, Undefined) else f"{float(figure):.3f}"
-    yield from (f"{each.mean():.3f}" if len(each) else "-" for each in (right, turned_away))
+    right, turned_away = (
+        (accepted & table.correct, table.is_labelled),
+        (~accepted, table.is_out_of_scope),
+    )
+    for events, among in (right, turned_away):
+        yield f"{table[among].mean(events[among]):.3f}" if among.any() else "-"

@@ -12,7 +12,15 @@ from pytest_decisiongate.run.scored_file.table import Scored
 
 _OF_THE_FILE = ("sheet", "encoding", "delimiter")
 _OF_THE_LOG = ("predicted", "confidence", "probabilities", "positive", "answers", *_OF_THE_FILE)
-_OF_THE_LABELS = ("options", "unlabelled", "segment", "out_of_scope", "separator", "cluster")
+_OF_THE_LABELS = (
+    "options",
+    "unlabelled",
+    "segment",
+    "out_of_scope",
+    "separator",
+    "cluster",
+    "weight",
+)
 
 
 def gate_commands(options: Namespace, scored: Scored) -> Iterator[str]:

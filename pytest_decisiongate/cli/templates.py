@@ -68,6 +68,7 @@ _OPTIONAL_KEYS = {
     "split": ("split", "train, calibration or test; without it, every row is scored"),
     "cluster": ("thread", "rows that depend on each other"),
     "repeats": (None, ""),
+    "weight": ("weight", "a column of how much traffic each row stands for; or set shares"),
     "segments": (["channel"], "columns to measure apart"),
     "required": ("required", "a yes/no column; a miss on such a row fails"),
     "stress": (["naming", "reorder", "retest"], "also cardinality, hierarchy, oos_option"),
@@ -124,7 +125,10 @@ def _suite_lines(
             if question.separator:
                 yield f"separator = {_quoted(question.separator)}"
             yield 'blank = "none"  # an empty cell has no labels; "skip" leaves the row out'
-            yield 'if_none = "empty"  # when no label reaches 0.5; "top" takes the likeliest'
+            if question.if_none == "top":
+                yield 'if_none = "top"  # when no label reaches 0.5, the likeliest; or "empty"'
+            else:
+                yield 'if_none = "empty"  # when no label reaches 0.5; "top" takes the likeliest'
         if question.options:
             yield f"options = {_quoted(list(question.options))}"
         elif len(options[question_name]) <= _OPTIONS_LISTED:

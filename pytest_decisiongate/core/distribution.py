@@ -1,4 +1,4 @@
-"""One question's answer, once it is known to be valid. Three forms share one interface."""
+"""One question's answer, once it is known to be valid. Its forms share one interface."""
 
 import math
 from array import array
@@ -83,6 +83,19 @@ class Independent(Distribution):
 
     def _scaled_values(self, scaling: Scaling) -> list[float]:
         return [scaling.of([1 - value, value])[1] for value in self.values]
+
+
+@dataclass(frozen=True)
+class NeverEmpty(Independent):
+    """A multi that is known to have a label. It is a choice among the subsets that have one."""
+
+    def _probability(self, values: Sequence[float], label: Label) -> float:
+        some = 0.0
+        for value in values:  # 1 minus the chance of none would lose the digits of small values.
+            some += value * (1 - some)
+        if not some:  # As if each label had the same, tiny chance.
+            return (len(label) == 1) / len(values)
+        return min(super()._probability(values, label) / some, 1.0) if label else 0.0
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Item:
     draw: str | None = None
     """Set if only its state puts it in an earlier item's cluster. It shares that item's folds, but
     is a request of its own, and is resampled under this name. It is not frozen."""
+    weight: float | None = None
+    """How much traffic it stands for. It is not frozen, as no answer depends on it."""
 
     def expected(self, question: str) -> Label | None:
         """The label to answer with. None if the item is out of scope and no option says so."""

@@ -1,7 +1,7 @@
 """What a model is asked about a state."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -40,6 +40,9 @@ class Question:
     """The label of the option that means out of scope, if one is offered."""
     if_none: Literal["empty", "top"] | None = None
     """What a multi selects when no label reaches 0.5."""
+    never_empty: bool = field(default=False, kw_only=True)
+    """Whether a multi's gold always has a label, which the probability of a set then allows for.
+    It follows from the rows and changes no request, so it is not frozen."""
 
     @classmethod
     def choice(

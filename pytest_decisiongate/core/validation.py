@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from pytest_decisiongate.core.distribution import DECIMALS, Distribution, Independent
+from pytest_decisiongate.core.distribution import DECIMALS, Distribution, Independent, NeverEmpty
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.secrets import redacted_excerpt
 
@@ -78,7 +78,8 @@ def _independent(values: list[float], step: float, question: Question) -> Indepe
     chosen = [label for label, value in zip(labels, values, strict=True) if value >= 0.5 - TIE]
     if not chosen and question.if_none == "top":
         chosen = [labels[_top(values)]]
-    return Independent(labels, array("d", values), (), 0, step).picking(tuple(sorted(chosen)))
+    kind = NeverEmpty if question.never_empty else Independent
+    return kind(labels, array("d", values), (), 0, step).picking(tuple(sorted(chosen)))
 
 
 def _top(values: Sequence[float]) -> int:

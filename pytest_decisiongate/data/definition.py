@@ -84,6 +84,8 @@ class _Definition(Section):
     option_counts: tuple[Annotated[int, Field(ge=2)], ...] = Field((5, 20, 50, 150), min_length=1)
     paper_subsets: bool = False
     out_of_scope_description: str = "None of the other options: the request is out of scope"
+    shares: dict[str, Any] | None = None
+    """By label, or by one question and then label. They are checked against the rows."""
 
 
 class BenchmarkDefinition(_Definition):
@@ -107,6 +109,7 @@ class TableDefinition(_Definition):
     repeats: Repeats | None = None
     split: str | None = None
     required: str | None = None
+    weight: str | None = None
     segments: Names = ()
     out_of_scope: str | None = None
     unlabelled: Names = ()
@@ -120,7 +123,7 @@ class TableDefinition(_Definition):
 
     @property
     def columns(self) -> list[str]:
-        roles = filter(None, (self.id, self.cluster, self.split, self.required))
+        roles = filter(None, (self.id, self.cluster, self.split, self.required, self.weight))
         named = (*self.state, *self.label_columns, *roles, *self.segments)
         return list(dict.fromkeys(named))
 
@@ -132,6 +135,12 @@ class TableDefinition(_Definition):
     def how_to_set(self, **values: str | list[str]) -> str:
         settings = (f"{key} = {to_json(value)}" for key, value in values.items())
         return f"set {' and '.join(settings)} in suite.toml"
+
+    @model_validator(mode="after")
+    def _weigh_in_one_way(self) -> Self:
+        if self.weight and self.shares is not None:
+            raise ValueError("`weight` and `shares` both say what a row stands for. Keep one")
+        return self
 
     @model_validator(mode="after")
     def _keep_gold_from_the_model(self) -> Self:

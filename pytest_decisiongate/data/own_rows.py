@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from pytest_decisiongate.data.repeats import as_separate_draws, cluster_of, note
 from pytest_decisiongate.data.tables import read_table
 from pytest_decisiongate.data.tables.paths import same_name
 from pytest_decisiongate.data.tables.rows import Row, Table, row_list
+from pytest_decisiongate.data.weights import WeightColumn
 
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -57,6 +59,8 @@ def build(definition: TableDefinition, rows: Sequence[Row]) -> Contents:
             asked[split].append((row, _item(row, definition, labels, gold)))
         elif in_scope := {name: label for name, label in gold.items() if label is not None}:
             training.append(Example(state_of(row, definition.state), in_scope))
+    if definition.weight:
+        asked = _with_weights(asked, definition.weight)
     tested, calibrating = (_identified(each, definition.id) for each in asked.values())
     items, calibration = [item for _, item in tested], [item for _, item in calibrating]
     if definition.repeats != "copies":
@@ -93,6 +97,19 @@ def note_on_unlabelled(rows: Sequence[int]) -> str:
     return f"skipped {counted(len(rows), 'row')} with no label: {row_list(rows)}"
 
 
+def _with_weights(
+    asked: dict[str, list[tuple[Row, Item]]], column: str
+) -> dict[str, list[tuple[Row, Item]]]:
+    reader = WeightColumn(column)
+    for row, _ in chain(*asked.values()):
+        reader.add(row)
+    weights = iter(reader.values())
+    return {
+        split: [(row, replace(item, weight=next(weights))) for row, item in pairs]
+        for split, pairs in asked.items()
+    }
+
+
 def _keep_nested_gold_from_the_model(definition: TableDefinition, table: Table) -> None:
     for label in filter(table.nested.__contains__, definition.label_columns):
         for state in definition.state:
@@ -104,10 +121,10 @@ def _keep_nested_gold_from_the_model(definition: TableDefinition, table: Table) 
 
 
 def _percentages(definition: TableDefinition, table: Table) -> Iterator[str]:
-    """Soft gold is a number either way. Any other cell is text, and 15% is not 0.15."""
+    """Soft gold and weights are numbers either way. Any other cell is text, and 15% is not 0.15."""
     soft = {column for each in definition.questions.values() for column in each.soft_columns}
     for column, numbers in table.percentages.items():
-        if column not in soft:
+        if column not in (*soft, definition.weight):
             yield (
                 f"read percent cells in {column!r} as fractions, 0.15 for 15%: "
                 f"{row_list(numbers)}. To keep the sign, store them as text."
@@ -176,9 +193,10 @@ def _check_ids(tested: Sequence[tuple[Row, Item]], column: str) -> None:
 def _numbered(asked: Sequence[tuple[Row, Item]]) -> Iterator[tuple[Row, Item]]:
     """Tell apart the rows that have the same state, and so the same id."""
 
-    def content(pair: tuple[Row, Item]) -> str:
+    def content(pair: tuple[Row, Item]) -> tuple[str, float]:
         item = pair[1]
-        return to_json([item.gold, item.cluster, item.required, item.segments, item.soft])
+        frozen = to_json([item.gold, item.cluster, item.required, item.segments, item.soft])
+        return frozen, item.weight or 0
 
     seen: Counter[str] = Counter()
     for row, item in sorted(asked, key=content):

@@ -9,12 +9,12 @@ from pytest_decisiongate.scoring.blind_spots import BlindSpots, LabelErrors
 _MOST_NAMED = 3
 
 
-def blind_spots_text(spots: BlindSpots) -> str | None:
+def blind_spots_text(spots: BlindSpots, *, balanced: bool = False) -> str | None:
     """What follows "but", or None if there is nothing to tell."""
-    return "; ".join(_clauses(spots)) or None
+    return "; ".join(_clauses(spots, balanced)) or None
 
 
-def _clauses(spots: BlindSpots) -> Iterator[str]:
+def _clauses(spots: BlindSpots, balanced: bool) -> Iterator[str]:
     if spots.missed:
         yield missed_text(spots.missed)
     if spots.risky:
@@ -23,7 +23,7 @@ def _clauses(spots: BlindSpots) -> Iterator[str]:
     if commonest := spots.as_good:
         yield (
             f"it does no better than always answering {_quoted(label_text(commonest.answer))}, "
-            f"which is wrong on {commonest.risk:.1%} of the traffic"
+            f"which is wrong on {commonest.risk:.1%} of {'these rows' if balanced else 'the traffic'}"
         )
 
 

@@ -19,6 +19,7 @@ _MEASURES_SHOWN = 8
 _LINES_SHOWN = 12
 _REQUIRED_SHOWN = 20
 _MUCH_LESS = 2 / 3
+_AT_EARLIER_WEIGHTS = " at the baseline's weights"
 
 
 def explained(verdict: Verdict) -> str:
@@ -82,7 +83,8 @@ def _failures(verdict: Verdict) -> Iterator[str]:
         yield f"{name_of(each)} fell from {each.before:.2f} to {each.after:.2f} on {rows}"
     if len(labels) > _NAMES_SHOWN:
         yield f"so did that of {counted(len(labels) - _NAMES_SHOWN, 'more label')}"
-    for test, how in (("baseline", ""), ("anchor", " over several updates, each of which passed")):
+    ways = {"baseline": "", "anchor": " over several updates, each of which passed"}
+    for test, how in (ways | {"earlier_weights": _AT_EARLIER_WEIGHTS}).items():
         if names := [_measure(c) for c in paired if c.test == test and c.measure in GATED]:
             yield f"{_listed(names, _MEASURES_SHOWN)} regressed{how}"
     if new := [each for each in found if each.test == "new_rows"]:
@@ -143,6 +145,16 @@ def notes_on(verdict: Verdict) -> Iterator[str]:
     if old != new:
         yield f"the answering version changed from {old} to {new}"
     yield from (f"question {name!r} is not asked as it was" for name in found.reworded)
+    if found.reweighted:
+        yield (
+            "the weights changed since the baseline, so both runs are compared at the new weights "
+            "and at the old. Refit any threshold for the new mix"
+        )
+    for name in found.redefined:
+        yield (
+            f"the confidence of {name!r} is judged as the baseline defined it, which differs in "
+            "whether an empty set of labels is possible"
+        )
     if found.lacks_picks:
         yield (
             "this baseline is from an older release. Record it again to also see changed picks and "
@@ -263,7 +275,7 @@ def required_rows_missed(missed: Decisions, required: int) -> str:
 def name_of(change: Change) -> str:
     """As it stands within a sentence."""
     rows = {"baseline": "", "anchor": " since the anchor", "new_rows": " on the new rows"}
-    return _measure(change) + rows[change.test]
+    return _measure(change) + (rows | {"earlier_weights": _AT_EARLIER_WEIGHTS})[change.test]
 
 
 def _measure(change: Change) -> str:

@@ -1,7 +1,7 @@
 """The sentence for each kind of finding.
 
 A template names the finding's facts. After the colon, `name` shortens a user's text, `quoted` also
-quotes it, and `#noun` counts that noun.
+quotes it, `#noun` counts that noun, and `traffic` says what traffic the figures are for.
 """
 
 from collections.abc import Iterable
@@ -15,9 +15,12 @@ from pytest_decisiongate.scoring.figures import Finding
 if TYPE_CHECKING:
     from pytest_decisiongate.scoring.threshold import Threshold
 
+BALANCED = "A threshold from balanced rows is for traffic with every label equally common"
+REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weights"
 _GAIN = "{gain:+.3f} [{gain.low:+.3f}, {gain.high:+.3f}]"
 _TOO_MANY_WRONG = (
-    "at any threshold that accepts {coverage:.0%} of the traffic, {risk:.1%} or more are wrong"
+    "at any threshold that accepts {coverage:.0%} of {balanced:traffic}, {risk:.1%} or more "
+    "are wrong"
 )
 _WRONG_STATES = "after {updates} or more updates, {high:.0%} of its wrong final states are "
 _GUESSING = ", where guessing would give {low:.0%}"
@@ -120,6 +123,7 @@ TEMPLATES = {
     "them equal: they could be worse by up to {loss:.3f}",
     "mcnemar": f"p is from McNemar's exact test, {_HOLM}",
     "swap_test": f"p is from a swap test of whole clusters, {_HOLM}",
+    "counts_unweighted": "accuracies and p are weighted, and the counts are of rows",
     "cost_is_time": "cost here is measured time; give each model a price or an hourly_rate",
     "cost_unknown": "none is chosen on cost, which is not known for {models}. Give it a price or "
     "an hourly_rate, which is 0 if it is free",
@@ -134,13 +138,13 @@ TEMPLATES = {
     "{share:.0%} of its {what} and is not shown to be worse. So far, {gap}. More items would "
     "settle it",
     "may_lose": "it may lose up to {loss:.3f} of accuracy",
-    "shortfall": "at a guaranteed risk of {risk:exact}, {name} may act on {ours:.0%} of the "
-    "traffic and {widest} on {theirs:.0%}",
+    "shortfall": "at a guaranteed risk of {risk:exact}, {name} may act on {ours:.0%} of "
+    "{balanced:traffic} and {widest} on {theirs:.0%}",
     "blind": "{name} is blind to {label:quoted}, so no policy would be made for it",
     "adds_nothing": "{name} does no better than the commonest answer, so no policy would be made "
     "for it",
     "choice": "{sentences:sentences}",
-    "acts_on": "It may act on {coverage:.0%} of the traffic",
+    "acts_on": "It may act on {coverage:.0%} of {balanced:traffic}",
     "none_can_be_acted_on": "no choice is safe yet, as no model has a threshold to deploy. On "
     "accuracy and cost alone, you would {reason}",
     "passed_over": "A cheaper one is as accurate, but {why}",
@@ -165,6 +169,8 @@ class _Wording(Formatter):
             return joint.join(self.format_field(each, format_spec) for each in value)
         if format_spec in ("name", "quoted"):
             return excerpt(value, 30) if format_spec == "name" else repr(excerpt(value, 30))
+        if format_spec == "traffic":
+            return _traffic(value)
         if format_spec == "exact":
             return _percent(value)
         if format_spec.startswith("#"):
@@ -172,8 +178,8 @@ class _Wording(Formatter):
         return format(value, format_spec)
 
 
-def sentence(finding: Finding) -> str:
-    return _Wording().format(TEMPLATES[finding.kind], **finding.facts)
+def sentence(finding: Finding, *, balanced: bool = False) -> str:
+    return _Wording().format(TEMPLATES[finding.kind], **{"balanced": balanced, **finding.facts})
 
 
 def by_name(findings: Iterable[Finding]) -> dict[str, str]:
@@ -185,7 +191,7 @@ def by_name(findings: Iterable[Finding]) -> dict[str, str]:
 
 
 def threshold_statement(threshold: "Threshold") -> str:
-    spots = blind_spots_text(threshold.blind_spots)
+    spots = blind_spots_text(threshold.blind_spots, balanced=threshold.is_balanced)
     return _promise(threshold) + (f". But {spots}" if spots else "")
 
 
@@ -202,16 +208,21 @@ def _promise(threshold: "Threshold") -> str:
     promise, guarantee = " and ".join(limits), threshold.guarantee
     if threshold.value is None:
         verb = "can guarantee" if guarantee else "shows"
-        return f"no threshold {verb} that {promise}: {sentence(threshold.obstacle)}"
+        why = sentence(threshold.obstacle, balanced=threshold.is_balanced)
+        return f"no threshold {verb} that {promise}: {why}"
     cut = f"act at a confidence of {shown_cut(threshold.value)} or more"
     if threshold.temperature != 1:
         cut += f" after a temperature of {threshold.temperature:.3g}"
-    cut += f", which is about {threshold.coverage:.0%} of the traffic"
+    cut += f", which is about {threshold.coverage:.0%} of {_traffic(threshold.is_balanced)}"
     if guarantee:
         return f"{cut}; with {_percent(guarantee)} certainty, {promise}"
     bound = threshold.risk_bound
     doubt = f": the true risk could be {bound:.1%}" if isinstance(bound, float) else ""
     return f"{cut}; in this sample, {promise}, but that is no guarantee{doubt}"
+
+
+def _traffic(balanced: bool) -> str:
+    return "traffic with every label equally common" if balanced else "the traffic"
 
 
 def _percent(share: float) -> str:

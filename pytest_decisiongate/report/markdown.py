@@ -10,8 +10,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pytest_decisiongate.core.text import counted, excerpt, printable, shown_cut, title
+from pytest_decisiongate.report.findings import BALANCED, REAL_MIX
 from pytest_decisiongate.report.lines import said_once
-from pytest_decisiongate.report.notes import blind_spot_notes, doubts
+from pytest_decisiongate.report.notes import any_balanced, blind_spot_notes, doubts, weighting
 from pytest_decisiongate.report.records import pooled_change
 from pytest_decisiongate.report.result import (
     About,
@@ -61,6 +62,7 @@ def summary_markdown(result: RunResult, name: str = "decisiongate") -> str:
         *_measures("Measures", plain, result.changes),
         _listed("Read with care", _doubts(cards)),
         _thresholds(deployable),
+        _listed("What the thresholds are for", _mix(deployable)),
         _listed("What the thresholds get wrong", _blind_spots(deployable)),
         _listed("Findings", _findings(result.summaries)),
         *_comparisons(result.summaries),
@@ -131,7 +133,7 @@ def _measures(
         rows = [
             [
                 title(card.model, card.condition),
-                f"{card.decisions:,}",
+                ", ".join([f"{card.decisions:,}", *weighting(card.effective_decisions)]),
                 *(_measure(card, name, by_subject.get(_subject(card))) for name in names),
             ]
             for card in of_suite
@@ -177,6 +179,11 @@ def _thresholds(cards: Sequence[ScorecardRecord]) -> _Block:
     ]
     columns = ["Model", "Question", "Act from", "Share accepted", "Wrong, at most", "Certainty"]
     return _tabled("Thresholds", "### Thresholds", columns, rows)
+
+
+def _mix(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
+    if suites := dict.fromkeys(card.suite for card in cards if any_balanced([card])):
+        yield f"{', '.join(suites)}: {BALANCED}. {REAL_MIX}"
 
 
 def _blind_spots(cards: Sequence[ScorecardRecord]) -> Iterator[str]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from html import escape
 
 from pytest_decisiongate.core.text import counted, excerpt, title
+from pytest_decisiongate.report.findings import REAL_MIX, threshold_statement
+from pytest_decisiongate.report.notes import weighting
 from pytest_decisiongate.report.tables import figure_text
 from pytest_decisiongate.scoring.figures import Measure
 from pytest_decisiongate.scoring.measures import MEASURES
@@ -17,7 +19,7 @@ _FIGURE, _FAINT = "white-space:nowrap;font-variant-numeric:tabular-nums", "opaci
 def html(card: Scorecard) -> str:
     card = card.with_subject(max_unanswered=1) if card.subject.max_unanswered < 1 else card
     about = ", ".join((title(card.suite, card.condition), *card.subject.qualifiers))
-    counts = [counted(card.decisions, "decision")]
+    counts = [counted(card.decisions, "decision"), *weighting(card.table.labelled.worth)]
     counts += [f"{card.unanswered:,} unanswered"] * bool(card.unanswered)
     counts += [f"{card.out_of_scope:,} more out of scope"] * bool(card.out_of_scope)
     heading = f"<p><b>{_text(card.model)}</b> on {_text(about)}: {', '.join(counts)}</p>"
@@ -48,7 +50,9 @@ def _sentences(card: Scorecard) -> Iterator[str]:
     questions = card.table.questions
     for name in questions[:_MOST_QUESTIONS]:
         of = f" for {_text(name)}" if len(questions) > 1 else ""
-        yield f"<b>Threshold{of}:</b> {escape(str(card.threshold(question=name)))}"
+        yield f"<b>Threshold{of}:</b> {escape(threshold_statement(card.threshold(question=name)))}"
+    if card.table.is_balanced:
+        yield escape(REAL_MIX)
     if more := len(questions[_MOST_QUESTIONS:]):
         yield f"For {counted(more, 'more question')}, see <code>.question(name)</code>"
     if card.exposed:

@@ -21,6 +21,17 @@ def is_brief(cards: Sequence[ScorecardRecord]) -> bool:
     return len(cards[0].questions) > (MOST_QUESTIONS if found else _MOST_WITHOUT_A_THRESHOLD)
 
 
+def weighting(worth: int | None) -> Iterator[str]:
+    """To follow the number of decisions."""
+    if worth is not None:
+        yield f"weighted and worth {worth:,}"
+
+
+def any_balanced(cards: Sequence[ScorecardRecord]) -> bool:
+    """Whether a threshold is for traffic with every label equally common."""
+    return any(each.balanced and each.threshold is not None for c in cards for each in c.thresholds)
+
+
 def notes(card: ScorecardRecord) -> Iterator[str]:
     yield from _exposure(card)
     thresholds = card.thresholds

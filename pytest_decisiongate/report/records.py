@@ -11,7 +11,7 @@ from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.text import as_text, excerpt
 from pytest_decisiongate.report.blind_spots import blind_spots_text
 from pytest_decisiongate.report.explanations import headline, name_of, notes_on, regressions
-from pytest_decisiongate.report.findings import by_name, sentence
+from pytest_decisiongate.report.findings import by_name, sentence, threshold_statement
 from pytest_decisiongate.report.result import (
     About,
     AcceptanceRecord,
@@ -123,6 +123,8 @@ def scorecard_record(
         ),
         **provenance or {},
     )
+    if (worth := table.labelled.worth) is not None:
+        record.effective_decisions = worth
     if whole:
         record.scaled_in_scope = Measured(measures=_measures(card.scaled_in_scope, of_variants))
         # A kind of stress that has a summary is drawn from that, and needs no figures of its own.
@@ -246,9 +248,11 @@ def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> ThresholdRe
             **dict(_acceptance(found, whole)),
             sample_coverage=_number(found.sample_coverage),
             labels_needed=found.labels_needed,
-            statement=str(found),
+            statement=threshold_statement(found),
         )
-        if spots := blind_spots_text(found.blind_spots):
+        if found.is_balanced:
+            record.balanced = True
+        if spots := blind_spots_text(found.blind_spots, balanced=found.is_balanced):
             record.blind_spots = spots
         return record
 

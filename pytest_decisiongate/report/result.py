@@ -85,6 +85,8 @@ class ThresholdRecord(AcceptanceRecord):
     labels_needed: int | None
     statement: str
     blind_spots: str | None = None
+    balanced: bool = False
+    """Whether it is for traffic with every label equally common."""
     in_scope_only: "ThresholdRecord | None" = None
     empirical: "ThresholdRecord | None" = None
     option_alone: AcceptanceRecord | None = None
@@ -199,6 +201,8 @@ class ScorecardRecord(Counted, About):
     truncated: Unseen
     dropped: Unseen
     usage: UsageRecord
+    effective_decisions: int | None = None
+    """If the figures are weighted, how many equal decisions theirs are worth."""
     scaled_in_scope: Measured | None = None
     """A report without it has these figures as its `scaled`."""
     figures: Curves | None = None

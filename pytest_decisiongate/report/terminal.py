@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 
 from pytest_decisiongate.core.text import counted, dollars, excerpt, printable, shown_cut, title
+from pytest_decisiongate.report.findings import BALANCED, REAL_MIX
 from pytest_decisiongate.report.lines import (
     MOST_MODELS,
     WIDTH,
@@ -14,7 +15,14 @@ from pytest_decisiongate.report.lines import (
     width,
     wrapped,
 )
-from pytest_decisiongate.report.notes import essential_notes, is_brief, notes, notes_under_stress
+from pytest_decisiongate.report.notes import (
+    any_balanced,
+    essential_notes,
+    is_brief,
+    notes,
+    notes_under_stress,
+    weighting,
+)
 from pytest_decisiongate.report.result import (
     AdapterCheck,
     Cell,
@@ -73,8 +81,11 @@ def result_lines(
 
 def scorecard_lines(records: Sequence[ScorecardRecord]) -> Iterator[str]:
     """A table for each condition. `records` are sorted."""
+    unexplained = False
     for _, group in groupby(records, key=lambda each: (each.suite, each.condition)):
         cards = list(group)
+        has_no_statements = len(cards) > MOST_MODELS or any(is_brief([card]) for card in cards)
+        unexplained |= has_no_statements and any_balanced(cards)
         yield from wrapped(_heading(cards[0]))
         if len(cards) > MOST_MODELS:
             yield from table_lines(_row_for_each_model(cards))
@@ -86,7 +97,8 @@ def scorecard_lines(records: Sequence[ScorecardRecord]) -> Iterator[str]:
                     yield from wrapped(f"{card.model}: {note}")
         yield ""
     if records:
-        yield from textwrap.wrap(_LEGEND, WIDTH)
+        mix = f" {BALANCED}." * unexplained + f" {REAL_MIX}." * any_balanced(records)
+        yield from textwrap.wrap(_LEGEND + mix, WIDTH)
         yield ""
 
 
@@ -109,7 +121,7 @@ def _note_lines(noted: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 
 def _heading(card: ScorecardRecord) -> str:
-    parts = [counted(card.decisions, "decision")]
+    parts = [counted(card.decisions, "decision"), *weighting(card.effective_decisions)]
     if card.out_of_scope:
         parts.append(f"{card.out_of_scope:,} out of scope")
     if card.sampled_from:

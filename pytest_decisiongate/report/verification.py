@@ -43,6 +43,7 @@ _CHECKED = (
     *("scaled", "scaled_in_scope"),
     *("thresholds", "questions", "segments", "confusions", "suspects", "usage", "versions"),
     *("adjusted_sums", "unanswered_reasons", "truncated", "dropped", "figures"),
+    "effective_decisions",
 )
 """The members of a scorecard that follow from its lines."""
 _NAMES = ("suite", "condition", "model")

@@ -1,5 +1,6 @@
 """From a run's answers to a scorecard."""
 
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -8,10 +9,12 @@ from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.session import Run
+from pytest_decisiongate.run.suite import Suite
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
+from pytest_decisiongate.stats.balance import is_balanced
 
 
 def scorecard_of(
@@ -96,8 +99,29 @@ def _variants(run: Run, suite: str, condition: str, model: Model) -> Variants:
     items = run.items(suite, condition)
     answers = run.source(suite, condition, model, list(items)).wait_for(list(items.values()))
     has_raw = any(answer.raw for answer in answers)
+    balanced = _balanced_questions(run.suite(suite), condition, sampled=len(items))
+
+    def table(*, raw: bool) -> Decisions:
+        found = Decisions.of(items.values(), answers, raw=raw)
+        return found.sampled_from_balanced(balanced) if balanced else found
+
     return Variants(
-        Decisions.of(items.values(), answers),
+        table(raw=False),
         served_temperature=model.abilities.served_temperature,
-        stated_raw=Decisions.of(items.values(), answers, raw=True) if has_raw else None,
+        stated_raw=table(raw=True) if has_raw else None,
     )
+
+
+def _balanced_questions(suite: Suite, condition: str, sampled: int) -> list[str]:
+    """Those that are known to be, where the counts of the rows that are scored may not show it."""
+    items, benchmark = suite.items(condition), getattr(suite.definition, "benchmark", None)
+    by_recipe = benchmark is not None and find_benchmark(benchmark).balanced
+    if sampled == len(items) and not by_recipe:
+        return []
+    asked = {name: question for item in items for name, question in item.questions.items()}
+    found = []
+    for name, question in asked.items():
+        counts = Counter(gold for item in items if isinstance(gold := item.gold.get(name), str))
+        if by_recipe or is_balanced(counts.values(), len(question.labels)):
+            found.append(name)
+    return found

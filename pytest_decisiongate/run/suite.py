@@ -12,11 +12,12 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import read_bytes, shown, write_lines
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.text import digest
-from pytest_decisiongate.data import frozen, own_rows
+from pytest_decisiongate.data import frozen, never_empty, own_rows
 from pytest_decisiongate.data.definition import BenchmarkDefinition, Definition, read_definition
 from pytest_decisiongate.data.frozen import Contents
 from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.data.question_rule import QuestionRule
+from pytest_decisiongate.data.shares import SuiteShares, weighted
 from pytest_decisiongate.data.stress import with_stress
 
 _TRAINING = "training"
@@ -28,6 +29,7 @@ class Suite:
         self.name = folder.name
         self.manifest_path = folder / "manifest.json"
         self._items: dict[str, Sequence[Item]] = {}
+        self._frozen: dict[str, Sequence[Item]] = {}
         self._rules: list[QuestionRule] | None = None
 
     @cached_property
@@ -57,12 +59,36 @@ class Suite:
         )
 
     def items(self, condition: str) -> Sequence[Item]:
+        """With what follows from all the rows together: weights by share, and `never_empty`."""
         if condition not in self._items:
-            if lines := self._cached(condition, self.manifest.conditions[condition].sha256):
-                self._items[condition] = [frozen.read_item(line) for line in lines]
-            else:
-                self._items |= {each.name: each.items for each in self.verified.conditions}
+            items = self._as_frozen(condition)
+            if never_empty.falling_back(items):
+                items = never_empty.marked(items, self._never_empty)
+            if self.definition.shares is not None:
+                base = self._as_frozen(frozen.BASE)
+                # The calibration rows have a mix of their own. Any others are the base's again.
+                counted = items if condition == frozen.CALIBRATION else base
+                items = weighted(items, self._shares(base).weights(counted))
+            self._items[condition] = items
         return self._items[condition]
+
+    def _as_frozen(self, condition: str) -> Sequence[Item]:
+        if condition not in self._frozen:
+            if lines := self._cached(condition, self.manifest.conditions[condition].sha256):
+                self._frozen[condition] = [frozen.read_item(line) for line in lines]
+            else:
+                self._frozen |= {each.name: each.items for each in self.verified.conditions}
+        return self._frozen[condition]
+
+    @cached_property
+    def _never_empty(self) -> set[str]:
+        asked = [frozen.BASE, *self.conditions_needed(frozen.BASE)]
+        items = [item for condition in asked for item in self._as_frozen(condition)]
+        return never_empty.falling_back(items) - never_empty.ever_empty([*items, *self.training()])
+
+    def _shares(self, base: Sequence[Item]) -> SuiteShares:
+        given, file = self.definition.shares or {}, shown(self.folder / "suite.toml")
+        return SuiteShares(given, base, getattr(self.definition, "out_of_scope", None), file)
 
     def conditions_needed(self, condition: str) -> list[str]:
         """The others whose answers its scorecard needs.
@@ -109,6 +135,8 @@ class Suite:
         else:
             rows = own_rows.read_rows(definition, self.folder / definition.data)
             contents = own_rows.build(definition, rows)
+        if definition.shares is not None:
+            self._shares(contents.base)  # So that `freeze` and `verify` find a mistake in them.
         contents = with_stress(contents, definition)
         return contents, Manifest.of(contents, definition.seed)
 
@@ -134,7 +162,8 @@ class Suite:
         """Where a benchmark is kept frozen. A team's own rows never leave its project."""
         if self.is_lazy or not isinstance(self.definition, BenchmarkDefinition):
             return None
-        recipe = digest(self.definition.model_dump_json() + self.manifest.model_dump_json(), 16)
+        definition = self.definition.model_dump_json(exclude={"shares"})
+        recipe = digest(definition + self.manifest.model_dump_json(), 16)
         return cache_folder() / "frozen" / f"{self.name}-{recipe}"
 
     def _cached(self, name: str, sha256: str) -> list[bytes] | None:

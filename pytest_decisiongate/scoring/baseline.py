@@ -1,7 +1,7 @@
 """A baseline: the outcome of each decision of a scorecard, and none of the users' text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -111,6 +111,9 @@ class Baseline:
     outcomes: Outcomes
     anchor: Outcomes
     """Each decision's oldest outcome since a person accepted a change, or the model improved."""
+    weight: Floats | None
+    never_empty: Bools
+    """The decisions whose confidence and losses allow for a multi's gold never being empty."""
 
     @classmethod
     def of(cls, table: Decisions, suite: str, condition: str, model: str) -> Self:
@@ -128,7 +131,9 @@ class Baseline:
         gold = Column([*map(label_digest, table.gold.values)], table.gold.codes)
         state = Column([*map(_state_digest, table.state.values)], table.state.codes)
         outcomes = Outcomes.of(table)
-        return cls(header, table.keys, gold, state, outcomes, outcomes)
+        return cls(
+            header, table.keys, gold, state, outcomes, outcomes, table.weight, table.never_empty
+        )
 
     @cached_property
     def question(self) -> Column[str]:
@@ -150,7 +155,7 @@ class Baseline:
         stays = known & ~old.lacks_pick & ~self.outcomes.moved_from(old)
         outcomes = old.where(stays, self.outcomes)
         anchor = anchor.where(known & keep_anchor & outcomes.moved_from(anchor), outcomes)
-        return Baseline(self.header, self.keys, self.gold, self.state, outcomes, anchor)
+        return replace(self, outcomes=outcomes, anchor=anchor)
 
 
 def _state_digest(state: Any) -> str:

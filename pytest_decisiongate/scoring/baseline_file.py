@@ -17,7 +17,7 @@ from pytest_decisiongate.core.files import damaged, document_in, read_bytes, sid
 from pytest_decisiongate.scoring.baseline import Baseline, Header, Outcomes
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.stats.calibration import ece
-from pytest_decisiongate.stats.resampling import Floats
+from pytest_decisiongate.stats.resampling import Floats, relative
 
 FORMAT = 2
 _REMEDY = "Restore it from version control, or record it again with --snapshot-update."
@@ -38,6 +38,8 @@ class _Details(TypedDict, total=False):
 
 class _MoreDetails(_Details, total=False):
     state: str
+    weight: Annotated[float, Field(gt=0, allow_inf_nan=False)]
+    never_empty: _Flag
     anchor: tuple[_Flag, _Share | None, _Brier | None, _LogLoss | None, _Details]
 
 
@@ -90,14 +92,23 @@ def baseline_text(baseline: Baseline) -> str:
     header = json.dumps(members, indent=2, ensure_ascii=False)
     gold, anchored = baseline.gold.tolist(), baseline.is_anchored
     anchors = _cells(baseline.anchor.rows(anchored), baseline.gold[anchored].tolist())
-    columns = gold, baseline.state.tolist(), anchored.tolist(), _cells(baseline.outcomes, gold)
+    columns = gold, _of_rows(baseline), anchored.tolist(), _cells(baseline.outcomes, gold)
     lines = []
-    for key, label, state, has_anchor, cells in zip(baseline.keys, *columns, strict=True):
-        cells[-1] |= {"state": state} if state else {}
+    for key, label, of_row, has_anchor, cells in zip(baseline.keys, *columns, strict=True):
+        cells[-1] |= of_row
         cells[-1] |= {"anchor": next(anchors)} if has_anchor else {}
         lines.append(f"    {_encode([*key, label, *cells])}")
     decisions = ",\n".join(lines)
     return f'{header[:-2]},\n  "decisions": [\n{decisions}\n  ]\n}}\n'
+
+
+def _of_rows(baseline: Baseline) -> Iterator[dict[str, Any]]:
+    """The details that an outcome and its anchor share."""
+    states = baseline.state.tolist()
+    weights = [0] * len(states) if baseline.weight is None else baseline.weight.tolist()
+    for state, weight, never_empty in zip(states, weights, baseline.never_empty, strict=True):
+        found = {"state": state, "weight": float(f"{weight:.6g}"), "never_empty": int(never_empty)}
+        yield {name: value for name, value in found.items() if value}
 
 
 def _cells(outcomes: Outcomes, gold: Sequence[str | None]) -> Iterator[list[Any]]:
@@ -118,19 +129,23 @@ def _cells(outcomes: Outcomes, gold: Sequence[str | None]) -> Iterator[list[Any]
 def _measures(baseline: Baseline) -> dict[str, float | None]:
     """For the people who read a diff."""
     run = baseline.outcomes.rows(baseline.gold.present)
-    sure = run.rows(~np.isnan(run.confidence))
-    rows = np.arange(len(sure.correct))
+    weights = relative(baseline.weight, len(baseline.keys))[baseline.gold.present]
+    rows = np.flatnonzero(~np.isnan(run.confidence))
+    sure = run.confidence[rows], run.correct[rows] > 0, np.arange(len(rows))
     return {
-        "accuracy": _mean(run.correct),
-        "unanswered_share": _mean(1 - run.answered),
-        "ece": round(ece(sure.confidence, sure.correct > 0, rows).value, 4) if len(rows) else None,
-        "brier": _mean(run.brier),
-        "log_loss": _mean(run.log_loss),
+        "accuracy": _mean(run.correct, weights),
+        "unanswered_share": _mean(1 - run.answered, weights),
+        "ece": round(ece(*sure, weights=weights[rows]).value, 4) if len(rows) else None,
+        "brier": _mean(run.brier, weights),
+        "log_loss": _mean(run.log_loss, weights),
     }
 
 
-def _mean(column: Floats) -> float | None:
-    return None if np.isnan(column).all() else round(float(np.nanmean(column)), 4)
+def _mean(column: Floats, weights: Floats) -> float | None:
+    known = ~np.isnan(column)
+    return (
+        round(float(np.average(column[known], weights=weights[known])), 4) if known.any() else None
+    )
 
 
 def _from_format_1(line: Any) -> Any:
@@ -166,7 +181,12 @@ def _baseline(header: Header, lines: Sequence[_Line]) -> Baseline:
     if any("anchor" in line.details for line in lines):
         anchor = _outcomes([line.details.get("anchor", line[3:]) for line in lines], gold)
     state = Column.of(line.details.get("state") for line in lines)
-    return Baseline(header, [line[:2] for line in lines], Column.of(gold), state, outcomes, anchor)
+    weights = np.array([line.details.get("weight", np.nan) for line in lines])
+    # Only a merge gives some lines a weight and others none.
+    weight = None if np.isnan(weights).all() else np.nan_to_num(weights, nan=np.nanmean(weights))
+    never_empty = np.array([line.details.get("never_empty", 0) for line in lines], dtype=bool)
+    keys = [line[:2] for line in lines]
+    return Baseline(header, keys, Column.of(gold), state, outcomes, anchor, weight, never_empty)
 
 
 def _outcomes(rows: Sequence[Sequence[Any]], gold: Sequence[str | None]) -> Outcomes:

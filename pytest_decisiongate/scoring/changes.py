@@ -16,6 +16,7 @@ from pytest_decisiongate.stats import paired, rates
 from pytest_decisiongate.stats.rates import Rate, Recall
 from pytest_decisiongate.stats.resampling import Bools
 
+Test = Literal["baseline", "anchor", "earlier_weights", "new_rows"]
 _ROUNDING = 1e-12
 _COLLAPSE = 0.5
 """What is left of a label's recall, at most, when new rows count against it."""
@@ -35,8 +36,9 @@ class Change(NamedTuple):
     high: float
     p_value: float
     regressed: bool
-    test: Literal["baseline", "anchor", "new_rows"] = "baseline"
-    """The decisions that both runs have, against the baseline or its anchor; or the new ones."""
+    test: Test = "baseline"
+    """The decisions that both runs have, against the baseline, its anchor, or the baseline at the
+    weights that it had; or the new ones."""
     label: str | None = None
     threshold: float | None = None
     decisions: int | None = None

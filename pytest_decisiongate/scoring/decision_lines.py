@@ -59,6 +59,7 @@ def lines_of(card: Scorecard) -> Iterator[dict[str, Any]]:
         "repeat_of": table.repeat_of.tolist(),
         "reject": (form.reject for form in forms),
         "if_none": (form.if_none for form in forms),
+        "never_empty": (form.never_empty or None for form in forms),
         "soft": (each and dict(each) for each in table.soft.tolist()),
         "segments": (
             {
@@ -87,6 +88,8 @@ def lines_of(card: Scorecard) -> Iterator[dict[str, Any]]:
             where_set[member] = [[each.temperature, each.zero] for each in scalings]
     if table.weight is not None:
         where_set["weight"] = table.weight.tolist()
+    if table.from_balanced is not None:
+        where_set["from_balanced"] = _where(table.from_balanced, table.from_balanced)
     subject = {"suite": card.suite, "condition": card.condition, "model": card.model}
     for cells, optional in zip(
         *(zip(*c.values(), strict=True) for c in (always, where_set)), strict=True
@@ -112,12 +115,16 @@ def variants_of(lines: Sequence[Line]) -> Variants:
 
     segments = dict.fromkeys(name for line in lines for name in line.get("segments", ()))
     weights = [line["weight"] for line in lines if "weight" in lines[0]]
+    for line, weight in zip(lines, weights, strict=False):
+        if not 0 < weight < math.inf:
+            raise Impossible(line, "its weight is not a number above 0")
     shared = {
         "id": np.array([line["id"] for line in lines], dtype=object),
         "question": Column.ranked([line["question"] for line in lines]),
         "cluster": Column.ranked([line["cluster"] for line in lines]),
         "repeat_of": column("repeat_of"),
         "weight": np.array(weights, dtype=np.float64) if weights else None,
+        "from_balanced": np.array(["from_balanced" in line for line in lines], dtype=bool),
         "segments": {
             name: Column.of(line.get("segments", {}).get(name) for line in lines)
             for name in segments
@@ -178,7 +185,8 @@ def _usage(lines: Sequence[Line]) -> Column[Usage]:
 
 def _form(line: Line) -> Question:
     labels, rules = tuple(line["options"]), (line.get("reject"), line.get("if_none"))
-    return Question(line.get("type", "choice"), None, labels, labels, (None,) * len(labels), *rules)
+    options, kind = (labels, labels, (None,) * len(labels)), line.get("type", "choice")
+    return Question(kind, None, *options, *rules, never_empty="never_empty" in line)
 
 
 def _shipped(line: Line, form: Question) -> Distribution | None:

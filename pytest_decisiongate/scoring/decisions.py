@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
@@ -14,13 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_decisiongate.core.answer import Answer
-from pytest_decisiongate.core.distribution import Distribution, Independent, Pick, Scaling
+from pytest_decisiongate.core.distribution import (
+    Distribution,
+    Independent,
+    NeverEmpty,
+    Pick,
+    Scaling,
+)
 from pytest_decisiongate.core.item import Item, LazyItem
 from pytest_decisiongate.core.policy import accepts
 from pytest_decisiongate.core.question import Label, Question, members
 from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.scoring import probabilities as matrix
 from pytest_decisiongate.scoring.column import Column, Rows
+from pytest_decisiongate.stats import balance, rates
 from pytest_decisiongate.stats.measures import ranked_probability_score
 from pytest_decisiongate.stats.resampling import Bools, Floats, Ints, codes
 from pytest_decisiongate.stats.traffic import Traffic
@@ -76,7 +83,9 @@ class Decisions:
     """NaN, like `brier`, without gold or without probabilities."""
     brier: Floats
     weight: Floats | None
-    """How much traffic each row stands for, if not all the same."""
+    """How much traffic each row stands for, if that was declared."""
+    from_balanced: Bools | None
+    """Whether the row was sampled from rows whose labels are equally common, if that is known."""
     segments: Mapping[str, Column[str]]
     soft: Column[Mapping[str, float]]
     state: Column[Any]
@@ -95,7 +104,8 @@ class Decisions:
         """From the columns up to `adjusted`, and any of those after `brier`."""
         rows = len(columns["id"])
         nothing, unknown = Column[Any].filled(None, rows), np.broadcast_to(np.nan, rows)
-        defaults: dict[str, Any] = {"weight": None, "segments": {}, "flipped": unknown}
+        defaults: dict[str, Any] = {"segments": {}, "flipped": unknown}
+        defaults |= dict.fromkeys(("weight", "from_balanced"))
         defaults |= dict.fromkeys(("soft", "state", "reason", "truncated", "dropped"), nothing)
         defaults |= dict.fromkeys(("repeat_of", "version", "usage"), nothing)
         return cls(**defaults | columns, gold_probability=unknown, brier=unknown).with_losses()
@@ -127,6 +137,7 @@ class Decisions:
             cluster=Column.ranked([item.draw or item.cluster for item in asked]),
             repeat_of=Column.of(item.draw and item.cluster for item in asked),
             **answer_columns(cells(said, "questions"), cells(asked, "gold"), given),
+            weight=np.array([item.weight for item in asked]) if asked and asked[0].weight else None,
             segments={
                 column: Column.of(item.segments.get(column) for item in asked)
                 for column in dict.fromkeys(name for item, _ in pairs for name in item.segments)
@@ -247,6 +258,33 @@ class Decisions:
         """The number of options."""
         return self.form.map(lambda form: len(form.labels), 0)
 
+    @cached_property
+    def never_empty(self) -> Bools:
+        return self.form.map(lambda form: form.never_empty, False)
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether a question's labels were made equally common, and no weights undo that.
+
+        Its figures are then for traffic with that mix, which real traffic seldom has.
+        """
+        return self.weight is None and bool(self.balanced_questions)
+
+    @cached_property
+    def balanced_questions(self) -> list[str]:
+        rows = self.is_labelled & ~self.is_type("multi")
+        gold, sizes, known = self.gold[rows], self.sizes[rows], self.from_balanced
+        return [
+            name
+            for name, own in self.question[rows].groups()
+            if (known is not None and known[rows][own].all())
+            or balance.is_balanced(gold[own].counts().values(), int(sizes[own].max()))
+        ]
+
+    def sampled_from_balanced(self, questions: Collection[str]) -> "Decisions":
+        """A random sample of balanced rows is as uneven as any, so it has to be told."""
+        return replace(self, from_balanced=self.question.map(questions.__contains__, False))
+
     def is_type(self, kind: str) -> Bools:
         return self.form.map(lambda form: form.type == kind, False)
 
@@ -285,7 +323,8 @@ class Decisions:
         said = pick, float(self.confidence[row]), float(self.step[row]), bool(self.adjusted[row])
         if values is None:
             return Pick(form.labels, (), *said, rejects=bool(self.rejected[row]))
-        kind = Independent if form.type == "multi" else Distribution
+        of_multi = NeverEmpty if form.never_empty else Independent
+        kind = of_multi if form.type == "multi" else Distribution
         return kind(form.labels, array("d", values[: len(form.labels)]), *said)
 
     def scaled(self, scalings: Column[Scaling]) -> "Decisions":
@@ -325,6 +364,17 @@ class Decisions:
         chances = self.probabilities if self.sizes.max(initial=0) <= 2 else nothing
         return replace(self, state=nothing, soft=nothing, probabilities=chances)
 
+    @property
+    def worth(self) -> int | None:
+        """With weights, how many equal rows would measure as precisely (Kish)."""
+        if self.weight is None or not len(self):
+            return None
+        return round(rates.worth(np.arange(len(self)), self.weight))
+
+    def mean(self, values: Floats | Bools) -> float:
+        """Of a value for each row, as it would be in the traffic."""
+        return float(np.average(values, weights=self.weight))
+
     def traffic(self, out_of_scope_share: float | None = None) -> Traffic:
         columns = self.score, ~self.correct, self.is_out_of_scope, self.clusters
         return Traffic.at_share(*columns, out_of_scope_share, weights=self.weight)
@@ -360,6 +410,8 @@ class Decisions:
             values = part.matrix()
             chance[rows] = part.chance_of(part.gold, values)
             brier[rows] = matrix.sum_of_squares(values, multi=is_multi[rows[0]])
+            if (some := part.never_empty).any():
+                brier[rows[some]] = matrix.sum_of_squares_given_some(values[some])
         brier = np.clip(brier - 2 * chance + 1, 0, 2)
         return replace(self, gold_probability=chance, brier=brier)
 
@@ -377,7 +429,7 @@ class Decisions:
     def chance_of(self, labels: Column[Label], values: Floats) -> Floats:
         """For rows that are all multis, or none. A multi is a choice among all its subsets."""
         if self.is_type("multi")[0]:
-            return np.asarray(np.nanprod(np.where(self.marks(labels), values, 1 - values), axis=1))
+            return matrix.chance_of_sets(values, self.marks(labels), self.never_empty)
         return np.asarray(values[np.arange(len(self)), self.places(labels)])
 
     def _distinct_pairs(

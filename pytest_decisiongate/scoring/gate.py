@@ -9,6 +9,7 @@ from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.changes import (
     Change,
+    Test,
     label_changes,
     measure_changes,
     new_row_changes,
@@ -28,7 +29,7 @@ Doubt = Literal[
 ]
 
 # The false-alarm rate is split among the tests that apply. New rows take their share first, the
-# baseline and its anchor halve the rest, and within each part the labels take theirs.
+# baseline, its anchor and its earlier weights divide the rest, and in each the labels take theirs.
 _SHARE_OF_NEW_ROWS, _SHARE_OF_LABELS = 0.2, 0.25
 
 
@@ -202,6 +203,9 @@ def updated(
     accepts_a_loss = any(c.regressed and c.test != "new_rows" for c in verdict.changes)
     keep_anchor = bool(verdict.changes) and not (accepts_a_loss or _has_gained(matching, settings))
     recorded = matching.after.carrying(before, matching.places, keep_anchor=keep_anchor)
+    # An anchor cannot be converted, so the baseline's definition of confidence lasts as it does.
+    if verdict.differences.redefined and not recorded.is_anchored.any():
+        recorded = card.as_baseline()
     # Moves too small to store can add up to a failure, which the update must end.
     if not verdict and not judge(recorded, card, settings, among=among):
         return matching.after, verdict
@@ -227,12 +231,20 @@ def _changes(
         theirs, level = _SHARE_OF_NEW_ROWS * level, (1 - _SHARE_OF_NEW_ROWS) * level
         new = new_row_changes(matching, thresholds, settings, (1 - _SHARE_OF_LABELS) * theirs)
         new += new_row_label_changes(matching, _SHARE_OF_LABELS * theirs)
-    if not grounds.with_anchor:
-        return [*_paired_changes(grounds.pairs, thresholds, settings, level), *new]
-    anchored = matching.thresholds(before.anchor, settings)
-    eroded = _paired_changes(grounds.with_anchor, anchored, settings, level / 2)
-    marked = (each._replace(test="anchor") for each in eroded)
-    return [*_paired_changes(grounds.pairs, thresholds, settings, level / 2), *marked, *new]
+    parts: dict[Test, tuple[Pairs, Mapping[str, float]]] = {"baseline": (grounds.pairs, thresholds)}
+    if grounds.with_anchor:
+        parts["anchor"] = grounds.with_anchor, matching.thresholds(before.anchor, settings)
+    # Otherwise a loss would pass if it came with less weight on the rows that it is in.
+    if matching.is_reweighted and grounds.pairs.changed:
+        earlier = matching.with_earlier_weights()
+        cuts = earlier.thresholds(before.outcomes, settings)
+        parts["earlier_weights"] = earlier.pairs(before.outcomes), cuts
+    found = [
+        change._replace(test=test)
+        for test, part in parts.items()
+        for change in _paired_changes(*part, settings, level / len(parts))
+    ]
+    return [*found, *new]
 
 
 def _paired_changes(

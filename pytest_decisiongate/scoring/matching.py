@@ -1,5 +1,6 @@
 """Which decisions of a run are those of its baseline, and what else sets the two apart."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,14 +9,26 @@ import numpy as np
 
 from pytest_decisiongate.scoring.baseline import Baseline, Outcomes
 from pytest_decisiongate.scoring.column import Column
-from pytest_decisiongate.scoring.decisions import differ
+from pytest_decisiongate.scoring.decisions import Decisions, differ
 from pytest_decisiongate.scoring.pairs import Pairs
+from pytest_decisiongate.scoring.redefined import redefined, with_never_empty
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.measures import PROBABILITY_FLOOR
-from pytest_decisiongate.stats.resampling import MOST_UNITS, Bools, Floats, Ints, codes, units_of
+from pytest_decisiongate.stats.resampling import (
+    MOST_UNITS,
+    Bools,
+    Floats,
+    Ints,
+    codes,
+    relative,
+    units_of,
+)
 from pytest_decisiongate.stats.thresholds import Rule
 from pytest_decisiongate.stats.traffic import Traffic
+
+_SAME_MIX = 0.005
+"""The share of the traffic that may move to other rows, as it does when a row is added."""
 
 
 class Differences(NamedTuple):
@@ -31,6 +44,9 @@ class Differences(NamedTuple):
     versions: tuple[list[str], list[str]]
     reworded: list[str]
     lacks_picks: bool
+    reweighted: bool = False
+    redefined: tuple[str, ...] = ()
+    """The multis whose confidence the baseline defines otherwise. Its definition is used."""
 
     @property
     def in_rows(self) -> bool:
@@ -42,12 +58,32 @@ class Matching:
         self.before, self.after, self.table = before, card.as_baseline(), card.table
         self._subject = card.subject
         places = self.table.places_in(before.keys)
+        self.table = _as_defined_in(before, card, places)
+        self._redefined = self.table.question[self.table.never_empty != card.table.never_empty]
+        if self.table is not card.table:
+            self.after = Baseline.of(self.table, card.suite, card.condition, card.model)
         found = np.flatnonzero(places >= 0)
         relabelled = found[differ(before.gold[places[found]], self.after.gold[found])]
         places[relabelled] = -1
         self.places, self._relabelled = places, relabelled
         """Of each of the run's decisions in the baseline. A relabelled one has -1, as a new one."""
         self.is_paired = places >= 0
+
+    @cached_property
+    def is_reweighted(self) -> bool:
+        """Whether the paired decisions stand for another mix of traffic than they did."""
+        if (self.before.weight is None and self.table.weight is None) or not self.is_paired.any():
+            return False
+        old = relative(self.before.weight, len(self.before.keys))[self.places[self.is_paired]]
+        new = relative(self.table.weight, len(self.table))[self.is_paired]
+        return bool(np.abs(old / old.sum() - new / new.sum()).sum() / 2 > _SAME_MIX)
+
+    def with_earlier_weights(self) -> "Matching":
+        """For the paired decisions only, since no other has an earlier weight."""
+        earlier, weights = copy(self), relative(self.before.weight, len(self.before.keys))
+        earlier.table = replace(self.table, weight=weights[self.places])
+        earlier.baseline_weights = weights
+        return earlier
 
     def pairs(self, earlier: Outcomes) -> Pairs:
         """With the baseline's outcomes, or its anchor's."""
@@ -124,8 +160,22 @@ class Matching:
             versions=(before.header.versions, self.after.header.versions),
             reworded=[q for q, form in forms if before.header.questions.get(q, form) != form],
             lacks_picks=bool(before.outcomes.lacks_pick.any()),
+            reweighted=self.is_reweighted,
+            redefined=tuple(self._redefined.distinct()),
         )
 
     @cached_property
     def _ids(self) -> Ints:
         return Column.of(id_ for id_, _ in self.before.keys).codes
+
+
+def _as_defined_in(before: Baseline, card: Scorecard, places: Ints) -> Decisions:
+    """With a multi's confidence as the baseline has it. A new row goes by its question."""
+    if not (before.never_empty.any() or card.table.never_empty.any()):
+        return card.table
+    usual = {name: before.never_empty[rows].mean() > 0.5 for name, rows in before.question.groups()}
+    variants = redefined(card.variants, usual)
+    table = (card if variants is card.variants else Scorecard(card.subject, variants)).table
+    wanted = table.never_empty.copy()  # A merge may have joined lines of both definitions.
+    wanted[places >= 0] = before.never_empty[places[places >= 0]]
+    return with_never_empty(table, wanted)

@@ -99,3 +99,32 @@ def sum_of_squares(values: Floats, *, multi: bool) -> Floats:
         return np.asarray(np.nanprod(values**2 + (1 - values) ** 2, axis=1))
     filled = np.nan_to_num(values) if np.isnan(values[:, -1]).any() else values
     return np.asarray(np.vecdot(filled, filled))
+
+
+def chance_of_sets(values: Floats, marks: Bools, never_empty: Bools) -> Floats:
+    """Of the labels that are marked in each row, and no others."""
+    chance = np.asarray(np.nanprod(np.where(marks, values, 1 - values), axis=1))
+    if never_empty.any():
+        some, sizes = _chance_of_some(values[never_empty]), marks[never_empty].sum(axis=1)
+        if_all_zero = (sizes == 1) / (~np.isnan(values[never_empty])).sum(axis=1)
+        given_some = np.divide(chance[never_empty] * (sizes > 0), some, if_all_zero, where=some > 0)
+        chance[never_empty] = np.minimum(given_some, 1)
+    return chance
+
+
+def sum_of_squares_given_some(values: Floats) -> Floats:
+    """Over the subsets that have a label. It is built up by label, so that nothing cancels."""
+    some = _chance_of_some(values)
+    total, of_none = np.zeros(len(values)), np.ones(len(values))
+    for yes in np.nan_to_num(values).T:
+        first = yes / np.where(some > 0, some, 1)
+        total = total * (yes**2 + (1 - yes) ** 2) + of_none * first**2
+        of_none *= (1 - yes) ** 2
+    return np.where(some > 0, total, 1 / (~np.isnan(values)).sum(axis=1))
+
+
+def _chance_of_some(values: Floats) -> Floats:
+    some = np.zeros(len(values))
+    for yes in np.nan_to_num(values).T:
+        some += yes * (1 - some)
+    return some

@@ -8,7 +8,10 @@ from zlib import crc32
 import numpy as np
 
 from pytest_decisiongate.core.errors import BadInput
+from pytest_decisiongate.core.policy import label_name
+from pytest_decisiongate.core.question import Label
 from pytest_decisiongate.data.labels import folded
+from pytest_decisiongate.data.shares import Shares
 from pytest_decisiongate.scoring import answers
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
@@ -45,6 +48,7 @@ def score(
     clusters: Iterable[Any] | None = None,
     segments: Any = None,
     weights: Iterable[Any] | None = None,
+    shares: Mapping[Any, float] | None = None,
     out_of_scope: object = None,
     question: str = "label",
     name: str = "model",
@@ -76,6 +80,9 @@ def score(
         Columns to measure apart, with `Scorecard.segment`.
     weights : array-like of shape (n,), optional
         How much real traffic each row stands for. Only their ratios matter.
+    shares : dict or pandas Series, optional
+        In place of `weights`: each label's share of real traffic, as fractions, percentages or
+        counts. If some labels are left out, give fractions, and those labels divide the rest.
     out_of_scope : label, optional
         The gold label of the rows that no label fits. Acting on one of them is an error.
     question : str
@@ -107,6 +114,8 @@ def score(
         raise BadInput("pass either `probabilities`, or `predicted` with or without `confidence`.")
     if is_collection(out_of_scope := plain(out_of_scope)):
         raise BadInput("`out_of_scope` is one label. Give it as `gold` to the rows that none fits.")
+    if weights is not None and shares is not None:
+        raise BadInput("`weights` and `shares` both say what a row stands for. Pass one of them.")
     inputs = Inputs()
     right = answers.Given(inputs.array("gold", gold), header(gold))
     if probabilities is not None:
@@ -137,6 +146,8 @@ def score(
         state=Column.filled(None, rows) if texts is None else _texts(inputs, texts),
         **said.columns,
     )
+    if shares is not None:
+        table = replace(table, weight=_by_share(table, shares, out_of_scope))
     table, order = in_an_order_of_its_own(table, by_id=given_ids is not None)
     names_given = said.labels | {OUTSIDE: out_of_scope}
     as_given = ArrayInput(names_given, said.by_position, inputs.frame_library, order)
@@ -193,6 +204,18 @@ def _weights(inputs: Inputs, weights: Any) -> Floats | None:
             "weight above 0, and leave out the rows that should not count."
         )
     return values if np.ptp(values) else None
+
+
+def _by_share(table: Decisions, shares: Any, out_of_scope: object) -> Floats:
+    if not hasattr(shares, "items"):
+        raise BadInput('`shares` needs a share for each label, as in {"fraud": 0.02, "ok": 0.98}.')
+    counts: dict[Label | None, int] = dict(table.gold.counts().items())
+    if outside := int(table.is_out_of_scope.sum()):
+        counts[None] = outside
+    given = [(label_name(plain(label)), plain(share)) for label, share in shares.items()]
+    word = None if out_of_scope is None else label_name(out_of_scope)
+    weights = Shares(given, table.form.values[0], counts, word, "`shares`").weights(counts)
+    return table.gold.map(lambda label: weights.get(label, 0.0), weights[None])
 
 
 def _segment_columns(segments: Any) -> Mapping[Any, Any]:

@@ -67,7 +67,9 @@ class InScopeTemperatures:
     def for_certifying(self, question: str) -> tuple[Scaling, Decisions]:
         """A temperature, and at it the decisions that had no part in fitting it."""
         scaling = self.scaling(question, _ALL_FOLDS if self.has_split else (0,))
-        table = self._scored if self.has_split else self._scored[self._folds > 0]
+        table = self._scored
+        if not self.has_split:
+            table = table.sampled_from_balanced(table.balanced_questions)[self._folds > 0]
         return scaling, table.scaled(Column.filled(scaling, len(table)))
 
     @cached_property
@@ -198,7 +200,10 @@ class _Sample:
         """How far it lowers the summed squared error of these rows' confidence."""
         if scaling == Scaling() or not rows.any():
             return 0.0
-        after = self._picks.confidence(scaling.temperature, scaling.zero, rows)
+        if self.table.never_empty.any():
+            after = self.table[rows].scaled(Column.filled(scaling, int(rows.sum()))).confidence
+        else:
+            after = self._picks.confidence(scaling.temperature, scaling.zero, rows)
         before, right = self.table.confidence[rows], self.table.correct[rows]
         gains = (before - right) ** 2 - (after - right) ** 2
         return float(gains.round(DECIMALS - 2) @ self._weights[rows])

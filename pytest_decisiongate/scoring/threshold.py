@@ -122,6 +122,8 @@ class Threshold(Acceptance):
         What it was chosen for. `guarantee` is None for the empirical method.
     blind_spots : BlindSpots
         The labels that it gets wrong, which the one risk would hide.
+    is_balanced : bool
+        Whether it is for traffic with every label equally common, as its rows have no weights.
     temperature : float
         The one after which it applies.
     decisions, accepted, errors : int
@@ -142,7 +144,7 @@ class Threshold(Acceptance):
         super().__init__(self._misses.rule.choose(traffic), table, traffic)
         self._rule, self.scaling, self.declared_share = self._misses.rule, scaling, share
         self.blind_spots = BlindSpots.of(table, traffic, table.accepted(self.value), rule.risk)
-        self._has_confidence = table.has_confidence
+        self._has_confidence, self.is_balanced = table.has_confidence, table.is_balanced
         self.question, self.method = question, rule.method
         self.risk, self.max_false_acceptance = rule.risk, rule.false_acceptance
         self.guarantee = None if rule.method == "empirical" else round(1 - rule.failure, 12)
@@ -159,9 +161,9 @@ class Threshold(Acceptance):
         return self.value is not None
 
     def __str__(self) -> str:
-        from pytest_decisiongate.report.findings import threshold_statement
+        from pytest_decisiongate.report.findings import REAL_MIX, threshold_statement
 
-        return threshold_statement(self)
+        return threshold_statement(self) + f". {REAL_MIX}" * self.is_balanced
 
     @property
     def sample_coverage(self) -> Figure:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pytest_decisiongate.stats.resampling import Bools, Floats, Ints
+from pytest_decisiongate.stats.resampling import Bools, Floats, Ints, relative
 
 Goal = Literal["cheapest", "accurate"]
 ALWAYS = 1.000000001
@@ -34,11 +34,18 @@ class Stages:
     second_right: Bools
     first_cost: Floats
     second_cost: Floats
+    weights: Floats | None = None
 
     def where(self, keep: Bools) -> "Stages":
         right, cost = (self.first_right, self.second_right), (self.first_cost, self.second_cost)
+        weights = None if self.weights is None else self.weights[keep]
         return Stages(
-            self.confidence[keep], right[0][keep], right[1][keep], cost[0][keep], cost[1][keep]
+            self.confidence[keep],
+            right[0][keep],
+            right[1][keep],
+            cost[0][keep],
+            cost[1][keep],
+            weights,
         )
 
     def right(self, escalated: Bools) -> Bools:
@@ -54,22 +61,22 @@ class Stages:
         rising = self.confidence[order]
         # The lowest confidence that was seen escalates no answer, and so does 0.
         thresholds = np.concatenate([[0], np.unique(rising[rising >= 0])[1:], [ALWAYS]])
-        below = np.searchsorted(rising, thresholds)
+        below, weights = np.searchsorted(rising, thresholds), relative(self.weights, len(order))
 
         def mean_with(always: Floats | Bools, if_escalated: Floats) -> Floats:
-            extra = np.append(0, if_escalated[order].cumsum())[below]
-            return np.asarray((always.sum() + extra) / len(order))
+            extra = np.append(0, (weights * if_escalated)[order].cumsum())[below]
+            return np.asarray(((weights * always).sum() + extra) / weights.sum())
 
         gain = self.second_right.astype(np.float64) - self.first_right
         accuracy = mean_with(self.first_right, gain)
-        return Sweep(
-            thresholds, below / len(order), accuracy, mean_with(self.first_cost, self.second_cost)
-        )
+        escalated = mean_with(np.zeros(len(order)), np.ones(len(order)))
+        return Sweep(thresholds, escalated, accuracy, mean_with(self.first_cost, self.second_cost))
 
     def threshold(self, goal: Goal, margin: float) -> float:
         """The lowest one that reaches the goal on these decisions."""
         accuracy = self.sweep.accuracy
-        wanted = accuracy.max() if goal == "accurate" else self.second_right.mean() - margin
+        alone = np.average(self.second_right, weights=self.weights)
+        wanted = accuracy.max() if goal == "accurate" else alone - margin
         return float(self.sweep.thresholds[np.argmax(accuracy >= wanted - 1e-12)])
 
     def shortest(self, threshold: float) -> float:

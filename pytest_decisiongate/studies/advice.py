@@ -45,9 +45,10 @@ def on_the_option(base: Decisions, offered: Decisions) -> Iterator[Finding]:
     (outside, without), (others, having) = _accepted(base), _accepted(offered)
     places = outside.places_in(others.keys)
     if (rows := places >= 0).any():
-        fall, p_value = difference(without[rows], having[places[rows]], outside.clusters[rows])
+        both = outside[rows]
+        fall, p_value = difference(without[rows], having[places[rows]], both.clusters, both.weight)
         if fall > 0 and p_value <= FINDING_LEVEL:
-            before = float(without[rows].mean())
+            before = both.mean(without[rows])
             yield Finding.of("add_an_option", OUT_OF_SCOPE, before=before, after=before - fall)
 
 
@@ -80,7 +81,9 @@ def _recalibrate(card: Scorecard) -> Iterator[Finding]:
 def _use_likelihoods(table: Decisions) -> Iterator[Finding]:
     unreadable = table.reason.map(lambda reason: kind_of(reason) == "unreadable", False)
     unreadable |= table.dropped.map(lambda parts: "unreadable" in " ".join(parts), False)
-    if (rate := share(unreadable, table.clusters)) and rate.low > _TOO_MANY_UNREADABLE:
+    if (
+        rate := share(unreadable, table.clusters, weights=table.weight)
+    ) and rate.low > _TOO_MANY_UNREADABLE:
         yield Finding.of("likelihoods", unreadable=rate)
 
 
@@ -93,5 +96,9 @@ def _accepted(table: Decisions) -> tuple[Decisions, Bools]:
     ]
     if not inside:
         return inside, inside.correct
-    cut = np.quantile(inside.score, 1 - IN_SCOPE_ACCEPTED, method="lower")
+    if inside.weight is None:
+        cut = np.quantile(inside.score, 1 - IN_SCOPE_ACCEPTED, method="lower")
+    else:
+        below = 1 - IN_SCOPE_ACCEPTED
+        cut = np.quantile(inside.score, below, method="inverted_cdf", weights=inside.weight)
     return outside, outside.score >= cut

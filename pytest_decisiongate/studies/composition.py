@@ -13,7 +13,14 @@ from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding, Measure, share
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.stats.resampling import Ints
-from pytest_decisiongate.studies.summary import FINDING_LEVEL, Cell, Summary, Table, difference
+from pytest_decisiongate.studies.summary import (
+    FINDING_LEVEL,
+    Cell,
+    Summary,
+    Table,
+    commonest,
+    difference,
+)
 
 _WAYS = ("direct", "composed")
 _PAIR_FIGURES = ("both right", "changes when it should", "stays when it should")
@@ -35,15 +42,15 @@ def summary(card: Scorecard) -> Summary | None:
     for rule in rules:
         direct, by_rule = (t[t.question.equals(rule.name)] for t in (card.table.labelled, composed))
         tables += _tables(excerpt(rule.name, 30), direct, by_rule)
-        gain, p_value = difference(by_rule.correct, direct.correct, direct.clusters)
+        gain, p_value = difference(by_rule.correct, direct.correct, direct.clusters, direct.weight)
         if p_value <= level:
             name = "compose" if gain > 0 else "ask_directly"
             findings.append(Finding.of("composed", name, question=rule.name, gain=gain))
         else:
             notes.append(Finding.of("composed_within_noise", question=rule.name, gain=gain))
         findings += _constant_answer(rule.name, direct.answered, level)
-        label, count = _commonest_first(_counts(direct.gold))[0]
-        accuracy = count / len(direct)
+        best = commonest(direct.gold, direct)
+        label, accuracy = label_text(best), direct.mean(direct.gold.equals(best))
         notes.append(
             Finding.of("best_constant", question=rule.name, label=label, accuracy=accuracy)
         )
@@ -53,7 +60,9 @@ def summary(card: Scorecard) -> Summary | None:
 
 def _tables(name: str, direct: Decisions, composed: Decisions) -> Iterator[Table]:
     ways, pairs = (direct, composed), _pairs(direct)
-    rows: list[list[Cell]] = [["accuracy", *(share(way.correct, way.clusters) for way in ways)]]
+    rows: list[list[Cell]] = [
+        ["accuracy", *(share(way.correct, way.clusters, weights=way.weight) for way in ways)]
+    ]
     title = f"{name}, asked directly and composed by its rule"
     if len(pairs):
         title += f", on {counted(len(pairs), 'pair')}"
@@ -94,8 +103,9 @@ def _pair_figures(table: Decisions, pairs: Ints) -> list[Measure | None]:
     same_gold, same_pick = (np.equal(*each.codes[pairs].T) for each in (table.gold, table.pick))
     follows = table.is_answered[pairs].all(axis=1) & (same_pick == same_gold)
     clusters = table.clusters[pairs[:, 0]]
-    both = share(np.logical_and(*table.correct[pairs].T), clusters)
-    return [both, share(follows, clusters, ~same_gold), share(follows, clusters, same_gold)]
+    weights = None if table.weight is None else table.weight[pairs].mean(axis=1)
+    both = share(np.logical_and(*table.correct[pairs].T), clusters, weights=weights)
+    return [both, *(share(follows, clusters, rows, weights) for rows in (~same_gold, same_gold))]
 
 
 def _constant_answer(question: str, answered: Decisions, level: float) -> Iterator[Finding]:
@@ -103,7 +113,7 @@ def _constant_answer(question: str, answered: Decisions, level: float) -> Iterat
     for label, count in _commonest_first(_counts(answered.pick))[:1]:
         picked, gold = answered.pick.equals(label), answered.gold.equals(label)
         is_constant = all(n.sum() >= _NEARLY_ALWAYS * len(n) for n in (picked, picked[~gold]))
-        if is_constant and difference(picked, gold, answered.clusters)[1] <= level:
+        if is_constant and difference(picked, gold, answered.clusters, answered.weight)[1] <= level:
             counts = {"count": count, "answers": len(answered), "gold": int(gold.sum())}
             yield Finding.of("constant_action", question=question, label=label, **counts)
 

@@ -1,11 +1,12 @@
 """Runs the adapter checks in this process."""
 
+from pytest_decisiongate.run.tally import Budget
+
 from pytest_decisiongate.conformance import CHECKS
 from pytest_decisiongate.conformance.adapter import Adapter, Fault
 from pytest_decisiongate.core.errors import Unsupported
 from pytest_decisiongate.run.calls import BrokenBackend
 from pytest_decisiongate.run.model import Model
-from pytest_decisiongate.run.tally import Budget
 
 
 def findings(backend, checks=CHECKS):

@@ -73,6 +73,11 @@ _Labels = tuple[dict[str, Any], Any, list[str]]
 def _from_array(
     path: Path, answers: NDArray[Any], roles: Roles, names: list[str] | None
 ) -> _Labels:
+    if roles.weight:
+        raise DecisionGateError(
+            f"--weight names a column, and {shown(path)} has none. Give --gold a table with the "
+            "labels and the weights."
+        )
     labels = _loaded(path)
     if len(labels) != len(answers):
         raise DecisionGateError(
@@ -105,6 +110,7 @@ def _from_table(path: Path, settings: Settings, roles: Roles, answers: Path, siz
         "ids": kept(gold.ids or gold.numbers),
         "texts": kept(gold.states),
         "clusters": kept(gold.clusters),
+        "weights": gold.weights(rows),
         "segments": {column: kept(cells.tolist()) for column, cells in gold.segments.items()},
     }
     return given, rows, gold.notes

@@ -25,8 +25,9 @@ from pytest_decisiongate.data.tables import stream_rows
 from pytest_decisiongate.data.tables.paths import same_name
 from pytest_decisiongate.data.tables.rows import Row
 from pytest_decisiongate.data.toml_file import validated
+from pytest_decisiongate.data.weights import WeightColumn
 from pytest_decisiongate.scoring.column import Column
-from pytest_decisiongate.stats.resampling import Ints
+from pytest_decisiongate.stats.resampling import Floats, Ints
 
 _GOLD = re.compile(
     r"labels?|y(_true|_test)?|targets?|(ground_)?truth|expect|correct_(label|answer|class)"
@@ -43,12 +44,20 @@ class Roles:
     id: str | None = None
     state: Sequence[str] = ()
     cluster: str | None = None
+    weight: str | None = None
     segments: Sequence[str] = ()
     out_of_scope: str | None = None
 
     @property
     def named(self) -> list[str]:
-        named = (*self.labels.columns, self.id, *self.state, self.cluster, *self.segments)
+        named = (
+            *self.labels.columns,
+            self.id,
+            *self.state,
+            self.cluster,
+            self.weight,
+            *self.segments,
+        )
         return [each for each in named if each]
 
 
@@ -71,10 +80,12 @@ class Gold:
         self._roles = found = _found(sample, settings, roles)
         self.path, self.numbers = sample.path, array("q")
         self.states: list[Any] = []
+        self._unweighted: dict[int, DecisionGateError] = {}
         self._texts: dict[str, list[str]] = {
             column: [] for column in (found.id, found.cluster, *found.segments) if column
         }
         table = settings.table(sample.path, list(dict.fromkeys(found.named)))
+        self._weights = WeightColumn(found.weight) if found.weight else None
         cells = self._read(stream_rows(table))
         self.notes = table.notes
         self.ids = self._ids(are_needed=needs_ids or bool(roles.id))
@@ -83,7 +94,7 @@ class Gold:
         keys: dict[str, Any] = {"data": str(sample.path), "questions": questions}
         keys["id"] = found.id if self.ids else None
         keys |= {n: getattr(found, n) for n in ("state", "cluster", "segments", "out_of_scope")}
-        keys["unlabelled"] = found.labels.unlabelled
+        keys |= {"unlabelled": found.labels.unlabelled, "weight": found.weight}
         self.definition = validated(FlagDefinition, keys, "score")
         self.questions: dict[str, Labelled] = {}
         option_rows = {}
@@ -103,6 +114,16 @@ class Gold:
         pairs = zip(self._texts[column], self.numbers, strict=True)
         return [name or f"row {number}" for name, number in pairs]
 
+    def weights(self, places: Ints) -> Floats | None:
+        """Of these rows, which have a label. Any other needs no weight."""
+        if self._weights is None:
+            return None
+        if self._unweighted and (needed := self._unweighted.keys() & places.tolist()):
+            raise self._unweighted[min(needed)]
+        has_one = np.ones(len(self.numbers), dtype=bool)
+        has_one[list(self._unweighted)] = False
+        return np.asarray(np.asarray(self._weights.values())[has_one.cumsum()[places] - 1])
+
     @property
     def segments(self) -> dict[str, Column[str]]:
         return {n: Column.ranked(list(map(folded, self._texts[n]))) for n in self._roles.segments}
@@ -120,6 +141,11 @@ class Gold:
                 of_column.append(firsts.setdefault(key, row))
             for column, texts in self._texts.items():
                 texts.append(id_in(row, column))
+            if self._weights:
+                try:
+                    self._weights.add(row)
+                except DecisionGateError as error:
+                    self._unweighted[len(self.numbers) - 1] = error.with_traceback(None)
             if states:
                 self.states.append(None if has_no_state(row, states) else state_of(row, states))
         return cells

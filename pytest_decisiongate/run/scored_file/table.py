@@ -72,6 +72,7 @@ def _decisions(gold: Gold, answers: Answers) -> Decisions:
         id=ids[places],
         question=Column.ranked(list(gold.questions))[np.repeat(np.arange(len(sizes)), sizes)],
         cluster=Column.ranked(groups)[places] if groups else nothing,
+        weight=gold.weights(places),
         segments={name: column[places] for name, column in gold.segments.items()},
         state=Column.of_objects(gold.states)[places] if gold.states else nothing,
         reason=reasons,
@@ -90,6 +91,8 @@ def _parts_taken(gold: Gold, answers: Answers) -> Iterator[str]:
     yield str(layout) or f"answers from {layout.answers!r}"
     if definition.state:
         yield f"texts from {' and '.join(map(repr, definition.state))}"
+    if definition.weight:
+        yield f"weights from {definition.weight!r}"
     if answers.is_apart and not answers.id_column:
         yield "and paired the two files' rows in order"
     elif definition.id:

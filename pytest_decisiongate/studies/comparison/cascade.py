@@ -59,14 +59,17 @@ class Cascade(NoVerdict):
         (self.first, self.second), (first, second) = stages, stages.values()
         self.name = f"{self.first} then {self.second}"
         self.has_several_questions = len({id_ for id_, _ in first.keys}) < len(first)
-        self._per, costs = per, [_amounts(each, unit) for each in (first, second)]
-        self._stages = Stages(_confidence(first, per), first.correct, second.correct, *costs)
-        self._clusters = first.clusters
+        self._per, costs = per, [amounts(each, unit) for each in (first, second)]
+        self._clusters, self._weights = first.clusters, first.weight
+        right = first.correct, second.correct
+        self._stages = Stages(
+            _confidence(first, per), right[0], right[1], costs[0], costs[1], self._weights
+        )
         self._escalated = self._stages.held_out(first.folds("cascade"), goal, margin)
         self.correct = self._stages.right(self._escalated)
-        self.cost_each = float(self._stages.cost(self._escalated).mean())
+        self.cost_each = first.mean(self._stages.cost(self._escalated))
         self.threshold = self._stages.shortest(self._stages.threshold(goal, margin))
-        self._better = max(first.correct, second.correct, key=np.count_nonzero)
+        self._better = max(right, key=first.mean)
 
     def __repr__(self) -> str:
         return f"<Cascade of {self.name}, below a confidence of {self.threshold:.12g}>"
@@ -74,17 +77,17 @@ class Cascade(NoVerdict):
     @cached_property
     def accuracy(self) -> Measure:
         """Of the two together."""
-        return Measure(*measures.rate(self.correct, self._clusters))
+        return Measure(*measures.rate(self.correct, self._clusters, self._weights))
 
     @cached_property
     def escalated(self) -> Measure:
         """The share of the decisions that go to the second stage."""
-        return Measure(*measures.rate(self._escalated, self._clusters))
+        return Measure(*measures.rate(self._escalated, self._clusters, self._weights))
 
     @cached_property
     def gain(self) -> Measure:
         """In accuracy, over the more accurate of the two stages."""
-        return difference(self.correct, self._better, self._clusters)[0]
+        return difference(self.correct, self._better, self._clusters, self._weights)[0]
 
     @cached_property
     def cost_fraction(self) -> Figure:
@@ -94,7 +97,7 @@ class Cascade(NoVerdict):
             return Undefined(
                 "cost_fraction", f"the cost of a stage is not known, or {self.second} has none"
             )
-        resamples = Resamples(self._clusters)
+        resamples = Resamples(self._clusters, self._weights)
         shares = resamples.total(ours) / np.maximum(resamples.total(alone), 1e-300)
         return Measure(float(shares[0]), *np.quantile(shares[1:], [TAIL, 1 - TAIL]))
 
@@ -104,7 +107,7 @@ class Cascade(NoVerdict):
 
     def sweep(self) -> list[CascadePoint]:
         """What each threshold does to these very decisions."""
-        alone = float(self._stages.second_cost.mean())
+        alone = float(np.average(self._stages.second_cost, weights=self._weights))
         return [
             CascadePoint(threshold, escalated, accuracy, cost / alone if alone else None)
             for threshold, escalated, accuracy, cost in np.transpose(self._stages.sweep).tolist()
@@ -122,5 +125,5 @@ def _confidence(table: Decisions, per: Per) -> Floats:
     return np.asarray(lowest[items.codes])
 
 
-def _amounts(table: Decisions, unit: Unit | None) -> Floats:
+def amounts(table: Decisions, unit: Unit | None) -> Floats:
     return np.nan_to_num(table.shares(unit)) if unit else np.zeros(len(table))

@@ -49,6 +49,7 @@ class Chooser:
         self._best = self._singles[comparison.models[0]]
         self._about = {"best": self._best.name, "what": "cost" if unit == "cost" else "time"}
         self._questions = [rows for _, rows in comparison.whole[self._best.name].question.groups()]
+        self._is_balanced = comparison.whole[self._best.name].is_balanced
         self._uses = {name: self._use(each) for name, each in self._singles.items()}
         self._widest = max(comparison.models, key=lambda name: self._uses[name].coverage)
 
@@ -72,7 +73,7 @@ class Chooser:
         name = "choice" if chosen.cascade is None else "cascade"
         if not (coverage := self._use(chosen).coverage):
             return Finding.of("none_can_be_acted_on", name, reason=reason)
-        use = Finding.of("acts_on", coverage=coverage)
+        use = Finding.of("acts_on", coverage=coverage, balanced=self._is_balanced)
         return Finding.of("choice", name, sentences=[reason, use, *passed_over])
 
     def _can_be_acted_on(self, candidate: Candidate) -> bool:
@@ -85,7 +86,8 @@ class Chooser:
             return obstacle
         ours, theirs = self._use(candidate).coverage, self._uses[self._widest].coverage
         names = {"name": candidate.name, "widest": self._widest}
-        return Finding.of("shortfall", **names, ours=ours, theirs=theirs, risk=self._rule.risk)
+        figures = {"ours": ours, "theirs": theirs, "risk": self._rule.risk}
+        return Finding.of("shortfall", **names, **figures, balanced=self._is_balanced)
 
     def _doubt_about(self, safe: Candidate) -> Finding | None:
         """A much cheaper model that only chance may have kept from being the choice."""
@@ -115,7 +117,8 @@ class Chooser:
         ours, theirs = self._uses[name].traffic, self._uses[self._widest]
         surest = np.zeros(len(ours.score))
         for rows in self._questions:
-            surest[rows] = _top(ours.score[rows], int(theirs.accepted[rows].sum()))
+            weights = ours.weights[rows]
+            surest[rows] = _top(ours.score[rows], weights, weights[theirs.accepted[rows]].sum())
         is_wrong = ours.wrong | (ours.score < 0)
         more_errors = surest * is_wrong - (theirs.accepted & theirs.traffic.wrong)
         found = contrast(more_errors, ours.clusters, weights=ours.weights)
@@ -184,10 +187,11 @@ class Chooser:
         )
 
 
-def _top(score: Floats, count: int) -> Floats:
-    """How much of each row is among the `count` surest. Rows that tie share what is left."""
-    if not count:
+def _top(score: Floats, weights: Floats, total: float) -> Floats:
+    """How much of each row is among the surest that weigh `total`. Ties share what is left."""
+    if not total:
         return np.zeros(len(score))
-    cut = np.sort(score)[-count]
+    order = np.argsort(-score)
+    cut = score[order][np.searchsorted(weights[order].cumsum()[:-1], total - 1e-9)]
     above, tied = score > cut, score == cut
-    return np.asarray(above + tied * (count - above.sum()) / tied.sum())
+    return np.asarray(above + tied * (total - weights[above].sum()) / weights[tied].sum())

@@ -1,6 +1,7 @@
 """The comparison of all the models that answered one condition, and which of them to pay for."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, permutations
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from pytest_decisiongate.studies.comparison.cascade import (
     Cascade,
     Per,
     Unit,
+    amounts,
     unit_of,
 )
 from pytest_decisiongate.studies.comparison.pair import Pair
@@ -57,10 +59,13 @@ class Comparison(NoVerdict):
             shared = shared[~differ(shared.gold, theirs.gold)]
         if not shared.labelled:
             raise DecisionGateError(f"{' and '.join(tables)} have no scored decision in common.")
-        self.whole = {name: shared.joined(table)[1] for name, table in tables.items()}
+        # Two reports may differ in their weights. As in the gate, the later one's count.
+        weight = shared.joined(list(tables.values())[-1])[1].weight
+        self.whole = {n: replace(shared.joined(t)[1], weight=weight) for n, t in tables.items()}
         """With the out-of-scope decisions, which only thresholds count."""
         self.tables = {name: table.labelled for name, table in self.whole.items()}
-        self.models = sorted(tables, key=lambda name: (-self.tables[name].correct.sum(), name))
+        accuracy = {name: round(t.mean(t.correct), 12) for name, t in self.tables.items()}
+        self.models = sorted(tables, key=lambda name: (-accuracy[name], name))
         self._pairs: dict[tuple[str, str], Pair] = {}
 
     def __repr__(self) -> str:
@@ -107,7 +112,7 @@ class Comparison(NoVerdict):
         The models in `live` are cascades already. Ours escalate whole requests, since what a part
         of one would cost is not known.
         """
-        costs = {name: (table.total(unit) or 0) / len(table) for name, table in self.tables.items()}
+        costs = {name: _cost_each(table, unit) for name, table in self.tables.items()}
         cascades = [
             Cascade(self._two(first, second), unit, "cheapest", DEFAULT_MARGIN, "request")
             for first, second in permutations([name for name in costs if name not in live], 2)
@@ -133,9 +138,12 @@ class Comparison(NoVerdict):
         return found._replace(cascade=cascade)
 
     def _candidate(self, name: str, correct: Bools, cost: float, level: float) -> Candidate:
-        rivals = (table for other, table in self.tables.items() if other != name)
-        losses = (accuracy_loss_bound(t.correct, correct, t.clusters, level=level) for t in rivals)
-        return Candidate(name, float(correct.mean()), cost, max(0.0, *losses), level)
+        rivals = [table for other, table in self.tables.items() if other != name]
+        losses = (
+            accuracy_loss_bound(t.correct, correct, t.clusters, level=level, weights=t.weight)
+            for t in rivals
+        )
+        return Candidate(name, rivals[0].mean(correct), cost, max(0.0, *losses), level)
 
     @cached_property
     def _adjusted(self) -> dict[frozenset[str], float]:
@@ -156,3 +164,8 @@ class Comparison(NoVerdict):
         if first == second:
             raise DecisionGateError(f"name two models, and not {first!r} twice.")
         return {name: self.tables[name] for name in (first, second)}
+
+
+def _cost_each(table: Decisions, unit: Unit) -> float:
+    """Rounded, so that the order of a sum cannot make one of two equal prices the lower."""
+    return float(f"{table.mean(amounts(table, unit)):.12g}")

@@ -9,7 +9,7 @@ from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Figure, Measure, NoVerdict, Undefined
 from pytest_decisiongate.stats.contrast import Contrast, contrast, mcnemar
 from pytest_decisiongate.stats.paired import accuracy_loss_bound
-from pytest_decisiongate.stats.resampling import codes
+from pytest_decisiongate.stats.resampling import codes, relative
 
 
 class Pair(NoVerdict):
@@ -31,7 +31,9 @@ class Pair(NoVerdict):
         self.both_right = int((ours.correct & theirs.correct).sum())
         self.first_only = int(ours.correct.sum()) - self.both_right
         self.second_only = int(theirs.correct.sum()) - self.both_right
-        self.is_independent = bool(ours.clusters.max() + 1 == len(ours))
+        is_independent = bool(ours.clusters.max() + 1 == len(ours))
+        self.counts_alike = is_independent and (ours.weight is None or not np.ptp(ours.weight))
+        """Whether each decision is one equal piece of evidence, as McNemar's test assumes."""
         self.adjusted_p_value = 1.0
 
     def __repr__(self) -> str:
@@ -48,7 +50,7 @@ class Pair(NoVerdict):
     @cached_property
     def p_value(self) -> float:
         """Of the two being equally accurate."""
-        if self.is_independent:
+        if self.counts_alike:
             return mcnemar(self.first_only, self.second_only)
         return self._accuracy.p_value
 
@@ -58,14 +60,15 @@ class Pair(NoVerdict):
         gaps = self._ours.brier - self._theirs.brier
         if not (rows := ~np.isnan(gaps)).any():
             return Undefined("brier_difference", "no decision has probabilities from both models")
-        return Measure(
-            *contrast(gaps[rows], codes(self._ours.clusters[rows]), largest=2).difference
-        )
+        both = self._ours[rows]
+        found = contrast(gaps[rows], both.clusters, largest=2, weights=both.weight)
+        return Measure(*found.difference)
 
     @cached_property
     def worst_loss(self) -> float:
         """How far the first model's accuracy may lie below the second's, one-sided at 95%."""
-        return accuracy_loss_bound(self._theirs.correct, self._ours.correct, self._ours.clusters)
+        ours, theirs = self._ours, self._theirs
+        return accuracy_loss_bound(theirs.correct, ours.correct, ours.clusters, weights=ours.weight)
 
     def not_worse(self, margin: float) -> bool:
         """Whether the data rule out that the first is worse than the second by `margin`."""
@@ -76,12 +79,14 @@ class Pair(NoVerdict):
     def leads(self) -> tuple[int, int, int]:
         """The questions on which the first has more right, the second has, and neither."""
         gaps = self._ours.correct.astype(int) - self._theirs.correct
-        ahead = np.bincount(codes(self._ours.question.codes), gaps)
+        weights = relative(self._ours.weight, len(gaps))
+        ahead = np.bincount(codes(self._ours.question.codes), weights * gaps).round(9)
         return int((ahead > 0).sum()), int((ahead < 0).sum()), int((ahead == 0).sum())
 
     @cached_property
     def _accuracy(self) -> Contrast:
-        return contrast(1.0 * self._ours.correct - self._theirs.correct, self._ours.clusters)
+        gaps = 1.0 * self._ours.correct - self._theirs.correct
+        return contrast(gaps, self._ours.clusters, weights=self._ours.weight)
 
 
 def check_margin(margin: float) -> None:

@@ -35,8 +35,9 @@ def summary(comparison: Comparison, settings: Settings, live: Collection[str] = 
         if p.adjusted_p_value <= LEVEL
     ]
     notes = list(_ties(comparison, [p.second for p in of_best if p.adjusted_p_value > LEVEL]))
-    test = "mcnemar" if pairs[0].is_independent else "swap_test"
+    test = "mcnemar" if pairs[0].counts_alike else "swap_test"
     notes.append(Finding.of(test, pairs=comb(len(names), 2)))
+    notes += [Finding.of("counts_unweighted")] * (comparison.tables[best].weight is not None)
 
     if unit := unit_of(comparison.tables.values()):
         found = comparison.candidates(unit, live)

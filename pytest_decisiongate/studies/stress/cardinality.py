@@ -10,7 +10,7 @@ from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding, share
 from pytest_decisiongate.scoring.scorecard import Scorecard
-from pytest_decisiongate.stats.resampling import Ints
+from pytest_decisiongate.stats.resampling import Bools, Ints
 from pytest_decisiongate.studies.summary import FINDING_LEVEL, Cell, Summary, Table, difference
 
 _FIFTHS = ("first", "second", "middle", "fourth", "last")
@@ -23,6 +23,8 @@ class _Draws:
     def __init__(self, count: int, draws: Sequence[Decisions]) -> None:
         self.count, self.keys = count, [key for each in draws for key in each.keys]
         self.clusters = Column.ranked([name for d in draws for name in d.cluster.tolist()]).codes
+        weights = [np.ones(len(each)) if each.weight is None else each.weight for each in draws]
+        self.weights = np.concatenate(weights)
         self.correct = np.concatenate([each.correct for each in draws])
         self.answered = np.concatenate([each.is_answered for each in draws])
         self.truncated = np.concatenate([each.truncated.present for each in draws])
@@ -35,14 +37,19 @@ class _Draws:
             places < 0, -1, (len(_FIFTHS) * (places + 0.5) / self.count).astype(np.intp)
         )
 
+    def mean(self, events: Bools, among: Bools | slice = slice(None)) -> float:
+        return float(np.average(events[among], weights=self.weights[among]))
+
     def overall(self) -> Iterator[Cell]:
-        yield share(self.correct, self.clusters)
+        yield share(self.correct, self.clusters, weights=self.weights)
         first, last = self.gold_place == 0, self.gold_place == self.count - 1
-        yield from (float(each.mean()) for each in (first, last, ~self.answered, self.truncated))
+        yield from (self.mean(each) for each in (first, last, ~self.answered, self.truncated))
 
     def by_position(self) -> Iterator[Cell]:
         for fifth in range(len(_FIFTHS)):
-            yield share(self.correct, self.clusters, self.fifth(self.gold_place) == fifth)
+            yield share(
+                self.correct, self.clusters, self.fifth(self.gold_place) == fifth, self.weights
+            )
 
 
 def summary(kind: str, cards: Mapping[str, Scorecard]) -> Summary:
@@ -94,9 +101,11 @@ def _fall(by_count: Sequence[_Draws], of: str, level: float) -> Iterator[Finding
     above_chance = [
         (r - 1 / n) / (1 - 1 / n) for r, n in zip(rates, (fewest.count, most.count), strict=True)
     ]
-    fall, p_value = difference(above_chance[0], above_chance[1], most.clusters[shared])
+    fall, p_value = difference(
+        above_chance[0], above_chance[1], most.clusters[shared], most.weights[shared]
+    )
     if fall > _WORTH_TELLING and p_value <= level:
-        figures = {"before": float(fewest.correct.mean()), "after": float(rates[1].mean())}
+        figures = {"before": fewest.mean(fewest.correct), "after": most.mean(most.correct, shared)}
         yield Finding.of("option_count", of=of, fewest=fewest.count, most=most.count, **figures)
 
 
@@ -109,9 +118,10 @@ def _liking(by_count: Sequence[_Draws], level: float) -> Iterator[Finding]:
             picked, gold = (
                 each.fifth(p[rows]) == fifth for p in (each.pick_place, each.gold_place)
             )
-            excess, p_value = difference(picked, gold, each.clusters[rows])
+            excess, p_value = difference(picked, gold, each.clusters[rows], each.weights[rows])
             if p_value <= level / (len(_FIFTHS) * len(by_count)):
-                found.append((excess, each.count, fifth, float(picked.mean())))
+                said = float(np.average(picked, weights=each.weights[rows]))
+                found.append((excess, each.count, fifth, said))
     if found and max(found)[0] > _WORTH_TELLING:
         excess, count, fifth, said = max(found)
         yield Finding.of(

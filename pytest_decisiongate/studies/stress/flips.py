@@ -9,7 +9,14 @@ from pytest_decisiongate.scoring.figures import Finding, Measure, share
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.stats import ranking
 from pytest_decisiongate.stats.resampling import Floats
-from pytest_decisiongate.studies.summary import FINDING_LEVEL, Cell, Summary, Table, difference
+from pytest_decisiongate.studies.summary import (
+    FINDING_LEVEL,
+    Cell,
+    Summary,
+    Table,
+    commonest,
+    difference,
+)
 
 _WORTH_TELLING = 0.01
 _NEARLY_CONSTANT = 0.9
@@ -40,29 +47,33 @@ def _compared(card: Scorecard) -> tuple[Decisions, Floats | None]:
 
 def _cells(card: Scorecard) -> Iterator[Cell]:
     (rows, noise), scored, rate = _compared(card), card.table.labelled, card.flips
-    floor = None if noise is None else share(noise > 0, rows.clusters, ~np.isnan(noise))
+    floor = (
+        None if noise is None else share(noise > 0, rows.clusters, ~np.isnan(noise), rows.weight)
+    )
     yield card.condition
     yield (
         Measure(100 * rate, 100 * rate.low, 100 * rate.high) if isinstance(rate, Measure) else None
     )
     yield None if floor is None else 100 * floor
-    yield share(scored.correct, scored.clusters)
+    yield share(scored.correct, scored.clusters, weights=scored.weight)
     yield _auroc(scored) if card.subject.kind == "naming" else None
     answered = scored.answered
-    commonest = (max(answered.pick[of].counts().values()) for _, of in answered.question.groups())
-    yield sum(commonest) / len(answered) if answered else None
+    is_commonest = np.zeros(len(answered), dtype=bool)
+    for _, of in answered.question.groups():
+        is_commonest[of] = answered.pick[of].equals(commonest(answered.pick[of], answered[of]))
+    yield answered.mean(is_commonest) if answered else None
 
 
 def _flips(card: Scorecard, level: float) -> Iterator[Finding]:
     rows, noise = _compared(card)
     if not rows.flipped.any():
         return
-    rate = 100 * float(rows.flipped.sum()) / len(rows)
+    rate = 100 * rows.mean(rows.flipped)
     if card.subject.repeat:
         yield Finding.of("noise", rate=rate)
         return
     by_noise = np.zeros(len(rows)) if noise is None else np.nan_to_num(noise)
-    excess, p_value = difference(rows.flipped, by_noise, rows.clusters)
+    excess, p_value = difference(rows.flipped, by_noise, rows.clusters, rows.weight)
     if excess > _WORTH_TELLING and p_value <= level:
         kind, name = "flips" if noise is None else "flips_beyond_noise", card.condition
         yield Finding.of(kind, name, condition=name, rate=rate, noise=rate - 100 * excess)
@@ -74,17 +85,19 @@ def _auroc(scored: Decisions) -> Measure | None:
     positive = rows.places(rows.gold) == 1
     if (scored.sizes != 2).any() or positive.all() or not positive.any():
         return None
-    return Measure(*ranking.auroc(rows.matrix()[:, 1], positive, rows.clusters))
+    return Measure(
+        *ranking.auroc(rows.matrix()[:, 1], positive, rows.clusters, weights=rows.weight)
+    )
 
 
 def _constant(card: Scorecard, level: float) -> Iterator[Finding]:
     answered = card.table.labelled.answered
     for question, places in answered.question.groups():
         rows = answered[places]
-        ((label, count),) = rows.pick.counts().most_common(1)
-        if (said := count / len(rows)) >= _NEARLY_CONSTANT:
-            picked, gold = rows.pick.equals(label), rows.gold.equals(label)
-            excess, p_value = difference(picked, gold, rows.clusters)
+        label = commonest(rows.pick, rows)
+        picked, gold = rows.pick.equals(label), rows.gold.equals(label)
+        if (said := rows.mean(picked)) >= _NEARLY_CONSTANT:
+            excess, p_value = difference(picked, gold, rows.clusters, rows.weight)
             if excess > _WORTH_TELLING and p_value <= level / len(answered.questions):
                 where = {"condition": card.condition, "question": question}
                 yield Finding.of("constant", said=said, gold=said - excess, **where)
