@@ -21,9 +21,10 @@ def _clauses(spots: BlindSpots, balanced: bool) -> Iterator[str]:
         labels = _listed(spots.risky, "accepted answers are wrong")
         yield f"the risk is over the promise when it answers {labels}"
     if commonest := spots.as_good:
+        whole = "these rows" if balanced else "the traffic"
         yield (
             f"it does no better than always answering {_quoted(label_text(commonest.answer))}, "
-            f"which is wrong on {commonest.risk:.1%} of {'these rows' if balanced else 'the traffic'}"
+            f"which is wrong on {commonest.risk:.1%} of {whole}"
         )
 
 
