@@ -53,13 +53,13 @@ class Answers:
                     continue
                 self.reused[key] = stored.stored_at
             item = missing.pop(key)
-            self._loaded[key] = self.responder.model.answer(stored.reply, item.questions)
+            self._loaded[key] = self.responder.answer(item, stored.reply)
         return list(missing.values())
 
     def reply(self, item: Item) -> Reply:
         """What the model returned for a loaded item, before validation."""
         ((_, stored),) = self._store.get(self.scope, [self.key(item)])
-        return self.responder.model.read(stored.reply, item.questions)
+        return self.responder.read(item, stored.reply)
 
     def add(self, items: Sequence[Item], replies: Sequence[Reply]) -> list[Answer]:
         """Store replies, and decode them again, so that a replayed answer cannot differ."""
@@ -70,7 +70,7 @@ class Answers:
             stored.append(reply)
         if self._store.put(self.scope, rows):
             for item, reply in zip(items, stored, strict=True):
-                answer = self.responder.model.answer(reply, item.questions)
+                answer = self.responder.answer(item, reply)
                 self._loaded.setdefault(self.key(item), answer)
         else:
             self.load(items)
