@@ -90,8 +90,12 @@ class ActingRule:
         return [label for label in self.labels if label != self.reject]
 
     @property
+    def thresholds(self) -> list[float]:
+        return [n for n in (self.threshold, *self.label_thresholds.values()) if n is not None]
+
+    @property
     def can_act(self) -> bool:
-        return any(each is not None for each in (self.threshold, *self.label_thresholds.values()))
+        return bool(self.thresholds)
 
     def hurdles(self, seen: Seen) -> Iterator[tuple[Any, str]]:
         """For each: whether the answer passes, and the reason to escalate it if it does not."""
@@ -119,7 +123,11 @@ class ActingRule:
         elif self.costs:
             place, expected = self.costs.cheapest(self.actions, calibrated.by_label, picks)
             if not picks(label := self.actions[place]) and self.costs.beats_review(expected):
-                given, calibrated, picks = given.picking(label), calibrated.picking(label), label.__eq__
+                given, calibrated, picks = (
+                    given.picking(label),
+                    calibrated.picking(label),
+                    label.__eq__,
+                )
         judged = calibrated if self.scaled else given
         seen = Seen(picks, judged.confidence, judged.by_label if self.guards else {}, expected)
         return judged, calibrated, next((why for ok, why in self.hurdles(seen) if not ok), None)

@@ -4,21 +4,20 @@ This module and its imports use the standard library only.
 """
 
 import json
-import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, SupportsFloat, TypeVar
+from typing import Any, Self, SupportsFloat
 
 from pytest_decisiongate.core.acting import NO_ANSWER, ActingRule, Guard, Shortlist
 from pytest_decisiongate.core.costs import Costs
-from pytest_decisiongate.core.distribution import Distribution, Scaling
+from pytest_decisiongate.core.distribution import Distribution
 from pytest_decisiongate.core.errors import PolicyMismatch, suggest
 from pytest_decisiongate.core.files import damaged, read_document, write_json
 from pytest_decisiongate.core.given_answer import AnswerReader
-from pytest_decisiongate.core.question import NOUL_KEYS, Question, QuestionType
+from pytest_decisiongate.core.question import NOUL_KEYS, Question
 from pytest_decisiongate.core.replacing import require_policy_of
 from pytest_decisiongate.core.secrets import hidden_version
 from pytest_decisiongate.core.text import digest, excerpt
@@ -142,7 +141,9 @@ class QuestionPolicy(ActingRule):
             shortlist = tuple([typed[each] for each in listed if each != self.reject])
         label = judged.predicted
         label = tuple(map(typed.__getitem__, label)) if isinstance(label, tuple) else typed[label]
-        return Ruling(label, judged.confidence, not reason, calibrated.confidence, reason, shortlist)
+        return Ruling(
+            label, judged.confidence, not reason, calibrated.confidence, reason, shortlist
+        )
 
     @cached_property
     def _typed(self) -> dict[str, Any]:
@@ -250,7 +251,8 @@ class Policy:
             return part.rule_on(None)
         may_be_wire = labels is None and isinstance(probabilities, Mapping)
         keys, names = map(tuple, _options(question, part, list(values), may_be_wire=may_be_wire))
-        asked = Question(part.type, None, keys, names, (), if_none=part.if_none)
+        decoding: dict[str, Any] = {"if_none": part.if_none, "never_empty": part.never_empty}
+        asked = Question(part.type, None, keys, names, (), **decoding)
         try:
             distribution = read_distribution(values, asked)
         except InvalidProbabilities:

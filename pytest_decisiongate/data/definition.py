@@ -34,7 +34,15 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 Repeats = Literal["traffic", "copies"]
 
 
-class QuestionDefinition(Section):
+class TermsDefinition(Section):
+    """What a question's policy must keep to. It is not frozen with the items."""
+
+    max_miss: dict[str, Any] | None = None
+    max_risk: dict[str, Any] | None = None
+    costs: dict[str, Any] | None = None
+
+
+class QuestionDefinition(TermsDefinition):
     type: QuestionType = "choice"
     label: str | None = None
     """The column of gold labels. By default it has the question's name."""
@@ -94,6 +102,7 @@ class BenchmarkDefinition(_Definition):
     benchmark: str
     settings: dict[str, Any] | None = None
     """For the benchmark to check."""
+    questions: dict[str, TermsDefinition] = Field(default={})
 
 
 class TableDefinition(_Definition):

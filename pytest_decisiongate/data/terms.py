@@ -1,15 +1,17 @@
 """What a team asks of a question's policy beside one risk: promises by label, and costs."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
 from pytest_decisiongate.core.costs import Costs
-from pytest_decisiongate.core.errors import BadInput, suggest
+from pytest_decisiongate.core.errors import BadInput, DecisionGateError, suggest
+from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.policy import label_name
 from pytest_decisiongate.core.question import YES_OR_NO
+from pytest_decisiongate.data.definition import TermsDefinition
 from pytest_decisiongate.data.labels import folded
 
 Options = Mapping[str, Collection[str]]
@@ -44,6 +46,30 @@ def read_terms(options: Options, max_miss: Any, max_risk: Any, costs: Any) -> di
     misses, risks = by_label("max_miss", max_miss, options), by_label("max_risk", max_risk, options)
     priced = {} if costs is None else _costs(costs, options)
     return {name: Terms(misses[name], risks[name], priced.get(name)) for name in options}
+
+
+def declared_terms(
+    questions: Mapping[str, TermsDefinition], items: Iterable[Item], file: str
+) -> dict[str, Terms]:
+    """Those of a suite `file`, for the questions that have any."""
+    declared = {
+        name: given
+        for name, each in questions.items()
+        if (given := (each.max_miss, each.max_risk, each.costs)) != (None, None, None)
+    }
+    options: dict[str, set[str]] = {}
+    for item in items if declared else ():
+        for name, question in item.questions.items():
+            options.setdefault(name, set()).update(question.labels)
+    found: dict[str, Terms] = {}
+    for name, given in declared.items():
+        try:
+            if name not in options:
+                raise BadInput(f"the suite has no such question. {suggest(name, options)}")
+            found |= read_terms({name: options[name]}, *given)
+        except BadInput as error:
+            raise DecisionGateError(f"{file}, [questions.{name}]: {error}") from None
+    return {name: terms for name, terms in found.items() if terms}
 
 
 def by_label(what: str, given: Any, options: Options) -> ByQuestion:

@@ -1,7 +1,8 @@
 """The sentence for each kind of finding.
 
 A template names the finding's facts. After the colon, `name` shortens a user's text, `quoted` also
-quotes it, `#noun` counts that noun, and `traffic` says what traffic the figures are for.
+quotes it, `#noun` counts that noun, `money` is a cost, and `traffic` says what traffic the figures
+are for.
 """
 
 from collections.abc import Iterable
@@ -9,14 +10,15 @@ from string import Formatter
 from typing import TYPE_CHECKING, Any
 
 from pytest_decisiongate.core.text import counted, excerpt, shown_cut
+from pytest_decisiongate.report import policy_text
 from pytest_decisiongate.report.blind_spots import blind_spots_text
 from pytest_decisiongate.scoring.figures import Finding
 
 if TYPE_CHECKING:
+    from pytest_decisiongate.scoring.question_fit import QuestionFit
     from pytest_decisiongate.scoring.threshold import Threshold
 
 BALANCED = "A threshold from balanced rows is for traffic with every label equally common"
-REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weights"
 _GAIN = "{gain:+.3f} [{gain.low:+.3f}, {gain.high:+.3f}]"
 _TOO_MANY_WRONG = (
     "at any threshold that accepts {coverage:.0%} of {balanced:traffic}, {risk:.1%} or more "
@@ -45,6 +47,26 @@ TEMPLATES = {
     "are {rows:,}",
     "misses_too_sure": "it takes {label:quoted} for something else at confidences up to "
     "{confidence:.4g}, and too few answers are surer than that",
+    "too_few_with_label": "for {label:quoted}, that takes about {needed:#row} that the model "
+    "answers with that label. There are {rows:,}, of which {wrong:,} are wrong",
+    "too_wrong_with_label": "{wrong:,} of the {rows:#row} that the model answers with "
+    "{label:quoted} are wrong, and so are too many of the surest. More labels are unlikely to help",
+    "review_costs_less": "a review costs less than acting on any of the answers is expected to",
+    "no_answer_is_left": "no answer is left that a promise would cover",
+    "after_guards": "once the answers that may be {labels:quoted} are escalated, {why}",
+    # Costs
+    "cost": "under its policy a decision on {question:name} costs {policy:money} "
+    "[{policy.low:money}, {policy.high:money}], against {one_threshold:money} for one threshold, "
+    "{automate_all:money} for automating everything and {review_all:money} for reviewing "
+    "everything",
+    "plain_threshold": "the one threshold is guaranteed a risk of {risk:exact}, and knows no costs",
+    "least_cost": "choose {best}: a decision costs {total:money} in all, which is {gap:money} "
+    "[{gap.low:money}, {gap.high:money}] less than with {rival}",
+    "least_cost_so_far": "no choice is safe yet: {best} costs least, at {total:money} a decision "
+    "in all, but its saving over {rival} of {gap:money} [{gap.low:money}, {gap.high:money}] may "
+    "be chance. More items would settle it",
+    "price_left_out": "the total leaves out the price of {models}, which is not known. Give it a "
+    "price or an hourly_rate",
     # Temperatures
     "temperature_not_fitted": _STAYS_1 + "fitting one takes at least {fewest} {rows}",
     "temperature_few_mistakes": _STAYS_1 + "the {rows} have too few mistakes to fit one",
@@ -68,6 +90,9 @@ TEMPLATES = {
     "recalibrate": "recalibrate before you read its probabilities: a held-out temperature takes "
     "ECE{traffic} from {before:.3f} to {after:.3f}. A policy's ruling.calibrated applies it. If "
     "you recalibrate the model itself, you must refit the threshold",
+    "tune_cuts": "give each label of {question:name} a cut of its own: on held-out rows that takes "
+    "macro-F1 from {before:.3f} to {after:.3f}. See scorecard.tuned, and `decisiongate policy "
+    "--tuned`",
     "likelihoods": "use key likelihoods (readout=likelihood): {unreadable:.0%} of its stated "
     "probabilities were unreadable",
     # Stress
@@ -170,9 +195,11 @@ class _Wording(Formatter):
         if format_spec in ("name", "quoted"):
             return excerpt(value, 30) if format_spec == "name" else repr(excerpt(value, 30))
         if format_spec == "traffic":
-            return _traffic(value)
+            return policy_text.traffic(value)
         if format_spec == "exact":
-            return _percent(value)
+            return policy_text.percent(value)
+        if format_spec == "money":
+            return policy_text.money(value)
         if format_spec.startswith("#"):
             return counted(value, format_spec.removeprefix("#"))
         return format(value, format_spec)
@@ -195,35 +222,37 @@ def threshold_statement(threshold: "Threshold") -> str:
     return _promise(threshold) + (f". But {spots}" if spots else "")
 
 
+def fit_statement(fit: "QuestionFit") -> str:
+    limits, terms, balanced = fit.limits, fit.terms, fit.shipped.is_balanced
+    promises = policy_text.promises_text(
+        limits.risk, limits.false_acceptance, terms.max_miss, terms.max_risk
+    )
+    if fit.obstacle:
+        what = f"no threshold can guarantee that {promises}" if promises else "it acts on nothing"
+        return f"{what}: {sentence(fit.obstacle, balanced=balanced)}"
+    acting = policy_text.acting_text(fit.rule, float(fit.acceptance.coverage), balanced=balanced)
+    spots = blind_spots_text(fit.blind_spots, balanced=balanced)
+    return (
+        acting
+        + policy_text.guarantee_text(fit.guarantee, promises)
+        + f". But {spots}" * bool(spots)
+    )
+
+
 def _promise(threshold: "Threshold") -> str:
-    limits = []
-    if threshold.risk:
-        limits.append(f"at most {_percent(threshold.risk)} of accepted decisions are wrong")
-    if limit := threshold.max_false_acceptance:
-        limits.append(f"at most {_percent(limit)} of out-of-scope ones are accepted")
-    for label, most in threshold.max_miss.items():
-        rows = f"the rows labelled {excerpt(label, 40)!r}"
-        if most < 1:
-            limits.append(f"at most {_percent(most)} of {rows} are accepted as something else")
-    promise, guarantee = " and ".join(limits), threshold.guarantee
+    overall, guarantee = (threshold.risk, threshold.max_false_acceptance), threshold.guarantee
+    promises = policy_text.promises_text(*overall, threshold.max_miss, {})
     if threshold.value is None:
         verb = "can guarantee" if guarantee else "shows"
         why = sentence(threshold.obstacle, balanced=threshold.is_balanced)
-        return f"no threshold {verb} that {promise}: {why}"
+        return f"no threshold {verb} that {promises}: {why}"
     cut = f"act at a confidence of {shown_cut(threshold.value)} or more"
     if threshold.temperature != 1:
         cut += f" after a temperature of {threshold.temperature:.3g}"
-    cut += f", which is about {threshold.coverage:.0%} of {_traffic(threshold.is_balanced)}"
+    traffic = policy_text.traffic(threshold.is_balanced)
+    cut += f", which is about {threshold.coverage:.0%} of {traffic}"
     if guarantee:
-        return f"{cut}; with {_percent(guarantee)} certainty, {promise}"
+        return cut + policy_text.guarantee_text(guarantee, promises)
     bound = threshold.risk_bound
     doubt = f": the true risk could be {bound:.1%}" if isinstance(bound, float) else ""
-    return f"{cut}; in this sample, {promise}, but that is no guarantee{doubt}"
-
-
-def _traffic(balanced: bool) -> str:
-    return "traffic with every label equally common" if balanced else "the traffic"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
+    return f"{cut}; in this sample, {promises}, but that is no guarantee{doubt}"

@@ -19,10 +19,12 @@ from pytest_decisiongate.report.records import scorecard_record, summary_record
 from pytest_decisiongate.report.result import Advice, Gate, Resampling, RunResult, ScorecardRecord
 from pytest_decisiongate.scoring.decision_lines import lines_of
 from pytest_decisiongate.scoring.figures import Finding
+from pytest_decisiongate.scoring.policies import declared_fits
+from pytest_decisiongate.scoring.question_fit import QuestionFit
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.resampling import METHOD, REPLICATES, SEED
-from pytest_decisiongate.studies import advice, composition
+from pytest_decisiongate.studies import advice, composition, costs
 from pytest_decisiongate.studies.comparison import summary as compared
 from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.stress import SUMMARIES, stress_summaries
@@ -50,6 +52,11 @@ def add_scorecard(
     for summary in filter(None, _summaries_of(card)):
         _add(result, summary, suite, model)
     if condition == BASE:
+        fits = declared_fits(card.with_subject(max_unanswered=1), settings).values()
+        fitted = [each for each in fits if isinstance(each, QuestionFit)]
+        if of_costs := costs.summary(fitted):
+            _add(result, of_costs, suite, model)
+            unwritten.costs[key] = costs.DecisionCosts.of(fitted)
         _advise(result, suite, model, advice.from_scorecard(card))
     if card.subject.kind in SUMMARIES or (is_compared and condition in (BASE, "oos_option")):
         unwritten.compared[key] = compact = card.compact()
@@ -131,7 +138,8 @@ def _add_comparison(
     result: RunResult, comparison: Comparison, cards: Sequence[ScorecardRecord], settings: Settings
 ) -> None:
     suite, live = cards[0].suite, [card.model for card in cards if card.escalated is not None]
-    _add(result, compared.summary(comparison, settings, live), suite, None)
+    priced = {c.model: of for c in cards if (of := result.unwritten.costs.get(c.key))}
+    _add(result, compared.summary(comparison, settings, live, priced), suite, None)
     learners = {card.model for card in cards if card.learns}
     _advise(result, suite, None, advice.on_training(comparison, learners, live))
 

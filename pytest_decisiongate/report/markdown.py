@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from pytest_decisiongate.core.text import counted, excerpt, printable, shown_cut, title
-from pytest_decisiongate.report.findings import BALANCED, REAL_MIX
+from pytest_decisiongate.core.text import counted, excerpt, printable, title
+from pytest_decisiongate.report.findings import BALANCED
 from pytest_decisiongate.report.lines import said_once
 from pytest_decisiongate.report.notes import any_balanced, blind_spot_notes, doubts, weighting
+from pytest_decisiongate.report.policy_text import REAL_MIX
 from pytest_decisiongate.report.records import pooled_change
 from pytest_decisiongate.report.result import (
     About,
@@ -62,6 +63,7 @@ def summary_markdown(result: RunResult, name: str = "decisiongate") -> str:
         *_measures("Measures", plain, result.changes),
         _listed("Read with care", _doubts(cards)),
         _thresholds(deployable),
+        _listed("Policies", _policies(deployable)),
         _listed("What the thresholds are for", _mix(deployable)),
         _listed("What the thresholds get wrong", _blind_spots(deployable)),
         _listed("Findings", _findings(result.summaries)),
@@ -170,15 +172,21 @@ def _thresholds(cards: Sequence[ScorecardRecord]) -> _Block:
         [
             _subject(card),
             each.question,
-            shown_cut(each.threshold),
-            "-" if each.threshold is None else figure_text(each.measures["coverage"]),
-            f"{100 * each.risk:g}%",
+            each.shown,
+            figure_text(each.measures["coverage"]) if each.acts else "-",
+            f"{100 * risk:g}%" if (risk := (each.policy or each).risk) else "-",
             f"{100 * (each.guarantee or 0):g}%",
         ]
-        for card, each in sorted(found, key=lambda pair: pair[1].threshold is None)
+        for card, each in sorted(found, key=lambda pair: not pair[1].acts)
     ]
     columns = ["Model", "Question", "Act from", "Share accepted", "Wrong, at most", "Certainty"]
     return _tabled("Thresholds", "### Thresholds", columns, rows)
+
+
+def _policies(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
+    for card in cards:
+        for each in (each for each in card.thresholds if each.policy):
+            yield f"{_subject(card)}, {each.question}: {each.statement}"
 
 
 def _mix(cards: Sequence[ScorecardRecord]) -> Iterator[str]:

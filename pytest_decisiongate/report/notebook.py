@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from html import escape
 
 from pytest_decisiongate.core.text import counted, excerpt, title
-from pytest_decisiongate.report.findings import REAL_MIX, threshold_statement
+from pytest_decisiongate.report.findings import threshold_statement
 from pytest_decisiongate.report.notes import weighting
+from pytest_decisiongate.report.policy_text import REAL_MIX
 from pytest_decisiongate.report.tables import figure_text
 from pytest_decisiongate.scoring.figures import Measure
 from pytest_decisiongate.scoring.measures import MEASURES

@@ -17,7 +17,7 @@ _LISTED = 3
 
 def is_brief(cards: Sequence[ScorecardRecord]) -> bool:
     """Whether to leave each question's details to the reports."""
-    found = any(each.threshold is not None for card in cards for each in card.thresholds)
+    found = any(each.acts for card in cards for each in card.thresholds)
     return len(cards[0].questions) > (MOST_QUESTIONS if found else _MOST_WITHOUT_A_THRESHOLD)
 
 
@@ -29,14 +29,14 @@ def weighting(worth: int | None) -> Iterator[str]:
 
 def any_balanced(cards: Sequence[ScorecardRecord]) -> bool:
     """Whether a threshold is for traffic with every label equally common."""
-    return any(each.balanced and each.threshold is not None for c in cards for each in c.thresholds)
+    return any(each.balanced and each.acts for c in cards for each in c.thresholds)
 
 
 def notes(card: ScorecardRecord) -> Iterator[str]:
     yield from _exposure(card)
     thresholds = card.thresholds
     if is_brief([card]):
-        found = sum(each.threshold is not None for each in thresholds)
+        found = sum(each.acts for each in thresholds)
         yield f"{found} of {len(thresholds)} questions have a threshold; --dg-report lists them"
         yield from blind_spot_notes(card)
     else:

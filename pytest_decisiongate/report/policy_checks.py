@@ -23,6 +23,7 @@ _OF_AN_UPGRADE = {
 _COUNTED = {
     "risk": "accepted decisions were wrong",
     "false acceptance": "out-of-scope items were accepted",
+    "risk of a label": "accepted {label!r} answers were wrong",
     "misses": "rows labelled {label!r} were accepted as something else",
 }
 

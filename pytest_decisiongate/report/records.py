@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from pytest_decisiongate.report.result import (
     Measured,
     NamedChange,
     PointRecord,
+    PolicyRecord,
     QuestionRecord,
     RawRecord,
     RequiredMiss,
@@ -48,6 +50,8 @@ from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Measure, Undefined
 from pytest_decisiongate.scoring.gate import Verdict
 from pytest_decisiongate.scoring.measures import GATED, MEASURES
+from pytest_decisiongate.scoring.policies import Limits, declared_fits
+from pytest_decisiongate.scoring.question_fit import QuestionFit
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.scoring.threshold import Acceptance
@@ -83,6 +87,7 @@ def scorecard_record(
     of_variants = [n for n, each in MEASURES.items() if each.by_temperature] if whole else _ECES
     of_questions = [n for n in names if n not in _ACROSS_CONDITIONS] if whole else _OF_SEGMENTS
     table, questions = card.table, {name: card.question(name) for name in card.table.questions}
+    fits = declared_fits(card, settings)
     record = ScorecardRecord(
         suite=card.suite,
         condition=card.condition,
@@ -93,7 +98,12 @@ def scorecard_record(
         computed_gold=card.subject.computed_gold,
         scaled=Measured(measures=_measures(card.scaled, of_variants)),
         raw=RawRecord(measures=_measures(card.raw, of_variants), unavailable=card.raw.unavailable),
-        thresholds=[_thresholds(part, settings, whole) for part in questions.values()],
+        thresholds=[
+            _policy(part, fits[name], settings)
+            if name in fits
+            else _thresholds(part, settings, whole)
+            for name, part in questions.items()
+        ],
         questions={name: _question(part, of_questions) for name, part in questions.items()},
         segments={
             column: {
@@ -262,6 +272,32 @@ def _thresholds(part: Scorecard, settings: Settings, whole: bool) -> ThresholdRe
         record.empirical = threshold(method="empirical", out_of_scope_share=0)
         offered = part.table.can_reject.any()
         record.option_alone = _acceptance(part.at(0), whole) if offered else None
+    return record
+
+
+def _policy(part: Scorecard, fit: QuestionFit | str, settings: Settings) -> ThresholdRecord:
+    """`fit` may be the reason that there is none."""
+    (question,), table = part.table.questions, part.table
+    acts = isinstance(fit, QuestionFit) and not fit.obstacle
+    acceptance = (
+        Acceptance(None, table, table.traffic()) if isinstance(fit, str) else fit.acceptance
+    )
+    terms = part.subject.terms[question]
+    risk = Limits(settings.policy_risk).risk_for(terms)
+    record = ThresholdRecord(
+        question=question,
+        risk=settings.risk,
+        guarantee=settings.guarantee,
+        method="boundary",
+        **dict(_acceptance(acceptance, whole=False)),
+        sample_coverage=_number(acceptance.coverage),
+        labels_needed=None,
+        statement=str(fit),
+        policy=PolicyRecord(risk=risk, **asdict(terms), acts=acts),
+    )
+    record.threshold = None
+    if table.is_balanced:
+        record.balanced = True
     return record
 
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from pytest_decisiongate.core.question import Label
+from pytest_decisiongate.core.text import shown_cut
 from pytest_decisiongate.report.folder import NEWEST_FORMATS, SCORECARDS
 
 if TYPE_CHECKING:
     from pytest_decisiongate.report.notices import Notice
     from pytest_decisiongate.scoring.scorecard import Scorecard
+    from pytest_decisiongate.studies.costs import DecisionCosts
 
 Key = tuple[str, str, str]
 """A suite, a condition and a model."""
@@ -76,6 +78,16 @@ class AcceptanceRecord(Measured):
     risk_bound: float | None
 
 
+class PolicyRecord(Stored):
+    """What a suite declares for a question, in the form that `Scorecard.policy` takes."""
+
+    risk: float | None
+    max_miss: dict[str, float]
+    max_risk: dict[str, float]
+    costs: dict[str, Any] | None
+    acts: bool
+
+
 class ThresholdRecord(AcceptanceRecord):
     question: str
     risk: float
@@ -90,6 +102,16 @@ class ThresholdRecord(AcceptanceRecord):
     in_scope_only: "ThresholdRecord | None" = None
     empirical: "ThresholdRecord | None" = None
     option_alone: AcceptanceRecord | None = None
+    policy: PolicyRecord | None = None
+    """If set, the figures and the statement are of that policy, and there is no threshold."""
+
+    @property
+    def acts(self) -> bool:
+        return self.policy.acts if self.policy else self.threshold is not None
+
+    @property
+    def shown(self) -> str:
+        return "policy" if self.policy and self.acts else shown_cut(self.threshold)
 
 
 class Mistake(Stored):
@@ -333,6 +355,7 @@ class Unwritten:
     decision_lines: dict[Key, list[str]] = field(default_factory=dict)
     compared: "dict[Key, Scorecard]" = field(default_factory=dict)
     """Those that comparisons and the summaries of stress need."""
+    costs: "dict[Key, DecisionCosts]" = field(default_factory=dict)
     advice: dict[tuple[str, str, str], Advice] = field(default_factory=dict)
     """By suite, model and name."""
     spent: dict[int, float] = field(default_factory=dict)

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 
-from pytest_decisiongate.core.text import counted, dollars, excerpt, printable, shown_cut, title
-from pytest_decisiongate.report.findings import BALANCED, REAL_MIX
+from pytest_decisiongate.core.text import counted, dollars, excerpt, printable, title
+from pytest_decisiongate.report.findings import BALANCED
 from pytest_decisiongate.report.lines import (
     MOST_MODELS,
     WIDTH,
@@ -23,6 +23,7 @@ from pytest_decisiongate.report.notes import (
     notes_under_stress,
     weighting,
 )
+from pytest_decisiongate.report.policy_text import REAL_MIX
 from pytest_decisiongate.report.result import (
     AdapterCheck,
     Cell,
@@ -136,7 +137,7 @@ def _row_for_each_model(cards: Sequence[ScorecardRecord]) -> TableRecord:
         yield from (card.model, *(card.measures[name] for name in _OF_MANY))
         # A threshold is of one question.
         only = card.thresholds[0] if len(card.thresholds) == 1 else None
-        yield shown_cut(only.threshold) if only else None
+        yield only.shown if only else None
         yield only.measures["coverage"] if only else None
 
     columns = ["model", *(str(MEASURES[name].short) for name in _OF_MANY), "threshold", "coverage"]
@@ -207,7 +208,7 @@ def _of_the_parts(cards: Sequence[ScorecardRecord]) -> Iterator[_Row]:
             for name in _OF_QUESTIONS:
                 yield f"  {MEASURES[name].short}", _cells(parts, name)
         yield f"{indent}temperature", [_temperature(part) for part in parts]
-        yield f"{indent}threshold", [shown_cut(each.threshold) for each in thresholds]
+        yield f"{indent}threshold", [each.shown for each in thresholds]
         yield f"{indent}coverage", _cells(thresholds, "coverage")
 
     # A generated suite's segments are its factors, which its own summary is about.

@@ -62,6 +62,7 @@ def scorecard_of(
             computed_gold=benchmark is not None and find_benchmark(benchmark).computed_gold,
             states_probabilities=model.abilities.readout == "stated",
             rules=run.suite(suite).rules() if with_rules and condition == BASE else (),
+            terms=run.suite(suite).terms,
             suite_ids=suite_ids,
         )
         cards[name] = Scorecard(subject, variants[name])

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.data.question_rule import QuestionRule
 from pytest_decisiongate.data.shares import SuiteShares, weighted
 from pytest_decisiongate.data.stress import with_stress
+from pytest_decisiongate.data.terms import Terms, declared_terms
 
 _TRAINING = "training"
 
@@ -61,7 +62,7 @@ class Suite:
     def items(self, condition: str) -> Sequence[Item]:
         """With what follows from all the rows together: weights by share, and `never_empty`."""
         if condition not in self._items:
-            items = self._as_frozen(condition)
+            items, _ = self._as_frozen(condition), self.terms  # A cached suite was not built.
             if never_empty.falling_back(items):
                 items = never_empty.marked(items, self._never_empty)
             if self.definition.shares is not None:
@@ -89,6 +90,14 @@ class Suite:
     def _shares(self, base: Sequence[Item]) -> SuiteShares:
         given, file = self.definition.shares or {}, shown(self.folder / "suite.toml")
         return SuiteShares(given, base, getattr(self.definition, "out_of_scope", None), file)
+
+    @cached_property
+    def terms(self) -> dict[str, Terms]:
+        """By question, the promises by label and the costs that its policy must have."""
+        return self._terms(self._as_frozen(frozen.BASE)) if self.definition.questions else {}
+
+    def _terms(self, base: Iterable[Item]) -> dict[str, Terms]:
+        return declared_terms(self.definition.questions, base, shown(self.folder / "suite.toml"))
 
     def conditions_needed(self, condition: str) -> list[str]:
         """The others whose answers its scorecard needs.
@@ -135,8 +144,10 @@ class Suite:
         else:
             rows = own_rows.read_rows(definition, self.folder / definition.data)
             contents = own_rows.build(definition, rows)
+        # So that `freeze`, `verify` and a run find a mistake in these before anything is asked.
         if definition.shares is not None:
-            self._shares(contents.base)  # So that `freeze` and `verify` find a mistake in them.
+            self._shares(contents.base)
+        self._terms(contents.base)
         contents = with_stress(contents, definition)
         return contents, Manifest.of(contents, definition.seed)
 
@@ -162,7 +173,7 @@ class Suite:
         """Where a benchmark is kept frozen. A team's own rows never leave its project."""
         if self.is_lazy or not isinstance(self.definition, BenchmarkDefinition):
             return None
-        definition = self.definition.model_dump_json(exclude={"shares"})
+        definition = self.definition.model_dump_json(exclude={"shares", "questions"})
         recipe = digest(definition + self.manifest.model_dump_json(), 16)
         return cache_folder() / "frozen" / f"{self.name}-{recipe}"
 

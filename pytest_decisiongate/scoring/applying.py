@@ -22,9 +22,8 @@ class Applied:
     def __init__(self, rule: ActingRule, shipped: Decisions) -> None:
         self._labels, self._expected_cost = rule.labels, None
         self.table = table = with_cuts(shipped, rule.cuts) if rule.cuts else shipped
-        scalings = Column.filled(rule.scaling, len(table))
         if costs := rule.costs:
-            calibrated = table.scaled(scalings)
+            calibrated = table.scaled_by(rule.scaling)
             chances = dict(zip(rule.labels, aligned(calibrated, rule.labels).T, strict=True))
             if rule.type == "multi":
                 self._expected_cost = costs.of_labels(chances, self.picks, calibrated.confidence)
@@ -32,7 +31,7 @@ class Applied:
                 places, self._expected_cost = costs.cheapest(rule.actions, chances, self.picks)
                 acts = costs.beats_review(self._expected_cost) & (table.score >= 0)
                 table = _picking(table, acts, Column[Label](rule.actions, places))
-        self.table = table.scaled(scalings) if rule.scaled else table
+        self.table = table.scaled_by(rule.scaling) if rule.scaled else table
 
     def picks(self, label: str) -> Bools:
         return has_label(self.table.pick, label)
@@ -66,7 +65,9 @@ def aligned(table: Decisions, labels: Sequence[str]) -> Floats:
     for form, rows in table.form.groups():
         if len(rows := rows[has_values[rows]]):
             places = {label: place for place, label in enumerate(form.labels)}
-            values[rows] = given[np.ix_(table.probabilities.codes[rows], [*map(places.get, labels)])]
+            values[rows] = given[
+                np.ix_(table.probabilities.codes[rows], [places[n] for n in labels])
+            ]
     return values
 
 
@@ -100,6 +101,7 @@ def _picking(table: Decisions, rows: Bools, picks: Column[Label]) -> Decisions:
         part = new[changed]
         confidence[changed], unsure = matrix.rounded(part.chance_of(part.pick, part.matrix()))
         for row in changed[unsure]:
-            assert (exact := new.distribution(row))
+            exact = new.distribution(row)
+            assert exact
             confidence[row] = exact.picking(exact.predicted).confidence
     return replace(new, confidence=confidence)

@@ -28,7 +28,6 @@ _ALWAYS = 2.0
 class Certified(NamedTuple):
     rule: ActingRule
     """It accepts nothing if there is an `obstacle`."""
-    last_step: Threshold | None = None
     obstacle: Finding | None = None
 
 
@@ -44,7 +43,7 @@ def certify(
     try:
         return _Certifier(start, shipped, terms, limits, share).certified()
     except _Uncertified as failure:
-        return Certified(start, obstacle=failure.obstacle)
+        return Certified(start, failure.obstacle)
 
 
 class _Certifier:
@@ -55,7 +54,9 @@ class _Certifier:
         self._applied = Applied(start, shipped)
         self._table = self._applied.table
         self._misses = {label: most for label, most in sorted(terms.max_miss.items()) if most < 1}
-        self._risks = {label: most for label, most in sorted(terms.max_risk.items()) if 0 < most < 1}
+        self._risks = {
+            label: most for label, most in sorted(terms.max_risk.items()) if 0 < most < 1
+        }
         self._overall = (limits.risk is not None) + (limits.false_acceptance is not None)
         self._each = limits.failure / (self._overall + len(self._misses) + len(self._risks) or 1)
         # A bare pick says nothing of other labels, so its one threshold must keep these promises.
@@ -80,20 +81,24 @@ class _Certifier:
         if rule.type == "multi" and cuts:  # Its answers have several labels, and one threshold.
             shared = np.array(sorted(set.intersection(*(set(each) for each in cuts.values()))))
             last = self._last_step(_down_to(shared, np.where(allowed, self._table.score, -1)), rule)
-            return Certified(replace(rule, threshold=_up_to(shared, last.value)), last)
+            return Certified(replace(rule, threshold=_up_to(shared, last.value)))
 
         scores = np.where(allowed & self._acts_on_others, self._table.score, -1.0)
         for label, own in cuts.items():
             rows = allowed & self._applied.picks(label)
             passed = _down_to(own, self._table.score[rows])
-            scores[rows] = np.where(passed >= 0, _ALWAYS, -1) if self._stands_alone(label) else passed
+            scores[rows] = (
+                np.where(passed >= 0, _ALWAYS, -1) if self._stands_alone(label) else passed
+            )
         last = self._last_step(scores, rule)
         value = last.value if self._overall or self._by_threshold else 0.0
         assert value is not None
-        own_thresholds = {n: _up_to(c, 0 if self._stands_alone(n) else value) for n, c in cuts.items()}
+        own_thresholds = {
+            n: _up_to(c, 0 if self._stands_alone(n) else value) for n, c in cuts.items()
+        }
         threshold = value if self._acts_on_others and value < _ALWAYS else None
         rule = replace(rule, threshold=threshold, label_thresholds=never | own_thresholds)
-        return Certified(rule, last)
+        return Certified(rule)
 
     def _stands_alone(self, label: str) -> bool:
         """Answers that keep a stricter promise than the overall one can only help that one."""
@@ -130,7 +135,9 @@ class _Certifier:
         raise _Uncertified(Finding.of(kind, label=label, **counts))
 
     def _last_step(self, scores: Floats, rule: ActingRule) -> Threshold:
-        limits = replace(self._limits, failure=self._each * (self._overall + len(self._by_threshold)))
+        limits = replace(
+            self._limits, failure=self._each * (self._overall + len(self._by_threshold))
+        )
         table = replace(self._table, confidence=scores)
         (question,) = table.questions or [""]
         last = Threshold(question, table, limits, self._share, rule.scaling, self._by_threshold)

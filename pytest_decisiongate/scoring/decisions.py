@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_decisiongate.core.acting import accepts
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.distribution import (
     Distribution,
@@ -22,7 +23,6 @@ from pytest_decisiongate.core.distribution import (
     Scaling,
 )
 from pytest_decisiongate.core.item import Item, LazyItem
-from pytest_decisiongate.core.acting import accepts
 from pytest_decisiongate.core.question import Label, Question, members
 from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.scoring import probabilities as matrix
@@ -232,6 +232,14 @@ class Decisions:
         return sorted(self.question.distinct())
 
     @cached_property
+    def options(self) -> dict[str, set[str]]:
+        """The labels that each question can be answered with."""
+        return {
+            name: {label for form in self.form[rows].distinct() for label in form.labels}
+            for name, rows in self.question.groups()
+        }
+
+    @cached_property
     def clusters(self) -> Ints:
         return codes(self.cluster.codes)
 
@@ -326,6 +334,9 @@ class Decisions:
         of_multi = NeverEmpty if form.never_empty else Independent
         kind = of_multi if form.type == "multi" else Distribution
         return kind(form.labels, array("d", values[: len(form.labels)]), *said)
+
+    def scaled_by(self, scaling: Scaling) -> "Decisions":
+        return self.scaled(Column.filled(scaling, len(self)))
 
     def scaled(self, scalings: Column[Scaling]) -> "Decisions":
         """Each row at its own temperature. No pick changes."""

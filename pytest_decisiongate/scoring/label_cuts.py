@@ -34,6 +34,15 @@ class LabelCuts:
             for label, chances in zip(labels, aligned(table, labels).T, strict=True)
         }
 
+    def for_certifying(self, question: str) -> Decisions:
+        """At one set of cuts, the decisions that had no part in fitting them."""
+        table = self._scored
+        if question not in self.questions:
+            return table
+        if not self.has_split(question):
+            table = table[self._folds > 0]
+        return with_cuts(table, self.fitted(question, (0,)), table.question.equals(question))
+
     def held_out(self) -> Decisions:
         table = self._scored
         for question in self.questions:

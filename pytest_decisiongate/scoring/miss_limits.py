@@ -4,16 +4,11 @@ import math
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pytest_decisiongate.scoring.applying import has_label
-from pytest_decisiongate.core.errors import DecisionGateError, suggest
-from pytest_decisiongate.core.policy import label_name
-from pytest_decisiongate.core.question import members
-from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.stats.promises import chance_of_at_least
@@ -49,7 +44,10 @@ class MissLimits:
             own = sum(each is not None for each in (rule.risk, rule.false_acceptance))
             each = rule.failure / (own + len(binding))
             failure = None if rule.method == "empirical" else each
-            floors = [floor_for(*promise, table, table.score, failure) for promise in sorted(binding.items())]
+            floors = [
+                floor_for(*promise, table, table.score, failure)
+                for promise in sorted(binding.items())
+            ]
             self._floor = max(floors, key=lambda floor: floor.above)
             self.rule = replace(rule, failure=own * each, above=self._floor.above)
 

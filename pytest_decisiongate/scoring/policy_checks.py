@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.policy import Policy, Promise, QuestionPolicy
+from pytest_decisiongate.data.terms import Terms
+from pytest_decisiongate.scoring.applying import Applied, has_label
 from pytest_decisiongate.scoring.blind_spots import LabelErrors, surely_blind
-from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.miss_limits import rows_of
 from pytest_decisiongate.scoring.policies import answers_digest
@@ -23,7 +23,7 @@ from pytest_decisiongate.stats.resampling import Bools
 from pytest_decisiongate.stats.thresholds import upper_bound
 from pytest_decisiongate.stats.traffic import Traffic
 
-Rate = Literal["risk", "false acceptance", "misses"]
+Rate = Literal["risk", "false acceptance", "misses", "risk of a label"]
 
 
 class RateCheck(NamedTuple):
@@ -31,7 +31,7 @@ class RateCheck(NamedTuple):
 
     figure: Rate
     label: str | None
-    """The one whose misses are counted."""
+    """The one that it is promised of, if any."""
     limit: Limit
     outcome: Outcome
     events: int
@@ -70,7 +70,7 @@ class QuestionCheck(NamedTuple):
 class PolicyCheck(NamedTuple):
     promise: Promise
     questions: list[QuestionCheck]
-    """Those that have a threshold."""
+    """Those that it acts on."""
     other_suite: bool
     upgrade: bool
 
@@ -99,7 +99,8 @@ def check_policy(
     checks = []
     for name, part in policy.questions.items():
         shipped = table = card.question(name).table
-        if part.threshold is None:
+        _require_terms(name, part, card.subject.terms.get(name, Terms()))
+        if not part.can_act:
             continue
         if not table.has_confidence:
             raise DecisionGateError(
@@ -107,20 +108,24 @@ def check_policy(
                 "applied to them. Log each pick's probability."
             )
         check_out_of_scope(table, part.out_of_scope_share, promise.max_false_acceptance)
-        if part.scaled:
-            card.scaled.require_variant()
-            table = table.scaled(Column.filled(Scaling(part.temperature, part.zero), len(table)))
-        traffic, accepted = table.traffic(part.out_of_scope_share), table.accepted(part.threshold)
-        promised = list(_promised(promise, part, table, traffic, accepted))
+        if table.has_picks and (part.scaled or part.costs or part.guards or part.cuts):
+            raise DecisionGateError(
+                f"the policy needs a probability for every label of {name!r}, and these answers "
+                "are picks. Log the probabilities."
+            )
+        applied = Applied(part, shipped)
+        table, accepted = applied.table, applied.accepted(part)
+        traffic = table.traffic(part.out_of_scope_share)
+        promised = list(promised_rates(policy, name, table, accepted))
         # Coverage and blindness are the two other tests.
         level = settings.false_alarm_rate / ((len(promised) + 2) * len(policy.questions))
         coverage, fell = _coverage(part, traffic, accepted, level, settings.margin("coverage"))
         rates = [_judged(each, level, settings.max_undetected) for each in promised]
-        unchanged = part.evidence.answers == answers_digest(shipped, part, promise)
+        unchanged = part.evidence.answers == answers_digest(shipped, accepted, part, promise)
         blind = [
             each
             for each in surely_blind(table, accepted, level)
-            if each.label not in (part.max_miss or {})
+            if each.label not in part.max_miss and not part.costs and promised
         ]
         checks.append(
             QuestionCheck(name, part, rates, len(table), coverage, fell, blind, unchanged)
@@ -129,7 +134,23 @@ def check_policy(
     return PolicyCheck(promise, checks, card.suite != promise.suite, may_be_upgrade and is_new)
 
 
-class _Promised(NamedTuple):
+def _require_terms(name: str, part: QuestionPolicy, terms: Terms) -> None:
+    """A promise that was added to the suite must not pass for kept by a file that lacks it."""
+    lacking = [
+        f"{key} of {most:g} for {label!r}"
+        for key in ("max_miss", "max_risk")
+        for label, most in getattr(terms, key).items()
+        if getattr(part, key).get(label, 1) > most
+    ]
+    lacking += ["costs"] * (terms.costs not in (None, part.costs))
+    if lacking and part.can_act:
+        raise DecisionGateError(
+            f"the policy was not fitted for the {lacking[0]} that suite.toml gives question "
+            f"{name!r}. Run `decisiongate policy` again."
+        )
+
+
+class Promised(NamedTuple):
     """At `most` this share of the rows `among` the traffic may have the event."""
 
     figure: Rate
@@ -140,25 +161,34 @@ class _Promised(NamedTuple):
     label: str | None = None
 
 
-def _promised(
-    promise: Promise, part: QuestionPolicy, table: Decisions, traffic: Traffic, accepted: Bools
-) -> Iterator[_Promised]:
-    if promise.risk is not None:
-        yield _Promised("risk", promise.risk, traffic, traffic.wrong, accepted)
-    if (most := promise.max_false_acceptance) is not None:
-        yield _Promised("false acceptance", most, table.traffic(), accepted, traffic.out_of_scope)
-    for label, most in (part.max_miss or {}).items():
+def promised_rates(
+    policy: Policy, question: str, table: Decisions, accepted: Bools
+) -> Iterator[Promised]:
+    """`table` has the picks that the policy acts on."""
+    part = policy.questions[question]
+    traffic = table.traffic(part.out_of_scope_share)
+    if (most := policy.risk_of(question)) is not None:
+        yield Promised("risk", most, traffic, traffic.wrong, accepted)
+    if (most := policy.promise.max_false_acceptance) is not None:
+        yield Promised("false acceptance", most, table.traffic(), accepted, traffic.out_of_scope)
+    for label, most in part.max_miss.items():
         if most < 1:
             rows, missed = rows_of(label, table)
-            yield _Promised("misses", most, table.traffic(), missed & accepted, rows, label)
+            yield Promised("misses", most, table.traffic(), missed & accepted, rows, label)
+    for label, most in part.max_risk.items():
+        if 0 < most < 1:
+            rows, wrong = accepted & has_label(table.pick, label), ~has_label(table.gold, label)
+            yield Promised("risk of a label", most, traffic, wrong, rows, label)
 
 
-def _judged(promised: _Promised, level: float, max_undetected: float) -> RateCheck:
+def _judged(promised: Promised, level: float, max_undetected: float) -> RateCheck:
     figure, most, traffic, events, among, label = promised
     # Twice a lax promise would rule out next to nothing.
     limit = Limit(most, min(2 * most, most + max_undetected, 1), level)
     among = among & (traffic.weights > 0)
     rate, (happened, trials) = _share(traffic, events, among), traffic.evidence(events, among)
+    if label:  # As when it was certified, a label's rows are weighed among themselves.
+        happened, trials = traffic.among(among).evidence(events[among], among[among])
     outcome, needed = limit.outcome(rate, happened, trials), None
     if outcome == "inconclusive" and among.any():
         growth = max(limit.trials_needed(rate) / max(trials, 1), 1.1)

@@ -18,7 +18,7 @@ from pytest_decisiongate.scoring.certifying import Certified, certify
 from pytest_decisiongate.scoring.figures import Measure
 from pytest_decisiongate.scoring.label_cuts import ALL_FOLDS, labels_of
 from pytest_decisiongate.scoring.shortlists import fit_shortlist
-from pytest_decisiongate.scoring.threshold import check_out_of_scope
+from pytest_decisiongate.scoring.threshold import Acceptance, check_out_of_scope
 from pytest_decisiongate.stats.measures import mean_cost
 from pytest_decisiongate.stats.resampling import Bools, Floats
 from pytest_decisiongate.stats.thresholds import Rule
@@ -26,7 +26,7 @@ from pytest_decisiongate.stats.thresholds import Rule
 if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
 
-_USUAL_RISK = 0.05
+USUAL_RISK = 0.05
 
 
 class QuestionFit:
@@ -40,10 +40,12 @@ class QuestionFit:
         self._check()
         self._temperatures, self._cuts = card.variants.deployed(share), card.variants.cuts
         self._is_tuned = card.subject.variant == "tuned" and self._forms[0].type == "multi"
-        self.rule, self.last_step, self.obstacle = self._fitted(ALL_FOLDS, terms, limits)
+        self.rule, self.obstacle = self._fitted(ALL_FOLDS, terms, limits)
         self._applied = Applied(self.rule, table)
         self.accepted = self._applied.accepted(self.rule)
         self._traffic = self._applied.table.traffic(share)
+        self.guarantee = round(1 - limits.failure, 12)
+        self.plain_limits = replace(limits, risk=limits.risk or USUAL_RISK)
 
     def __str__(self) -> str:
         from pytest_decisiongate.report.findings import fit_statement
@@ -51,10 +53,23 @@ class QuestionFit:
         return fit_statement(self)
 
     @property
-    def makes_promises(self) -> bool:
-        by_label = [*self.terms.max_miss.values(), *self.terms.max_risk.values()]
-        overall = self.limits.risk or self.limits.false_acceptance
-        return bool(overall or any(0 < most < 1 for most in by_label))
+    def promised(self) -> list[float]:
+        """Every share that has to be certified."""
+        overall = self.limits.risk, self.limits.false_acceptance
+        by_label = *self.terms.max_miss.values(), *self.terms.max_risk.values()
+        return [most for most in (*overall, *by_label) if most and most < 1]
+
+    @cached_property
+    def acceptance(self) -> Acceptance:
+        table = replace(self._applied.table, confidence=np.where(self.accepted, 1.0, -1.0))
+        return Acceptance(1.0, table, self._traffic)
+
+    @property
+    def hidden_harm(self) -> BlindSpots:
+        """The blind spots that the promises would hide. With costs, each miss has its price."""
+        if self.terms.costs or not self.promised:
+            return BlindSpots([], [], None)
+        return self.blind_spots.unpromised(self.terms.max_miss)
 
     @cached_property
     def blind_spots(self) -> BlindSpots:
@@ -71,10 +86,10 @@ class QuestionFit:
         """The cost of a decision under this policy, and under the three plain ways to go."""
         if not (costs := self.terms.costs):
             return {}
-        table, plain = self.shipped, replace(self.limits, risk=self.limits.risk or _USUAL_RISK)
+        table = self.shipped
         each = {
             "policy": self.held_out_costs,
-            "one_threshold": self._held_out(costs, Terms(), plain),
+            "one_threshold": self._held_out(costs, Terms(), self.plain_limits),
             "automate_all": costs_of(table, table.score >= 0, costs),
         }
         found = {name: self._mean(values, costs) for name, values in each.items()}
@@ -91,6 +106,7 @@ class QuestionFit:
             evidence=self._evidence(),
             by_position=bool(given and given.by_position),
             values=given.stored(rule.labels) if given else None,
+            never_empty=forms[0].never_empty,
             max_miss=self.terms.max_miss,
             max_risk=self.terms.max_risk,
             shortlist=fit_shortlist(self.shipped, ~self.accepted, rule.labels),
@@ -146,7 +162,7 @@ class QuestionFit:
     def _divided(self, folds: Sequence[int], terms: Terms) -> tuple[Sequence[int], Bools]:
         """The folds that fit a temperature and cuts, and the rows that then certify the rule."""
         needs_cuts = self._is_tuned and not self._cuts.has_split(self.question)
-        if (needs_cuts or self._needs_temperature(terms)) and self.makes_promises:
+        if (needs_cuts or self._needs_temperature(terms)) and self.promised:
             return folds[:1], np.isin(self._folds, folds[1:])
         return folds, np.isin(self._folds, folds)
 
@@ -176,5 +192,6 @@ class QuestionFit:
             sample_coverage=coverage,
             coverage=coverage,
             set_aside=int((counted & ~certifying).sum()),
+            balanced=self.shipped.is_balanced,
             costs={name: [float(n), n.low, n.high] for name, n in self.costs.items()},
         )

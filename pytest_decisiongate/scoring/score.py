@@ -26,9 +26,8 @@ from pytest_decisiongate.scoring.inputs import (
     plain_array,
     quoted,
 )
-from pytest_decisiongate.scoring.policies import ArrayInput
 from pytest_decisiongate.scoring.scorecard import Scorecard
-from pytest_decisiongate.scoring.subject import Subject
+from pytest_decisiongate.scoring.subject import ArrayInput, Subject
 from pytest_decisiongate.scoring.variants import Variants
 from pytest_decisiongate.stats.resampling import Floats, Ints
 

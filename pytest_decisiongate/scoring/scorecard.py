@@ -17,7 +17,8 @@ from pytest_decisiongate.core.policy import Policy, label_name
 from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.data.labels import folded, tidy
 from pytest_decisiongate.data.stress.hierarchy import GROUP, WITHIN
-from pytest_decisiongate.scoring import labels, miss_limits, policies, threshold
+from pytest_decisiongate.data.terms import by_label, read_terms
+from pytest_decisiongate.scoring import labels, policies, threshold
 from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.composed import composed_variants
 from pytest_decisiongate.scoring.decisions import Amount
@@ -26,7 +27,7 @@ from pytest_decisiongate.scoring.figures import NoVerdict, Undefined
 from pytest_decisiongate.scoring.measures import Measures
 from pytest_decisiongate.scoring.subject import Part, Subject
 from pytest_decisiongate.scoring.threshold import Acceptance, CurvePoint, Threshold
-from pytest_decisiongate.scoring.variants import Variants
+from pytest_decisiongate.scoring.variants import Variant, Variants
 from pytest_decisiongate.stats.thresholds import Method
 
 if TYPE_CHECKING:
@@ -96,17 +97,25 @@ class Scorecard(Measures, NoVerdict):
 
         It is fitted on all traffic, out of scope included, and is 1 unless it helps.
         """
-        return Scorecard(replace(self.subject, variant="scaled"), self.variants)
+        return self._variant("scaled")
+
+    @cached_property
+    def tuned(self) -> "Scorecard":
+        """With each label of a multi selected at a cut of its own, as chosen on other rows.
+
+        The cuts are those with the best F1. `tuned.policy()` deploys them.
+        """
+        return self._variant("tuned")
 
     @cached_property
     def scaled_in_scope(self) -> "Scorecard":
         """As in papers: at a temperature from other in-scope rows, whether it helps or not."""
-        return Scorecard(replace(self.subject, variant="scaled_in_scope"), self.variants)
+        return self._variant("scaled_in_scope")
 
     @cached_property
     def raw(self) -> "Scorecard":
         """The same decisions at temperature 1, where the model is served at another."""
-        return Scorecard(replace(self.subject, variant="raw"), self.variants)
+        return self._variant("raw")
 
     @cached_property
     def composed(self) -> "Scorecard":
@@ -290,16 +299,20 @@ class Scorecard(Measures, NoVerdict):
         """
         part = self._one_question(question, "a threshold")
         rule = threshold.checked_rule(risk, guarantee, method, max_false_acceptance)
+        if risk is None and max_false_acceptance is None:
+            raise DecisionGateError("a threshold needs a risk, a max_false_acceptance or both.")
         (name,), table, scaling = part.table.questions, part.table, Scaling()
         if self.subject.variant == "raw":
             scaling = self.variants.undo_served_temperature
+        elif self.subject.variant == "tuned":
+            table = part.subject.kept(self.variants.cuts.for_certifying(name))
         elif self.subject.variant != "shipped":
             threshold.check_out_of_scope(table, out_of_scope_share, None)
             temperatures = self.variants.temperatures(self.subject.variant, out_of_scope_share)
             scaling, certifying = temperatures.for_certifying(name)
             table = part.subject.kept(certifying)
         threshold.check_out_of_scope(table, out_of_scope_share, max_false_acceptance)
-        promised = miss_limits.by_question(max_miss, self.table)[name]
+        promised = by_label("max_miss", max_miss, self.table.options)[name]
         return Threshold(name, table, rule, out_of_scope_share, scaling, promised)
 
     def at(self, threshold: float, *, out_of_scope_share: float | None = None) -> Acceptance:
@@ -320,23 +333,38 @@ class Scorecard(Measures, NoVerdict):
 
     def policy(
         self,
-        risk: float | None = 0.05,
+        risk: float | Literal["auto"] | None = "auto",
         guarantee: float = 0.9,
         *,
         method: Method = "boundary",
         out_of_scope_share: float | None = None,
         max_false_acceptance: float | None = None,
         max_miss: Mapping[Any, float] | None = None,
+        max_risk: Mapping[Any, float] | None = None,
+        costs: Mapping[str, Any] | None = None,
     ) -> Policy:
-        """What to deploy: a guaranteed threshold for each question.
+        """What to deploy: for each question, a rule that keeps all its promises together.
 
-        `risk`, `guarantee`, `method`, `out_of_scope_share`, `max_false_acceptance` and `max_miss`
-        are those of `threshold`. On `card.scaled`, the thresholds apply after the temperature.
+        `guarantee`, `method`, `out_of_scope_share`, `max_false_acceptance` and `max_miss` are those
+        of `threshold`. What is given here adds to what suite.toml declares for a question, and goes
+        before it. On `card.scaled`, the thresholds apply after the temperature.
+
+        Parameters
+        ----------
+        risk : float, "auto" or None
+            The share of the accepted decisions that may be wrong. "auto" is 0.05 for a question
+            without costs, and no promise for one with costs.
+        max_risk : dict, optional
+            For some labels, the share of the accepted answers with that label that may be wrong.
+        costs : dict, optional
+            What a `"review"` and a `"mistake"` cost. `"missed"` and `"wrong"` may price the
+            mistakes that miss a label, or wrongly give it, as in `{"missed": {"fraud": 200}}`. The
+            policy then does what has the least expected cost, within its promises.
 
         Raises
         ------
         DecisionGateError
-            If no threshold can be guaranteed. It says how many labels would do. Also if the model
+            If a promise cannot be certified. It says how many labels would do. Also if the model
             is blind to a label that has no `max_miss`, or no better than the commonest answer.
 
         Examples
@@ -347,29 +375,9 @@ class Scorecard(Measures, NoVerdict):
         >>> ruling.label, ruling.accepted
         (1, True)
         """
-        if self.subject.composed or self.subject.variant == "raw":
-            raise DecisionGateError(
-                "a policy judges the probabilities that the model returns, so it cannot be fitted "
-                "on .raw or .composed. Fit it on the scorecard itself, or on .scaled."
-            )
-        if self.subject.variant == "scaled_in_scope":
-            raise DecisionGateError(
-                "a policy's temperature must suit all traffic, so it cannot be fitted on "
-                ".scaled_in_scope. Fit it on .scaled."
-            )
-        thresholds = [
-            self.threshold(
-                risk,
-                guarantee,
-                question=question,
-                method=method,
-                out_of_scope_share=out_of_scope_share,
-                max_false_acceptance=max_false_acceptance,
-                max_miss=max_miss,
-            )
-            for question in self.table.questions
-        ]
-        return policies.fit_policy(self, thresholds)
+        limits = policies.Limits(risk, guarantee, method, out_of_scope_share, max_false_acceptance)
+        terms = read_terms(self.table.options, max_miss, max_risk, costs)
+        return policies.policy_of(self, policies.fit_questions(self, limits, terms))
 
     def plot(self, *, question: str | None = None) -> "Drawing":
         """A matplotlib figure: reliability, and risk against coverage. It needs matplotlib.
@@ -414,6 +422,17 @@ class Scorecard(Measures, NoVerdict):
         """Internal: raises if this variant of the probabilities cannot be had."""
         if self.unavailable:
             raise DecisionGateError(f"{self.unavailable}.")
+
+    def _variant(self, variant: Variant) -> "Scorecard":
+        if variant != self.subject.variant != "shipped" and "tuned" in (
+            variant,
+            self.subject.variant,
+        ):
+            raise DecisionGateError(
+                f".{self.subject.variant} and .{variant} cannot be combined, as the cuts are for "
+                "the probabilities that the model returns. Use one of them."
+            )
+        return Scorecard(replace(self.subject, variant=variant), self.variants)
 
     def _part(self, part: Part) -> "Scorecard":
         return _with_enough_answers(self.with_subject(parts=(*self.subject.parts, part)))

@@ -1,7 +1,7 @@
 """`[tool.decisiongate]` in `pyproject.toml`. A run reads it before it has imported numpy."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -26,6 +26,11 @@ class Settings(Section):
     hourly_rate: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     report_text: bool = True
     margins: dict[str, Annotated[float, Field(ge=0)]] = Field(default={})
+
+    @property
+    def policy_risk(self) -> float | Literal["auto"]:
+        """A question with costs is promised a risk only if one was asked for."""
+        return self.risk if "risk" in self.model_fields_set else "auto"
 
     def margin(self, measure: str) -> float:
         """How much worse a measure must be, beyond chance, for a gate to fail."""

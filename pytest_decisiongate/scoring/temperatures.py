@@ -70,7 +70,7 @@ class InScopeTemperatures:
         table = self._scored
         if not self.has_split:
             table = table.sampled_from_balanced(table.balanced_questions)[self._folds > 0]
-        return scaling, table.scaled(Column.filled(scaling, len(table)))
+        return scaling, table.scaled_by(scaling)
 
     @cached_property
     def _folds(self) -> Ints:
@@ -201,7 +201,7 @@ class _Sample:
         if scaling == Scaling() or not rows.any():
             return 0.0
         if self.table.never_empty.any():
-            after = self.table[rows].scaled(Column.filled(scaling, int(rows.sum()))).confidence
+            after = self.table[rows].scaled_by(scaling).confidence
         else:
             after = self._picks.confidence(scaling.temperature, scaling.zero, rows)
         before, right = self.table.confidence[rows], self.table.correct[rows]

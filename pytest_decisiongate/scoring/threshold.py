@@ -161,7 +161,8 @@ class Threshold(Acceptance):
         return self.value is not None
 
     def __str__(self) -> str:
-        from pytest_decisiongate.report.findings import REAL_MIX, threshold_statement
+        from pytest_decisiongate.report.findings import threshold_statement
+        from pytest_decisiongate.report.policy_text import REAL_MIX
 
         return threshold_statement(self) + f". {REAL_MIX}" * self.is_balanced
 
@@ -257,11 +258,9 @@ def checked_rule(
         raise DecisionGateError(
             f"there is no method {method!r}. {suggest(method, get_args(Method))}"
         )
-    if risk is None and max_false_acceptance is None:
-        raise DecisionGateError("a threshold needs a risk, a max_false_acceptance or both.")
     shares = {"risk": risk, "guarantee": guarantee, "max_false_acceptance": max_false_acceptance}
     for name, value in shares.items():
-        if value is not None and not 0 < value < 1:
+        if value is not None and (isinstance(value, str) or not 0 < value < 1):
             raise DecisionGateError(
                 f"{name} is a share between 0 and 1, not {value!r}: 5% is 0.05."
             )

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from pytest_decisiongate.scoring.label_cuts import LabelCuts
 from pytest_decisiongate.core.distribution import Scaling
-from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.label_cuts import LabelCuts
 from pytest_decisiongate.scoring.temperatures import InScopeTemperatures, Temperatures
 
 Variant = Literal["shipped", "raw", "scaled", "scaled_in_scope", "tuned"]
@@ -51,7 +50,7 @@ class Variants:
             return self.stated_raw
         if self.unavailable("raw"):
             return self.shipped
-        return self.shipped.scaled(Column.filled(self.undo_served_temperature, len(self.shipped)))
+        return self.shipped.scaled_by(self.undo_served_temperature)
 
     @property
     def undo_served_temperature(self) -> Scaling:

@@ -13,10 +13,10 @@ from pytest_decisiongate.stats.resampling import (
     Floats,
     Ints,
     Resamples,
-    relative,
     codes,
     levels,
     recentred,
+    relative,
 )
 
 PROBABILITY_FLOOR = 1e-6

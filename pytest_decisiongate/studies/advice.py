@@ -34,6 +34,7 @@ def from_summary(summary: Summary) -> Iterator[Finding]:
 
 def from_scorecard(card: Scorecard) -> Iterator[Finding]:
     yield from _recalibrate(card)
+    yield from _tune_cuts(card)
     if card.subject.states_probabilities:
         yield from _use_likelihoods(card.table)
     if isinstance(accepted := card.false_acceptance, Measure) and accepted.low > _TOO_MANY_ACCEPTED:
@@ -76,6 +77,15 @@ def _recalibrate(card: Scorecard) -> Iterator[Finding]:
         if fall.difference.value > 0 and fall.p_value <= FINDING_LEVEL:
             traffic = ", with the out-of-scope items," if has_outside else ""
             yield Finding.of("recalibrate", before=before, after=after, traffic=traffic)
+
+
+def _tune_cuts(card: Scorecard) -> Iterator[Finding]:
+    for name in () if card.variants.unavailable("tuned") else card.variants.cuts.questions:
+        if name in card.table.labelled.questions:
+            part = card.with_subject(max_unanswered=1).question(name)
+            before, after = part.macro_f1, part.tuned.macro_f1
+            if isinstance(before, Measure) and isinstance(after, Measure) and after > before.high:
+                yield Finding.of("tune_cuts", question=name, before=before, after=after)
 
 
 def _use_likelihoods(table: Decisions) -> Iterator[Finding]:

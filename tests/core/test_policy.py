@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from pytest_decisiongate import DecisionGateError, Policy, PolicyMismatch
-from pytest_decisiongate.scoring.policies import fit_policy
 
 from support.simulated import calibrated, scorecard_of, tempered
 
@@ -20,7 +19,7 @@ SURE = dict.fromkeys(LABELS, 0) | {"label3": 1}
 @pytest.fixture
 def path(tmp_path):
     card = scorecard_of(P.round(2), GOLD, version="v1")
-    fit_policy(card, [card.threshold()]).save(tmp_path / "policy.json")
+    card.policy().save(tmp_path / "policy.json")
     return tmp_path / "policy.json"
 
 
@@ -31,7 +30,7 @@ def test_replaying_the_rows_accepts_exactly_those_that_were_certified(tmp_path, 
     card = scorecard_of(rows, np.tile(GOLD, 2))
     chosen = card.scaled if arm == "scaled" else card
     threshold = chosen.threshold()
-    fit_policy(chosen, [threshold]).save(tmp_path / "policy.json")
+    chosen.policy().save(tmp_path / "policy.json")
     policy = Policy.load(tmp_path / "policy.json")
 
     certifying = card.variants.deployed().for_certifying("q")[1] if arm == "scaled" else card.table

@@ -158,6 +158,11 @@ _SECTIONS = {
         "Asking for the decision itself, against asking for facts and applying its rule in code.",
         _composition,
     ),
+    "costs": _Section(
+        "What a decision costs",
+        "Reviews and mistakes at the prices in suite.toml. Each row is judged by a policy that was "
+        "fitted on other rows.",
+    ),
     "needle": _Section(
         "Needle in a long state",
         "Accuracy as the state grows. Darker is more accurate; small figures are 95% intervals.",

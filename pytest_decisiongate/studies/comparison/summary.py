@@ -1,6 +1,6 @@
 """A comparison as tables, and the decision that follows from them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from math import comb
 
@@ -10,6 +10,7 @@ from pytest_decisiongate.studies.comparison.cascade import Cascade, Unit, unit_o
 from pytest_decisiongate.studies.comparison.choice import Chooser
 from pytest_decisiongate.studies.comparison.models import LEVEL, Candidate, Comparison
 from pytest_decisiongate.studies.comparison.pair import Pair
+from pytest_decisiongate.studies.costs import DecisionCosts, by_total_cost
 from pytest_decisiongate.studies.summary import Cell, Summary, Table
 
 _UNITS = {"cost": ("$/million", 1e6), "seconds": ("ms each", 1e3)}
@@ -19,8 +20,13 @@ _MOST_FOR_ALL_PAIRS = 4
 _MOST_TIES_TOLD_APART = 2
 
 
-def summary(comparison: Comparison, settings: Settings, live: Collection[str] = ()) -> Summary:
-    """`live` names the models that are cascades."""
+def summary(
+    comparison: Comparison,
+    settings: Settings,
+    live: Collection[str] = (),
+    costs: Mapping[str, DecisionCosts] | None = None,
+) -> Summary:
+    """`live` names the models that are cascades. With `costs`, the choice is made on those."""
     names, best = comparison.models, comparison.models[0]
     pairs = _pairs(comparison, names)
     tables = list(_of_pairs(pairs, "all scheduled decisions, where unanswered is wrong"))
@@ -39,6 +45,9 @@ def summary(comparison: Comparison, settings: Settings, live: Collection[str] = 
     notes.append(Finding.of(test, pairs=comb(len(names), 2)))
     notes += [Finding.of("counts_unweighted")] * (comparison.tables[best].weight is not None)
 
+    if costs and len(costs) > 1:
+        ranking, choice, on_prices = by_total_cost(comparison, costs)
+        return Summary("comparison", [ranking, *tables], [choice, *findings], notes + on_prices)
     if unit := unit_of(comparison.tables.values()):
         found = comparison.candidates(unit, live)
         tables += [_of_costs(found, unit), *_of_cascades(comparison, found)]
