@@ -19,8 +19,6 @@ from pytest_decisiongate.report.records import scorecard_record, summary_record
 from pytest_decisiongate.report.result import Advice, Gate, Resampling, RunResult, ScorecardRecord
 from pytest_decisiongate.scoring.decision_lines import lines_of
 from pytest_decisiongate.scoring.figures import Finding
-from pytest_decisiongate.scoring.policies import declared_fits
-from pytest_decisiongate.scoring.question_fit import QuestionFit
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.resampling import METHOD, REPLICATES, SEED
@@ -52,11 +50,9 @@ def add_scorecard(
     for summary in filter(None, _summaries_of(card)):
         _add(result, summary, suite, model)
     if condition == BASE:
-        fits = declared_fits(card.with_subject(max_unanswered=1), settings).values()
-        fitted = [each for each in fits if isinstance(each, QuestionFit)]
-        if of_costs := costs.summary(fitted):
-            _add(result, of_costs, suite, model)
-            unwritten.costs[key] = costs.DecisionCosts.of(fitted)
+        if fits := costs.priced_fits(card, settings):
+            _add(result, costs.summary(fits), suite, model)
+            unwritten.costs[key] = costs.DecisionCosts.of(fits)
         _advise(result, suite, model, advice.from_scorecard(card))
     if card.subject.kind in SUMMARIES or (is_compared and condition in (BASE, "oos_option")):
         unwritten.compared[key] = compact = card.compact()

@@ -9,11 +9,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from pytest_decisiongate.core.costs import Costs
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import damaged, read_bytes, shown
 from pytest_decisiongate.core.text import counted, excerpt, title, to_json
 from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.data.stress.hierarchy import GROUP, WITHIN
+from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.report.files import (
     MALFORMED,
     REMEDY,
@@ -23,7 +25,14 @@ from pytest_decisiongate.report.files import (
 )
 from pytest_decisiongate.report.gathering import RESAMPLING, installed_packages
 from pytest_decisiongate.report.records import scorecard_record, summary_record
-from pytest_decisiongate.report.result import Key, RunResult, ScorecardRecord, Stored, SummaryRecord
+from pytest_decisiongate.report.result import (
+    Key,
+    PolicyRecord,
+    RunResult,
+    ScorecardRecord,
+    Stored,
+    SummaryRecord,
+)
 from pytest_decisiongate.scoring.decision_lines import (
     Impossible,
     Line,
@@ -36,6 +45,7 @@ from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.studies.comparison import summary as compared
 from pytest_decisiongate.studies.comparison.models import Comparison
+from pytest_decisiongate.studies.costs import DecisionCosts, priced_fits
 from pytest_decisiongate.studies.stress import SUMMARIES
 
 _CHECKED = (
@@ -70,6 +80,7 @@ class Verification:
     unchecked_beside: set[str] = field(default_factory=set)
     """Members beside the scorecards."""
     rebuilt: dict[Key, Scorecard] = field(default_factory=dict)
+    costs: dict[Key, DecisionCosts] = field(default_factory=dict)
     summaries: set[str] = field(default_factory=set)
     """The kinds whose tables were checked."""
 
@@ -150,6 +161,7 @@ def _check(
             kind=card.kind,
             references=references,
             computed_gold=card.computed_gold,
+            terms={each.question: _terms(each.policy) for each in card.thresholds if each.policy},
         )
         variants = variants_of(lines)
         variants.scaled_means = "scaled" if card.scaled_in_scope else "scaled_in_scope"
@@ -158,8 +170,9 @@ def _check(
         yield str(error)
         return
 
-    asked = card.thresholds[0].model_dump(include={"risk", "guarantee"})
-    recomputed = scorecard_record(scorecard, Settings(**asked))
+    recomputed = scorecard_record(scorecard, settings := _settings(card))
+    if fits := priced_fits(scorecard, settings):
+        found.costs[key] = DecisionCosts.of(fits)
     stored, again = (_figures(each, found) for each in (card, recomputed))
     if condition == WITHIN and not first_stage:
         found.unchecked.add("measures.hierarchical_accuracy")
@@ -189,6 +202,17 @@ def _check(
         found.trusted.add("which answers flipped")
 
 
+def _terms(policy: PolicyRecord) -> Terms:
+    return Terms(policy.max_miss, policy.max_risk, Costs(**policy.costs) if policy.costs else None)
+
+
+def _settings(card: ScorecardRecord) -> Settings:
+    asked = card.thresholds[0].model_dump(include={"risk", "guarantee"})
+    if any(each.policy and each.policy.risk is None for each in card.thresholds):
+        del asked["risk"]
+    return Settings(**asked)
+
+
 def _compare_earlier_thresholds(
     card: ScorecardRecord, scorecard: Scorecard, differences: "Differences"
 ) -> None:
@@ -211,7 +235,7 @@ def _check_summaries(result: RunResult, found: Verification) -> Iterator[str]:
     live = [card.model for card in result.scorecards if card.escalated is not None]
     for stored in result.summaries:
         suite, kind = stored.suite, stored.kind
-        if again := _rebuilt_summary(stored, found.rebuilt, live):
+        if again := _rebuilt_summary(stored, found.rebuilt, live, found.costs):
             tables = Differences()
             tables.compare(
                 "tables", *([t.as_json()["rows"] for t in s.tables] for s in (stored, again))
@@ -222,7 +246,10 @@ def _check_summaries(result: RunResult, found: Verification) -> Iterator[str]:
 
 
 def _rebuilt_summary(
-    stored: SummaryRecord, cards: Mapping[Key, Scorecard], live: Sequence[str]
+    stored: SummaryRecord,
+    cards: Mapping[Key, Scorecard],
+    live: Sequence[str],
+    costs: Mapping[Key, DecisionCosts],
 ) -> SummaryRecord | None:
     """None for a kind that needs more than the lines hold, or conditions that have none."""
     suite, model, kind = stored.suite, stored.model, stored.kind
@@ -232,7 +259,9 @@ def _rebuilt_summary(
         tables = {
             c.model: c.table for c in cards.values() if (c.suite, c.condition) == (suite, BASE)
         }
-        found = compared.summary(Comparison(tables), Settings(), live)  # No setting moves a table.
+        priced = {m: costs[key] for m in tables if (key := (suite, BASE, m)) in costs}
+        # No setting moves a table.
+        found = compared.summary(Comparison(tables), Settings(), live, priced)
     elif kind == "cardinality" or (kind == "hierarchy" and {BASE, GROUP} <= own.keys()):
         found = SUMMARIES[kind](kind, own)
     return summary_record(found, suite, model) if found else None

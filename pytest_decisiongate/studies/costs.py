@@ -7,7 +7,10 @@ import numpy as np
 
 from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.scoring.figures import Finding, Measure
+from pytest_decisiongate.scoring.policies import declared_fits
 from pytest_decisiongate.scoring.question_fit import QuestionFit
+from pytest_decisiongate.scoring.scorecard import Scorecard
+from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.contrast import contrast
 from pytest_decisiongate.stats.measures import mean_cost
 from pytest_decisiongate.stats.resampling import Floats, codes
@@ -37,9 +40,15 @@ class DecisionCosts(NamedTuple):
         return cls(keys, values, max(costs.worst for _, costs in priced))
 
 
-def summary(fits: Sequence[QuestionFit]) -> Summary | None:
-    if not (priced := [each for each in fits if each.costs]):
-        return None
+def priced_fits(card: Scorecard, settings: Settings) -> list[QuestionFit]:
+    """Those of the questions that the suite gives costs for."""
+    fits = (
+        declared_fits(card.with_subject(max_unanswered=1), settings) if card.subject.terms else {}
+    )
+    return [each for each in fits.values() if isinstance(each, QuestionFit) and each.terms.costs]
+
+
+def summary(priced: Sequence[QuestionFit]) -> Summary:
     tables = [
         Table(
             f"the cost of a decision on {excerpt(each.question, 30)}, on held-out rows",

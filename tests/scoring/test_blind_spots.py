@@ -118,7 +118,7 @@ def test_max_miss_raises_the_threshold_until_the_promise_is_certified(tmp_path):
     assert (threshold.guarantee, 0.8 < threshold.coverage < 0.95) == (0.9, True)
     card.policy(max_miss={"angry": 0.2}).save(path)
     stored, policy = json.loads(path.read_bytes()), Policy.load(path)
-    assert (stored["format"], policy.questions["label"].max_miss) == (3, {"angry": 0.2})
+    assert (stored["format"], policy.questions["label"].max_miss) == (4, {"angry": 0.2})
 
     rulings = [policy.decide("label", row) for row in card.table.matrix()]
     gold = card.table.gold.tolist()
@@ -176,7 +176,7 @@ def test_a_multi_among_other_questions():
     with pytest.raises(DecisionGateError, match=r"'rare' \(15 of 15 .*\{'tags:rare': 0.2\}"):
         card.policy()
     one, both = (card.policy(max_miss={n: 0.2}).questions for n in ("tags:rare", "rare"))
-    assert (one["tags"].evidence.accepted, one["team"].max_miss) == (585, None)
+    assert (one["tags"].evidence.accepted, one["team"].max_miss) == (585, {})
     assert both["tags"].max_miss == both["team"].max_miss == {"rare": 0.2}
 
 
