@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pytest_decisiongate import score
 from pytest_decisiongate.core.backend import Reply, Request
 from pytest_decisiongate.core.distribution import Scaling
 from pytest_decisiongate.core.question import Question
@@ -13,7 +14,7 @@ from pytest_decisiongate.scoring.gate import judge
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.resampling import unit_weights
 
-from support.simulated import calibrated, scorecard_of
+from support.simulated import calibrated, scorecard_of, tempered
 
 OPTIONS = 150
 QUESTION = Question.choice("Which?", dict.fromkeys(f"option {n}" for n in range(OPTIONS)))
@@ -49,6 +50,20 @@ def test_validation(benchmark, returned):
 
 def test_applying_a_temperature(benchmark, returned):
     benchmark(read_distribution(returned, QUESTION).scaled, Scaling(1.3, 1e-4))
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [{}, {"costs": {"review": 2, "mistake": 5}}, {"max_miss": {"3": 0.05}, "max_risk": {"1": 0.1}}],
+    ids=["threshold", "costs", "promises"],
+)
+@pytest.mark.parametrize("top", [0.999, 0.4], ids=["accepted", "escalated"])
+def test_one_decision_of_a_policy(benchmark, terms, top):
+    gold = np.arange(4000) % 10
+    rows = tempered(calibrated(gold, 10, np.random.default_rng(0)), 0.7)
+    policy = score(gold, rows).policy(**terms)
+    answer = dict.fromkeys("0123456789", (1 - top) / 9) | {"5": top}
+    assert benchmark(policy.decide, "label", answer).accepted == (top > 0.5)
 
 
 def afresh(items, seed=0):

@@ -6,10 +6,14 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import yaml
 
+from pytest_decisiongate import score
+
 from support.project import CHECKOUT
+from support.simulated import calibrated
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform == "win32", reason="runs bash")]
 
@@ -93,6 +97,31 @@ def test_an_editable_install_of_a_later_release_replaces_the_pin(shell, project,
     shutil.rmtree(source)
     install = "pip install -q --no-deps -r requirements-evals.txt && pip list"
     assert "decisiongate" in shell(install, environment="runner")
+
+
+def test_a_service_needs_no_dependency_and_can_run_its_own_pytest(shell, project, source):
+    gold = np.arange(900) % 3
+    card = score(gold, calibrated(gold, 3, np.random.default_rng(0)))
+    costs = {"review": 2, "mistake": 5, "missed": {2: 50}}
+    card.policy(costs=costs, max_miss={2: 0.1}).save(project.root / "policy.json")
+    project.write(
+        "test_service.py",
+        """
+        from pytest_decisiongate import Policy
+
+        def test_routing():
+            policy = Policy.load("policy.json")
+            assert policy.decide("label", [1.0, 0.0, 0.0]).accepted
+            assert policy.decide("label", [0.4, 0.3, 0.3]).shortlist[0] == 0
+            assert "a decision costs" in str(policy)
+        """,
+    )
+    assert shell(f"pip install -q --no-deps {source} && pip freeze").count("\n") == 1
+    shell("python -c 'import test_service; test_service.test_routing()'")
+    assert "1 passed" in shell("pip install -q pytest && pytest -W error")
+    # The service may share its repository with the evals, and run only its own tests.
+    project.add_suite()
+    assert "1 passed" in shell("pytest -W error test_service.py")
 
 
 def test_from_a_git_url_and_then_in_the_documented_github_job(

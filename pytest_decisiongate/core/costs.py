@@ -30,7 +30,7 @@ class Costs:
         if not all(0 <= price < math.inf for price in self._prices):
             raise ValueError("a cost is negative or not finite")
 
-    @property
+    @cached_property
     def worst(self) -> float:
         """Of one decision with one label."""
         priced = sum(max(each.values(), default=0) for each in (self.missed, self.wrong))

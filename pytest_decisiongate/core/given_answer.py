@@ -96,6 +96,8 @@ class AnswerReader:
         return self._paired(labels, row)
 
     def _paired(self, keys: Sequence[Any], given: Sequence[Any]) -> dict[str, Any]:
+        if set(map(type, given)) == {float}:  # The usual case, in which nothing can be mistaken.
+            return dict(zip(self._named(keys), given, strict=True))
         values = dict(zip(self._named(keys), map(_value, given), strict=True))
         for key, value in values.items():
             if _is_collection(value) or (isinstance(value, str) and not self._is_option(key)):
@@ -108,7 +110,8 @@ class AnswerReader:
         return values
 
     def _named(self, keys: Sequence[Any]) -> list[str]:
-        names = [self._name(key) for key in keys]
+        are_names = self._kind != "noul" and set(map(type, keys)) == {str}
+        names = list(keys if are_names else map(self._name, keys))
         if len(set(names)) < len(names):
             twice = Counter(names).most_common(1)[0][0]
             raise ValueError(

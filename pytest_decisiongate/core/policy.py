@@ -321,16 +321,18 @@ def question_digest(wire: Mapping[str, Any], *, ordered: bool) -> str:
 
 def _is_incomplete(values: Mapping[str, Any], part: QuestionPolicy) -> bool:
     """Fewer options that sum to 1 are another question. Any others are a broken reply."""
+    if len(values) >= len(part.labels):
+        return False
     known = {*part.labels, *(map(str, range(len(part.labels))) if part.type == "score" else ())}
     whole = all(map(is_probability, values.values())) and abs(sum(values.values()) - 1) <= 0.005
-    return len(values) < len(part.labels) and values.keys() <= known and not whole
+    return values.keys() <= known and not whole
 
 
 def _options(
     question: str, part: QuestionPolicy, given: list[str], *, may_be_wire: bool
 ) -> tuple[list[str], list[str]]:
     """The given keys in the order that breaks ties, and the label of each."""
-    levels = [str(n) for n in range(len(part.labels))]
+    levels = [str(n) for n in range(len(part.labels))] if part.type == "score" else []
     difference = set(given) ^ set(part.labels)
     # Levels that are labelled 2, 1, 0 have the keys 0, 1, 2 only in a server's reply.
     if part.type == "score" and set(given) == set(levels) and (may_be_wire or difference):

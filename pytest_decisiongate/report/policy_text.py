@@ -8,7 +8,7 @@ from pytest_decisiongate.core.text import excerpt, shown_cut, title
 
 REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weights"
 WAYS = {
-    "policy": "this policy",
+    "policy": "the policy",
     "one_threshold": "one threshold",
     "automate_all": "automating everything",
     "review_all": "reviewing everything",
@@ -52,7 +52,7 @@ def promises_text(
         *((most, f"the accepted {_quoted(n)} answers are wrong") for n, most in max_risk.items()),
     ]
     binding = ((most, what) for most, what in limits if most and most < 1)
-    return " and ".join(f"at most {percent(most)} of {what}" for most, what in binding)
+    return _listed([f"at most {percent(most)} of {what}" for most, what in binding])
 
 
 def guarantee_text(guarantee: float, promises: str) -> str:
@@ -63,11 +63,8 @@ def guarantee_text(guarantee: float, promises: str) -> str:
 
 def cost_text(costs: Mapping[str, Sequence[float]]) -> str:
     value, low, high = map(money, costs["policy"])
-    *others, last = (f"{money(costs[n][0])} for {way}" for n, way in WAYS.items() if n != "policy")
-    return (
-        f"On held-out rows a decision costs {value} [{low}, {high}], against {', '.join(others)} "
-        f"and {last}"
-    )
+    others = [f"{money(costs[n][0])} for {way}" for n, way in WAYS.items() if n != "policy"]
+    return f"On held-out rows a decision costs {value} [{low}, {high}], against {_listed(others)}"
 
 
 def money(amount: float) -> str:
@@ -100,14 +97,20 @@ def _steps(rule: ActingRule) -> Iterator[str]:
             f"act {' and '.join(acts)}"
             + f" after a temperature of {rule.temperature:.3g}" * has_moved
         )
-    never = [_quoted(label) for label in rule.label_thresholds if label not in own]
-    exceptions = [f"answers {' or '.join(never)}"] * bool(never) + [
-        f"answers something else and gives {_quoted(label)} a probability of "
-        f"{guard.probability:.3g} or more"
-        for label, guard in rule.guards.items()
-    ]
-    if exceptions:
+    if exceptions := list(_exceptions(rule)):
         yield f"except where the model {', or '.join(exceptions)}"
+
+
+def _exceptions(rule: ActingRule) -> Iterator[str]:
+    never = [label for label, cut in rule.label_thresholds.items() if cut is None]
+    yield from (f"answers {_quoted(label)}" for label in never if label not in rule.guards)
+    for label, guard in rule.guards.items():
+        doubt = f"gives {_quoted(label)} a probability of {guard.probability:.3g} or more"
+        yield doubt if label in never else f"answers something else but {doubt}"
+
+
+def _listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
 def _from(threshold: float) -> str:

@@ -18,7 +18,7 @@ COSTS = {"review": 2, "mistake": 5, "missed": {"fraud": 200}}
 KINDS = {
     "plain": {},
     "miss": {"max_miss": {"fraud": 0.05}},
-    "risk": {"max_risk": {"refund": 0.03, "access": 0.2}},
+    "risk": {"max_risk": {"refund": 0.05, "access": 0.2}},
     "never": {"max_risk": {"refund": 0}},
     "one-sided": {"risk": None, "max_miss": {"fraud": 0.05}},
     "costs": {"costs": COSTS},
@@ -200,12 +200,12 @@ def test_picks_alone_take_promises_and_no_costs():
 
 def test_the_check_finds_a_broken_promise_that_the_overall_risk_hides():
     gold, rows = routed(4000)
-    policy = card_of(gold, rows).policy(max_risk={"fraud": 0.03})
+    policy = card_of(gold, rows).policy(risk=0.1, max_risk={"access": 0.03})
     gold, rows = routed(4000, seed=1)
-    gold[np.flatnonzero((gold == "fraud") & (rows[:, 3] > 0.999))[:35]] = "billing"
+    gold[np.flatnonzero((gold == "access") & (rows[:, 1] > 0.999))[:40]] = "billing"
     (found,) = check_policy(policy, card_of(gold, rows), Settings()).questions
     broken = [(each.figure, each.label) for each in found.rates if each.outcome == "broken"]
-    assert broken == [("risk of a label", "fraud")]
+    assert broken == [("risk of a label", "access")]
 
 
 @pytest.mark.parametrize("decimals", [2, 15])
