@@ -152,8 +152,8 @@ def notes_on(verdict: Verdict) -> Iterator[str]:
         )
     for name in found.redefined:
         yield (
-            f"the confidence of {name!r} is judged as the baseline defined it, which differs in "
-            "whether an empty set of labels is possible"
+            f"this run and the baseline differ on whether {name!r} can have no label, which "
+            "changes its confidence, so both are judged as the baseline defined it"
         )
     if found.lacks_picks:
         yield (

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pytest_decisiongate.scoring.threshold import Threshold
 
 BALANCED = "A threshold from balanced rows is for traffic with every label equally common"
-REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weights"
+REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weight the rows"
 _GAIN = "{gain:+.3f} [{gain.low:+.3f}, {gain.high:+.3f}]"
 _TOO_MANY_WRONG = (
     "at any threshold that accepts {coverage:.0%} of {balanced:traffic}, {risk:.1%} or more "

@@ -16,6 +16,7 @@ from pytest_decisiongate.scoring.baseline_file import baseline_text, read_baseli
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.gate import judge, updated
 from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.studies.comparison.models import Comparison
 
 from support.simulated import scorecard_from
 
@@ -99,3 +100,12 @@ def test_an_update_keeps_the_definition_of_an_anchor():
     recorded, _ = updated(before, card_of(moved, gold, SOME), Settings())
     assert recorded.is_anchored.sum() == 5
     assert not recorded.never_empty.any()
+
+
+def test_the_same_answers_compare_as_equal_across_the_two_definitions():
+    values, gold = sample(100)
+    old, new = (card_of(values, gold, question).table for question in (PLAIN, SOME))
+    assert old.brier.mean() > new.brier.mean() + 0.01
+    found = Comparison({"old": old, "new": new})
+    assert found.pair("old", "new").brier_difference == pytest.approx(0)
+    assert found.whole["old"].confidence == pytest.approx(new.confidence)

@@ -11,6 +11,7 @@ import numpy as np
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel, suggest
 from pytest_decisiongate.scoring.decisions import Decisions, differ
 from pytest_decisiongate.scoring.figures import NoVerdict
+from pytest_decisiongate.scoring.redefined import with_never_empty
 from pytest_decisiongate.stats.cascade import Goal
 from pytest_decisiongate.stats.contrast import holm
 from pytest_decisiongate.stats.paired import accuracy_loss_bound
@@ -59,9 +60,13 @@ class Comparison(NoVerdict):
             shared = shared[~differ(shared.gold, theirs.gold)]
         if not shared.labelled:
             raise DecisionGateError(f"{' and '.join(tables)} have no scored decision in common.")
-        # Two reports may differ in their weights. As in the gate, the later one's count.
-        weight = shared.joined(list(tables.values())[-1])[1].weight
-        self.whole = {n: replace(shared.joined(t)[1], weight=weight) for n, t in tables.items()}
+        # Reports may differ in weights, or in whether a multi can be empty. The last one counts.
+        joined = {name: shared.joined(table)[1] for name, table in tables.items()}
+        *_, last = joined.values()
+        self.whole = {
+            name: with_never_empty(replace(table, weight=last.weight), last.never_empty)
+            for name, table in joined.items()
+        }
         """With the out-of-scope decisions, which only thresholds count."""
         self.tables = {name: table.labelled for name, table in self.whole.items()}
         accuracy = {name: round(t.mean(t.correct), 12) for name, t in self.tables.items()}
