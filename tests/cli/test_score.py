@@ -51,7 +51,8 @@ def test_it_finds_the_columns_says_so_and_writes_nothing(project):
         "Took labels from 'y', probabilities from the 3 columns 'p_access' to 'p_fraud'."
     )
     assert figure(result, "Brier") == round(brier_score_loss(gold, chances), 3)
-    assert str(score(gold, chances, labels=LABELS).threshold()) in result.text
+    for sentence in str(score(gold, chances, labels=LABELS).threshold()).split(". "):
+        assert sentence in result.text
     assert set(project.root.rglob("*")) == before
     assert max(map(len, result.output.splitlines())) <= 80
 

@@ -10,6 +10,7 @@ from pytest_decisiongate import DecisionGateError, Policy, Reply, score
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.report.findings import REAL_MIX
 from pytest_decisiongate.report.notes import essential_notes
 from pytest_decisiongate.report.policy_checks import policy_findings
 from pytest_decisiongate.report.records import scorecard_record
@@ -83,7 +84,7 @@ def test_the_worst_three_labels_are_named_and_the_others_counted():
     assert str(confused(150, 20, [16, 20, 18, 17, 19]).threshold()).endswith(
         "But it is blind to '1' (20 of 20 rows are accepted as something else), '4' (19 of 20), "
         "'2' (18 of 20) and 2 more labels; the risk is over the promise when it answers '149' "
-        "(90 of 110 accepted answers are wrong)"
+        f"(90 of 110 accepted answers are wrong). {REAL_MIX}"
     )
 
 
