@@ -81,7 +81,7 @@ def test_the_most_accurate_model_is_not_chosen_if_only_another_can_be_acted_on()
     ranked = model(*answers(rng, rng.random(3000), 0.3), 1)
     said = choice(flat=flat, ranked=ranked)
     assert said.startswith("no choice is safe yet")
-    assert "flat may act on 0% of the traffic and ranked on" in said
+    assert "flat may act on 0% of traffic with every label equally common and ranked on" in said
 
 
 def test_a_model_that_is_blind_to_a_label_is_not_chosen():
