@@ -6,7 +6,7 @@ from pytest_decisiongate.core.acting import ActingRule
 from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.core.text import excerpt, shown_cut, title
 
-REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weights"
+REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weight the rows"
 WAYS = {
     "policy": "the policy",
     "one_threshold": "one threshold",

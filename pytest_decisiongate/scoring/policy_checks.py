@@ -15,6 +15,7 @@ from pytest_decisiongate.scoring.blind_spots import LabelErrors, surely_blind
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.miss_limits import rows_of
 from pytest_decisiongate.scoring.policies import answers_digest
+from pytest_decisiongate.scoring.redefined import redefined
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.scoring.threshold import check_out_of_scope
@@ -96,7 +97,8 @@ def check_policy(
     for name, rows in card.table.question.groups():
         for form in card.table.form[rows].distinct():
             policy.check_wording(name, form.wire())
-    checks = []
+    as_fitted = {name: part.never_empty for name, part in policy.questions.items()}
+    card, checks = Scorecard(card.subject, redefined(card.variants, as_fitted)), []
     for name, part in policy.questions.items():
         shipped = table = card.question(name).table
         _require_terms(name, part, card.subject.terms.get(name, Terms()))

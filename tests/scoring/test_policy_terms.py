@@ -2,16 +2,20 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import pytest_decisiongate as dg
+from pytest_decisiongate import Reply
+from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.scoring.policy_checks import check_policy
 from pytest_decisiongate.scoring.settings import Settings
 
 from support.policies import applied
-from support.simulated import calibrated, tempered
+from support.simulated import calibrated, scorecard_from, tempered
 
 LABELS = ["billing", "access", "refund", "fraud"]
 COSTS = {"review": 2, "mistake": 5, "missed": {"fraud": 200}}
@@ -251,3 +255,25 @@ def test_a_damaged_rule_is_refused(tmp_path, damage):
     path.write_text(json.dumps(stored), encoding="utf-8")
     with pytest.raises(dg.DecisionGateError, match="damaged"):
         dg.Policy.load(path)
+
+
+def test_a_multi_that_is_never_empty_is_deployed_and_checked_as_it_was_fitted(tmp_path):
+    gold, rows = tagged()
+    gold, rows = (each[gold.any(axis=1)] for each in (gold, rows))
+    plain = dg.score(gold, rows)
+    cards = {}
+    for never_empty in (False, True):
+        forms = [
+            replace(n, if_none="top", never_empty=never_empty) for n in plain.table.form.values
+        ]
+        asked = {"label": forms[0]}
+        labels = [tuple(map(str, np.flatnonzero(each))) for each in gold]
+        items = [Item(f"{n:04d}", "", asked, {"label": of}, str(n)) for n, of in enumerate(labels)]
+        replies = (Reply({"label": dict(zip("012", row, strict=True))}) for row in rows.tolist())
+        cards[never_empty] = scorecard_from(items, [Answer.read(each, asked) for each in replies])
+    for card in cards.values():
+        policy = reloaded(card.policy(risk=0.1, max_miss={"2": 1}), tmp_path)
+        accepted = sum(policy.decide("label", row, labels=range(3)).accepted for row in rows)
+        assert accepted == policy.questions["label"].evidence.accepted
+        for other in cards.values():
+            assert check_policy(policy, other, Settings()).questions[0].unchanged
