@@ -51,9 +51,9 @@ def population(kind):
         rows = tempered(rows, 0.7).round(2)
     elif kind == "weights":  # The hard rows stand for more of the traffic.
         weights = np.where(rows.max(axis=1) < 0.9, 2.0, 1.0)
-    elif kind == "at the limits":  # Confidence says nothing, and each promise is just broken.
-        is_wrong = rng.random(SIZE) < np.array([0.052, 0.02, 0.05, 0.105])[gold]
-        picks = np.where(is_wrong, np.array([2, 0, 1, 0])[gold], gold)
+    elif kind == "at the limits":  # Confidence says nothing, and the risk is just over the promise.
+        is_wrong = rng.random(SIZE) < np.array([0.09, 0.02, 0.015, 0.03])[gold]
+        picks = np.where(is_wrong, np.array([2, 2, 1, 2])[gold], gold)
         rows = rng.dirichlet(np.ones(4), SIZE) * (rest := rng.uniform(0, 0.4, (SIZE, 1)))
         rows[np.arange(SIZE), picks] += 1 - rest[:, 0]
     return gold, rows, weights, dg.score(gold, rows)
