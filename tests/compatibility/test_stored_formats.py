@@ -35,6 +35,18 @@ def test_a_policy_from_score():
     assert [(n.label, n.accepted) for n in rulings] == [(3, True), (3, True), (7, False)]
 
 
+def test_a_policy_with_promises_by_label_and_costs():
+    policy = Policy.load(Path(__file__).with_name("policy_format_4.json"))
+    labels = "billing", "access", "refund", "fraud"
+    rows = [1, 0, 0, 0], [0, 0.98, 0.02, 0], [0.9, 0, 0, 0.1]
+    rulings = [policy.decide("label", row, labels=labels) for row in rows]
+    assert [(each.reason, each.shortlist[:1]) for each in rulings] == [
+        (None, ()),
+        ("low confidence", ("access",)),
+        ("a review costs less", ("billing",)),
+    ]
+
+
 def test_the_export(stored):
     result = stored.pytest(
         "evals", "-m", "gate", "--model=recorded:answers.jsonl,name=sample", CI="true"
