@@ -40,7 +40,9 @@ class Benchmark:
     rules: Mapping[str, str] = field(default_factory=dict)
     """By question, what `rule` would be in a suite file."""
     pinned: bool = True
-    """Whether the SHA-256 of its files is known. If not, the first freeze records it."""
+    """Whether the SHA-256 of its files is certain. If not, the first freeze records it."""
+    doubt_about: Callable[[Mapping[str, str]], str | None] | None = None
+    """If not `pinned`, why files with these hashes may be the wrong ones."""
     configuration: Configuration | None = None
     computed_gold: bool = False
     """Whether code made the labels, so that a confident mistake casts no doubt on them."""
@@ -58,6 +60,14 @@ class Benchmark:
         where = f"{shown(suite_file)}, [settings]"
         settings = validated(self.configuration.settings, definition.settings, where)
         return self.configuration.build(definition.seed, settings, suite_file.parent)
+
+    def check_downloads(self, contents: Contents) -> None:
+        """Before a manifest first records them. From then on, it catches any change."""
+        if doubt := self.doubt_about and self.doubt_about(contents.downloads):
+            raise DecisionGateError(
+                f"{doubt}\nTo use the files as they are, run the same command with "
+                "--accept-downloads. The manifest then records their hashes."
+            )
 
     @property
     def credit(self) -> str:

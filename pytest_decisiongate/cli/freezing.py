@@ -6,7 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from pytest_decisiongate.cli.shared import current_project, say_error
+from pytest_decisiongate.benchmarks import find_benchmark
+from pytest_decisiongate.cli.shared import add_accept_downloads, current_project, say_error
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import (
     NewerFormat,
@@ -18,6 +19,7 @@ from pytest_decisiongate.core.files import (
 from pytest_decisiongate.core.replacing import earlier_content, not_replaced
 from pytest_decisiongate.core.text import counted, printable
 from pytest_decisiongate.data.changes import what_changed
+from pytest_decisiongate.data.definition import BenchmarkDefinition
 from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.run.project import SNAPSHOTS
@@ -30,6 +32,7 @@ def add_freeze(add_parser: Callable[..., ArgumentParser]) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="DIR", help="also write the frozen JSON Lines there"
     )
+    add_accept_downloads(parser)
     parser.set_defaults(run=lambda options: _for_each_suite(options, _freeze))
 
 
@@ -61,10 +64,15 @@ def _freeze(suite: Suite, options: Namespace) -> int:
     try:
         changes = ", ".join(manifest.changes_since(suite.manifest)) or "unchanged"
         details = list(what_changed(suite.manifest, manifest, contents))
+        are_known = suite.manifest.downloads == manifest.downloads
     except NewerFormat:
         raise
     except DecisionGateError:
-        changes, details = "new", []
+        changes, details, are_known = "new", [], False
+    if isinstance(suite.definition, BenchmarkDefinition) and not (
+        are_known or options.accept_downloads
+    ):
+        find_benchmark(suite.definition.benchmark).check_downloads(contents)
     if options.output:
         _require_frozen_files(contents, options.output / suite.name)
     manifest.write(suite.manifest_path)

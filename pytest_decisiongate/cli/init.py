@@ -13,7 +13,7 @@ from typing import Any
 from pytest_decisiongate.benchmarks import BENCHMARKS, find_benchmark
 from pytest_decisiongate.cli import templates
 from pytest_decisiongate.cli.columns import FORMATS, add_column_flags, add_flag, label_flags
-from pytest_decisiongate.cli.shared import say
+from pytest_decisiongate.cli.shared import add_accept_downloads, say
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.item import LazyItem
@@ -55,6 +55,7 @@ def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
     add_flag(parser, "--name NAME", "the suite's name. Default: the file's")
     add_flag(parser, "--split COL", "train, calibration or test. Default: every row is scored")
     add_flag(parser, "--repeats KIND", "what rows with the same state are: traffic, or copies")
+    add_accept_downloads(parser)
     parser.set_defaults(run=_init)
 
 
@@ -78,6 +79,8 @@ def _init(options: Namespace) -> int:
 
     if benchmark:
         contents = benchmark.build(DEFAULT_SEED)
+        if not options.accept_downloads:
+            benchmark.check_downloads(contents)
         suite_file = templates.benchmark_file(options.benchmark, benchmark)
     else:
         contents, suite_file = _from_table(options, name, folder)

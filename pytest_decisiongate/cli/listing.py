@@ -49,7 +49,7 @@ def _benchmark_facts(benchmark: Benchmark) -> _Facts:
     yield "licence", benchmark.licence
     yield "cite", benchmark.citation
     if not benchmark.pinned:
-        yield "note", "No SHA-256 of its files is known; the first freeze records them"
+        yield "note", "The first freeze checks its files against a third party's hashes"
 
 
 def _suite_facts(project: Project, name: str) -> _Facts:

@@ -78,3 +78,8 @@ def stored_model(spec: str | None, store: Path | None) -> Iterator[tuple[Run, Mo
                 f"{error.what}, and this command never asks a model. First run:\n"
                 f"  {command_line(command)}"
             ) from None
+
+
+def add_accept_downloads(parser: ArgumentParser) -> None:
+    meaning = "freeze fast_decisions though its files differ from a third party's hashes"
+    parser.add_argument("--accept-downloads", action="store_true", help=meaning)

@@ -40,7 +40,7 @@ class Suite:
 
     @property
     def awaits_first_freeze(self) -> bool:
-        """That freeze trusts whatever it downloads, so the user must ask for it by name."""
+        """That freeze downloads files whose hashes are not certain, so it is asked for by name."""
         return (
             not self.manifest_path.exists()
             and isinstance(definition := self.definition, BenchmarkDefinition)

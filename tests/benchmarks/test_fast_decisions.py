@@ -40,6 +40,8 @@ def files(project, tmp_path, monkeypatch):
         tasks = TASKS if domain == "screen_tags" else TASKS[:1]
         lines = line(f"{domain}: é\nand\u2028more", tasks) + line("twice", tasks)
         (folder / f"{domain}.jsonl").write_bytes(lines.encode())
+        sha256 = hashlib.sha256(lines.encode()).hexdigest()
+        monkeypatch.setitem(fast_decisions.DOMAINS, domain, sha256)
     monkeypatch.setenv("DECISIONGATE_DATA", str(folder.parent))
     project.env["DECISIONGATE_DATA"] = str(folder.parent)
     return folder
@@ -99,6 +101,31 @@ def test_the_first_freeze_is_by_name_and_its_hashes_catch_a_later_change(project
         file.write("\n")
     result = project.decisiongate("verify")
     assert (result.status, "downloads changed" in result.text) == (1, True)
+
+
+def test_files_that_differ_from_the_published_hashes_are_frozen_only_if_accepted(project, files):
+    def edit(name):
+        with (files / name).open("a") as file:
+            file.write("\n")
+
+    edit("paper_field.jsonl")
+    result = project.decisiongate("init", "--benchmark=fast_decisions")
+    assert result.status == 2
+    for words in ("1 of the 17", "paper_field.jsonl", "one third party", "--accept-downloads"):
+        assert words in result.text
+    assert not (project.root / "fixtures").exists()
+
+    result = project.decisiongate("init", "--benchmark=fast_decisions", "--accept-downloads")
+    assert result.status == 0, result
+    assert [project.decisiongate(each).status for each in ("verify", "freeze")] == [0, 0]
+
+    # What was accepted once is no leave for the next change.
+    edit("news_topic.jsonl")
+    result = project.decisiongate("freeze")
+    assert (result.status, "2 of the 17" in result.text) == (2, True)
+    assert project.decisiongate("verify").status == 1
+    assert project.decisiongate("freeze", "--accept-downloads").status == 0
+    assert project.decisiongate("verify").status == 0
 
 
 @pytest.mark.full
