@@ -1,8 +1,8 @@
-"""What a model already said: an export, a log of System One answers, or a table of picks."""
+"""What a model already said: an export, a log, a table of picks, or the paper's answers."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,12 @@ from pytest_decisiongate.backends.logs.lines import Asked, LineReader, keep_one,
 from pytest_decisiongate.backends.logs.matching import Target, digest_in, id_columns, match
 from pytest_decisiongate.backends.logs.reading import Reading, notes_on, unknown_picks
 from pytest_decisiongate.backends.logs.sample import LogOptions, Sample, Settings
+from pytest_decisiongate.backends.paper.files import is_answer_file
+from pytest_decisiongate.backends.paper.reading import read_folder
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
-from pytest_decisiongate.core.files import check_format
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.files import check_format, shown
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.data.definition import TableDefinition
@@ -49,7 +52,8 @@ class Recording:
 class Recorded(LogOptions):
     """What a model already said, from a file.
 
-    `model` is the file. Columns that are not named are looked for.
+    `model` is the file, or a model's folder in the repository of Rafe and Das. Columns that are
+    not named are looked for.
     """
 
     model: str
@@ -62,6 +66,30 @@ class Recorded(LogOptions):
         self._sample, self._rows = cache(self._read_sample), cache(self._read_rows)
 
     def recording(self, target: Target) -> Recording:
+        if (path := Path(self.model)).is_dir():
+            return self._from_the_paper(path, target)
+        if is_answer_file(path):
+            raise DecisionGateError(
+                f"{path.name} is one of the paper's answer files. Name its folder instead, as in "
+                f"recorded:{shown(path.parent)}."
+            )
+        return self._from_a_log(target)
+
+    def _from_the_paper(self, folder: Path, target: Target) -> Recording:
+        for setting in ("id", *(each.name for each in fields(LogOptions))):
+            if getattr(self, setting) is not None:
+                raise DecisionGateError(
+                    f"the setting {setting!r} is for a file, and {shown(folder)} is a folder. "
+                    "Remove the setting, or name a file."
+                )
+        replies, notes = read_folder(folder, target)
+        answers = {
+            item.id: Answer.read(replies[item.id].priced(self.price), item.questions)
+            for item in target.items
+        }
+        return Recording(answers, unverified=0, unmatched=0, unknown_picks={}, notes=notes)
+
+    def _from_a_log(self, target: Target) -> Recording:
         items, definition = target.items, target.definition
         own = definition if isinstance(definition, TableDefinition) else None
         sample = self._sample(self.id, "id", *(own.columns if own else ()))

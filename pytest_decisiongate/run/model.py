@@ -20,9 +20,12 @@ from pytest_decisiongate.run.spec import ModelSpec, checked_name
 
 # From the model cards, as Rafe and Das list them. The entailment models' `-c` variants are clean.
 _PUBLISHED = {
-    r"(^|/)(decider-2b|this-that-model)": ("clinc", "emotion"),
+    r"(^|/)(decider-2b|this-that-(model|1\.0))": ("clinc", "emotion"),
     r"(^|/)kev-": ("banking77",),
-    r"^MoritzLaurer/.*-zeroshot-v2\.0$": ("emotion", "banking77"),
+    r"^MoritzLaurer/.*-zeroshot-v2\.0$|(^|/)baseline-nli-deberta-v3-base/?$": (
+        "emotion",
+        "banking77",
+    ),
 }
 _PART_OF = {"emotion": "social"}
 
