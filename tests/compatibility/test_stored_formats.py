@@ -38,7 +38,7 @@ def test_a_policy_from_score():
 def test_a_policy_with_promises_by_label_and_costs():
     policy = Policy.load(Path(__file__).with_name("policy_format_4.json"))
     labels = "billing", "access", "refund", "fraud"
-    rows = [1, 0, 0, 0], [0, 0.98, 0.02, 0], [0.9, 0, 0, 0.1]
+    rows = [1, 0, 0, 0], [0, 0.93, 0.07, 0], [0.9, 0, 0, 0.1]
     rulings = [policy.decide("label", row, labels=labels) for row in rows]
     assert [(each.reason, each.shortlist[:1]) for each in rulings] == [
         (None, ()),
