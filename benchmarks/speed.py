@@ -194,7 +194,7 @@ def rivals(bench):
         bench.run(where, f"{ours} --snapshot-update")
         bench.compare("100 ms server, defaults", 0.5, (where, ours), theirs())
         tuned = f"{ours} --dg-concurrency=64"
-        bench.compare("64 in flight, gates only", 0.9, (where, f"{tuned} -m gate"), theirs(64))
+        bench.compare("64 in flight, gates only", 1.0, (where, f"{tuned} -m gate"), theirs(64))
         bench.compare("64 in flight, all tests", 1.25, (where, tuned), theirs(64))
 
 

@@ -114,7 +114,7 @@ def is_list_of_parts(value: Any) -> bool:
 
 
 class Backend(Protocol):
-    """Gets probabilities from a model. docs/models.md lists the optional members."""
+    """Gets probabilities from a model. docs/adapters.md lists the optional members."""
 
     def answer(self, requests: Sequence[Request]) -> Sequence[Reply]:
         """A reply for each of the `requests`, in order. Raises `Outage` if it cannot answer."""

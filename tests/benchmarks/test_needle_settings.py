@@ -51,7 +51,8 @@ def test_a_filler_file_is_used_and_held_to_its_digest(project):
 
 @pytest.mark.full
 def test_a_named_tokenizer_sets_the_lengths(project):
-    tokenizers = pytest.importorskip("tokenizers")
+    import tokenizers
+
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0}, unk_token="?"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
     words.enable_padding(length=99)

@@ -6,6 +6,7 @@ to be in the docs, and is added here when it is released.
 """
 
 import re
+from dataclasses import fields
 from functools import cache
 
 import pytest
@@ -19,7 +20,10 @@ from support.simulated import scorecard_of
 NAMES = """Backend DecisionGateError Outage Policy PolicyMismatch Reply Request Scorecard
     Unsupported Verdict compare score"""
 FIXTURES = "backend baseline comparison conformance item latency model policy scorecard"
-BACKENDS = "tfidf jev systemone recorded python cascade chat gliner laya decider llm nli embed embed-lr finetune hf"  # noqa: E501
+BACKENDS = """tfidf jev systemone recorded python cascade chat gliner laya decider llm nli embed
+    embed-lr finetune hf sklearn decisions"""
+REPLY = """probabilities unanswered version input_tokens output_tokens cost seconds raw truncated
+    dropped ask_again"""
 SUITES = """clinc banking77 typed_decisions goemotions derailment power emotion politeness social
     fast_decisions needle rules"""
 SETTINGS = """default_models models max_unanswered max_undetected min_shared false_alarm_rate risk
@@ -48,6 +52,7 @@ COMMANDS = {
         --max-false-acceptance --max-miss --method --scaled --condition""",
     "export": "--model --store -o",
     "merge": "--store",
+    "prune": "--store --older-than --yes",
     "compare": "--suite --condition --margin --store",
     "report": "-o --model --suite --store",
     "overlap": "--state --sheet --encoding -o --model --store",
@@ -86,6 +91,12 @@ def help_of(capsys, *command):
 
 def test_the_names_of_the_package():
     check(pytest_decisiongate.__all__, NAMES)
+
+
+def test_the_fields_of_a_reply_and_their_order():
+    names = [each.name for each in fields(pytest_decisiongate.Reply)]
+    check(names, REPLY)
+    assert names[: len(REPLY.split())] == REPLY.split()
 
 
 def test_the_members_of_a_scorecard():
