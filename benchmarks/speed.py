@@ -65,7 +65,7 @@ class Bench:
         return f"{self.ours if self.here else self.installed('bare', 'pytest')}/pytest -q"
 
     def run(self, where, command, retries=0):
-        """The seconds that it took, and its peak megabytes."""
+        """The seconds that it took, its peak megabytes, and its seconds of processor time."""
         started = time.perf_counter()
         with (self.folder / "last.log").open("w") as log:
             streams = {"stdout": log, "stderr": log}
@@ -76,7 +76,7 @@ class Bench:
             return self.run(where, command, retries - 1)
         if status:
             sys.exit(f"{command}\n{(self.folder / 'last.log').read_text()[-3000:]}")
-        return time.perf_counter() - started, usage.ru_maxrss / 1024
+        return time.perf_counter() - started, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
 
     def compare(self, title, target, ours, others, rounds=None):
         """In turns, so that a change in the machine's load hits all. Against the fastest other."""
@@ -87,7 +87,8 @@ class Bench:
         seconds = {name: statistics.median(each[name][0] for each in runs) for name in runs[0]}
         fastest = min(others, key=seconds.get)
         ratio = statistics.median(each["ours"][0] / each[fastest][0] for each in runs)
-        times = ", ".join(f"{name} {value:.2f} s" for name, value in seconds.items())
+        busy = {name: statistics.median(each[name][2] for each in runs) for name in runs[0]}
+        times = ", ".join(f"{n} {seconds[n]:.2f} s ({busy[n]:.2f} s busy)" for n in seconds)
         peak = max(each["ours"][1] for each in runs)
         print(f"{title}: {ratio:.2f} (target {target}); {times}; {peak:.0f} MB", flush=True)
 
