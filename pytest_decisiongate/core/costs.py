@@ -13,6 +13,13 @@ from pytest_decisiongate.core.question import Label, members
 
 Picks = Callable[[str], Any]
 """Whether the answer has a label."""
+WAYS = {
+    "policy": "the policy",
+    "one_threshold": "one threshold",
+    "automate_all": "automating everything",
+    "review_all": "reviewing everything",
+}
+"""Those whose costs are compared."""
 
 
 @dataclass(frozen=True)

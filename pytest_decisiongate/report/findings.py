@@ -65,6 +65,13 @@ TEMPLATES = {
     "least_cost_so_far": "no choice is safe yet: {best} costs least, at {total:money} a decision "
     "in all, but its saving over {rival} of {gap:money} [{gap.low:money}, {gap.high:money}] may "
     "be chance. More items would settle it",
+    "least_cost_before_price": "choose {best} if its price is under {gap.low:money} a decision: "
+    "before that price a decision costs {total:money}, which is {gap:money} [{gap.low:money}, "
+    "{gap.high:money}] less than with {rival}",
+    "least_cost_is_review": "no choice is safe yet: no model has a policy that costs less than "
+    "reviewing everything",
+    "cost_left_out": "the ranking by total cost leaves out {models}, as an expected cost takes a "
+    "probability for every label",
     "price_left_out": "the total leaves out the price of {models}, which is not known. Give it a "
     "price or an hourly_rate",
     # Temperatures

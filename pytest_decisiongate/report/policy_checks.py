@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.report.blind_spots import missed_text
-from pytest_decisiongate.scoring.policy_checks import PolicyCheck, QuestionCheck, RateCheck
+from pytest_decisiongate.report.policy_text import money
+from pytest_decisiongate.scoring.policy_checks import (
+    CostCheck,
+    PolicyCheck,
+    QuestionCheck,
+    RateCheck,
+)
 
 _VERDICTS = {
     "broken": "no longer holds",
@@ -45,7 +51,7 @@ def remedy(check: PolicyCheck) -> str:
     if check.outcome == "broken":
         return "Run `decisiongate policy` to certify a threshold on these answers."
     rates = [rate for each in check.questions if not each.unchanged for rate in each.rates]
-    if needed := max(each.labels_needed or 0 for each in rates):
+    if needed := max((each.labels_needed or 0 for each in rates), default=0):
         return f"About {needed:,} labelled rows like these, in all, would settle it."
     return "Judge it on more labelled rows."
 
@@ -71,12 +77,25 @@ def _lines(check: QuestionCheck) -> Iterator[str]:
     for each in check.rates:
         share = check.part.out_of_scope_share if each.figure == "risk" else None
         yield f"{_counts(each, share)}. {_meaning(each)}."
+    if check.cost:
+        yield _cost(check.cost, is_judged=not check.unchanged)
     if check.blind:
         yield f"{missed_text(check.blind)}."
     coverage = f"it accepts {check.coverage:.1%} of {counted(check.decisions, 'decision')}"
     then = f"{check.part.evidence.sample_coverage:.1%} when it was certified"
     fall = " That fall is beyond chance." if check.coverage_fell and not check.unchanged else ""
     yield f"{coverage}, against {then}.{fall}"
+
+
+def _cost(check: CostCheck, *, is_judged: bool) -> str:
+    now, then = (
+        f"{money(each)} [{money(each.low)}, {money(each.high)}]" for each in (check.now, check.then)
+    )
+    meaning = {
+        "broken": " That rise is beyond chance.",
+        "inconclusive": f" That does not rule out {money(check.tolerated)}.",
+    }.get(check.outcome, "")
+    return f"a decision costs {now}, against {then} when it was fitted.{meaning * is_judged}"
 
 
 def _counts(check: RateCheck, out_of_scope_share: float | None) -> str:

@@ -3,17 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_decisiongate.core.acting import ActingRule
+from pytest_decisiongate.core.costs import WAYS
 from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.core.text import excerpt, shown_cut, title
 
 REAL_MIX = "For the real mix of labels, set `shares` in suite.toml or score(), or weight the rows"
-WAYS = {
-    "policy": "the policy",
-    "one_threshold": "one threshold",
-    "automate_all": "automating everything",
-    "review_all": "reviewing everything",
-}
-"""Those whose costs are compared."""
 
 
 def policy_text(policy: Policy) -> str:

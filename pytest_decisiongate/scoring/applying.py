@@ -13,7 +13,10 @@ from pytest_decisiongate.core.question import Label, members
 from pytest_decisiongate.scoring import probabilities as matrix
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.figures import Measure
+from pytest_decisiongate.stats.measures import mean_cost
 from pytest_decisiongate.stats.resampling import Bools, Floats
+from pytest_decisiongate.stats.traffic import Traffic
 
 
 class Applied:
@@ -53,9 +56,20 @@ def has_label(labels: Column[Label], label: str) -> Bools:
 
 
 def costs_of(table: Decisions, accepted: Bools, costs: Costs) -> Floats:
-    """What each decision turns out to cost."""
-    pairs = Column.of(zip(table.pick.tolist(), table.gold.tolist(), strict=True))
+    """What each decision turns out to cost. An out-of-scope row has the option for it as gold."""
+    right = [
+        form.reject if gold is None else gold
+        for gold, form in zip(table.gold.tolist(), table.form.tolist(), strict=True)
+    ]
+    pairs = Column.of(zip(table.pick.tolist(), right, strict=True))
     return np.where(accepted, pairs.map(lambda pair: costs.of_acting(*pair), 0), costs.review)
+
+
+def cost_of_one(table: Decisions, traffic: Traffic, each: Floats, costs: Costs) -> Measure:
+    """The mean in the `traffic` of what `each` decision costs."""
+    rows = traffic.weights > 0
+    clusters, weights = table[rows].clusters, traffic.weights[rows]
+    return Measure(*mean_cost(each[rows], clusters, worst=costs.worst, weights=weights))
 
 
 def aligned(table: Decisions, labels: Sequence[str]) -> Floats:

@@ -2,7 +2,11 @@
 
 The promises share the chance of failure equally. Each `max_miss` comes first, as misses only get
 fewer when more is escalated. Then each `max_risk` is certified on the answers that are left with
-that label, and last the overall risk, on exactly what the finished rule accepts.
+that label, and last the overall risk, on what the finished rule accepts.
+
+A guard or a label's threshold stops just short of a mistake, so these rows show one mistake fewer
+than new rows would. The later steps count that mistake as accepted, or many such stops would add up
+to a risk that no row shows.
 """
 
 import math
@@ -16,7 +20,7 @@ from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.applying import Applied, has_label
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding
-from pytest_decisiongate.scoring.miss_limits import floor_for
+from pytest_decisiongate.scoring.miss_limits import floor_for, rows_of
 from pytest_decisiongate.scoring.threshold import Threshold
 from pytest_decisiongate.stats.resampling import Bools, Floats
 from pytest_decisiongate.stats.thresholds import Rule
@@ -63,7 +67,8 @@ class _Certifier:
         self._by_threshold = self._misses if shipped.has_picks else {}
         self._never = [label for label, most in terms.max_risk.items() if not most]
         self._acts_on_others = True
-        if not (self._overall or start.costs or start.type == "multi"):
+        has_one_threshold = start.type == "multi" and (start.cuts or self._misses or self._risks)
+        if not (self._overall or start.costs or has_one_threshold):
             # What no promise speaks of is not acted on, which makes a one-sided gate.
             self._acts_on_others = bool(self._misses)
             if len(self._misses) == 1 and not self._misses.keys() & self._risks.keys():
@@ -73,10 +78,12 @@ class _Certifier:
         if not self._table.has_confidence:
             raise _Uncertified(Finding.of("no_confidence"))
         guarded = () if self._by_threshold else self._misses
-        guards = {label: guard for label in guarded if (guard := self._guard(label))}
+        found = {label: each for label in guarded if (each := self._guard(label))}
+        guards = {label: guard for label, (guard, _) in found.items()}
         never = dict.fromkeys(self._never)
         rule = replace(self._start, threshold=0.0, guards=guards, label_thresholds=never)
-        allowed = self._applied.accepted(rule)
+        allowed, stops = self._applied.accepted(rule), [row for _, row in found.values()]
+        allowed[stops] = self._applied.accepted(replace(rule, guards={}))[stops]
         cuts = {label: self._cuts_for(label, allowed) for label in self._risks}
         if rule.type == "multi" and cuts:  # Its answers have several labels, and one threshold.
             shared = np.array(sorted(set.intersection(*(set(each) for each in cuts.values()))))
@@ -86,7 +93,10 @@ class _Certifier:
         scores = np.where(allowed & self._acts_on_others, self._table.score, -1.0)
         for label, own in cuts.items():
             rows = allowed & self._applied.picks(label)
-            passed = _down_to(own, self._table.score[rows])
+            score, is_wrong = self._table.score[rows], ~has_label(self._table.gold, label)[rows]
+            passed = _down_to(own, score)
+            if len(left_out := np.flatnonzero(is_wrong & (passed < 0))):
+                passed[left_out[score[left_out].argmax()]] = own[0]
             scores[rows] = (
                 np.where(passed >= 0, _ALWAYS, -1) if self._stands_alone(label) else passed
             )
@@ -105,8 +115,8 @@ class _Certifier:
         has_other_limits = self._limits.false_acceptance or self._by_threshold
         return not has_other_limits and self._risks[label] <= (self._limits.risk or 1)
 
-    def _guard(self, label: str) -> Guard | None:
-        """None if the promise holds without one."""
+    def _guard(self, label: str) -> tuple[Guard, int] | None:
+        """With the row of the miss that it stops at. None if the promise holds without one."""
         chances, confidence = coarse(self._applied.chances[label]), self._table.confidence
         # From the most doubtful answer to the safest. Complex numbers sort by both their parts.
         ranked, safety = np.unique(-chances + 1j * confidence, return_inverse=True)
@@ -117,7 +127,8 @@ class _Certifier:
             raise _Uncertified(reason)
         if above < 0:
             return None
-        return Guard(abs(float(ranked[int(above)].real)), float(ranked[int(above)].imag))
+        stop = int(np.argmax(rows_of(label, self._table)[1] & (scores == above)))
+        return Guard(abs(float(ranked[int(above)].real)), float(ranked[int(above)].imag)), stop
 
     def _cuts_for(self, label: str, allowed: Bools) -> Floats:
         """Every threshold at which the answers with this label keep their promise, ascending."""

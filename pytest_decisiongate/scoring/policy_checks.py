@@ -10,9 +10,10 @@ import numpy as np
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.policy import Policy, Promise, QuestionPolicy
 from pytest_decisiongate.data.terms import Terms
-from pytest_decisiongate.scoring.applying import Applied, has_label
+from pytest_decisiongate.scoring.applying import Applied, cost_of_one, costs_of, has_label
 from pytest_decisiongate.scoring.blind_spots import LabelErrors, surely_blind
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.figures import Measure
 from pytest_decisiongate.scoring.miss_limits import rows_of
 from pytest_decisiongate.scoring.policies import answers_digest
 from pytest_decisiongate.scoring.redefined import redefined
@@ -47,6 +48,16 @@ class RateCheck(NamedTuple):
     """In all, for a verdict. None if none of today's rows counts towards this rate."""
 
 
+class CostCheck(NamedTuple):
+    """What a decision costs on today's rows, and what it did on held-out rows at the fit."""
+
+    now: Measure
+    then: Measure
+    tolerated: float
+    """What today's rows must rule out, where no promise is there to judge them by."""
+    outcome: Outcome
+
+
 class QuestionCheck(NamedTuple):
     question: str
     part: QuestionPolicy
@@ -58,10 +69,13 @@ class QuestionCheck(NamedTuple):
     """Labels with no promise, most of whose rows are now accepted as something else."""
     unchanged: bool
     """Whether these are the very labels and answers that the threshold was certified on."""
+    cost: CostCheck | None = None
 
     @property
     def outcomes(self) -> set[Outcome]:
         found: set[Outcome] = {each.outcome for each in self.rates}
+        if self.cost and not self.unchanged:
+            found.add(self.cost.outcome)
         if self.unchanged:
             # They met the guarantee that the user asked for, and nothing new has been learnt.
             return {"holds" if each == "holds" else "tolerated" for each in found}
@@ -119,7 +133,7 @@ def check_policy(
         table, accepted = applied.table, applied.accepted(part)
         traffic = table.traffic(part.out_of_scope_share)
         promised = list(promised_rates(policy, name, table, accepted))
-        # Coverage and blindness are the two other tests.
+        # Coverage is another test, and so is the cost or else blindness.
         level = settings.false_alarm_rate / ((len(promised) + 2) * len(policy.questions))
         coverage, fell = _coverage(part, traffic, accepted, level, settings.margin("coverage"))
         rates = [_judged(each, level, settings.max_undetected) for each in promised]
@@ -129,8 +143,14 @@ def check_policy(
             for each in surely_blind(table, accepted, level)
             if each.label not in part.max_miss and not part.costs and promised
         ]
+        cost = _cost(part, table, accepted, level, is_alone=not promised)
         checks.append(
-            QuestionCheck(name, part, rates, len(table), coverage, fell, blind, unchanged)
+            QuestionCheck(name, part, rates, len(table), coverage, fell, blind, unchanged, cost)
+        )
+    if checks and not any(each.rates or each.cost or each.unchanged for each in checks):
+        raise DecisionGateError(
+            "the policy has no promise and no costs, so there is nothing to hold new answers to. "
+            "Fit it with a risk, or gate the scorecard with a baseline instead."
         )
     is_new = card.model != promise.model or not all(map(policy.is_for_version, card.versions))
     return PolicyCheck(promise, checks, card.suite != promise.suite, may_be_upgrade and is_new)
@@ -178,7 +198,8 @@ def promised_rates(
             rows, missed = rows_of(label, table)
             yield Promised("misses", most, table.traffic(), missed & accepted, rows, label)
     for label, most in part.max_risk.items():
-        if 0 < most < 1:
+        # No number of rows would say more of an answer that is never acted on.
+        if 0 < most < 1 and part.label_thresholds.get(label, 0) is not None:
             rows, wrong = accepted & has_label(table.pick, label), ~has_label(table.gold, label)
             yield Promised("risk of a label", most, traffic, wrong, rows, label)
 
@@ -209,6 +230,25 @@ def _judged(promised: Promised, level: float, max_undetected: float) -> RateChec
         high=upper_bound(happened, trials),
         labels_needed=needed,
     )
+
+
+def _cost(
+    part: QuestionPolicy, table: Decisions, accepted: Bools, level: float, *, is_alone: bool
+) -> CostCheck | None:
+    if not (part.costs and "policy" in part.evidence.costs):
+        return None
+    traffic, each = table.traffic(part.out_of_scope_share), costs_of(table, accepted, part.costs)
+    now, then = (
+        cost_of_one(table, traffic, each, part.costs),
+        Measure(*part.evidence.costs["policy"]),
+    )
+    # The two intervals are skewed, so each gives the side that faces the other (Zou and Donner).
+    error = math.hypot(now - now.low, then.high - then) / NormalDist().inv_cdf(0.975)
+    tolerated = 2 * then.high
+    if now - then > NormalDist().inv_cdf(1 - level) * error:
+        return CostCheck(now, then, tolerated, "broken")
+    is_unsure = is_alone and now.high > tolerated
+    return CostCheck(now, then, tolerated, "inconclusive" if is_unsure else "holds")
 
 
 def _coverage(

@@ -12,14 +12,13 @@ from pytest_decisiongate.core.costs import Costs
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.policy import Evidence, QuestionPolicy, question_digest
 from pytest_decisiongate.data.terms import Terms
-from pytest_decisiongate.scoring.applying import Applied, costs_of
+from pytest_decisiongate.scoring.applying import Applied, cost_of_one, costs_of
 from pytest_decisiongate.scoring.blind_spots import BlindSpots
 from pytest_decisiongate.scoring.certifying import Certified, certify
 from pytest_decisiongate.scoring.figures import Measure
 from pytest_decisiongate.scoring.label_cuts import ALL_FOLDS, labels_of
 from pytest_decisiongate.scoring.shortlists import fit_shortlist
 from pytest_decisiongate.scoring.threshold import Acceptance, check_out_of_scope
-from pytest_decisiongate.stats.measures import mean_cost
 from pytest_decisiongate.stats.resampling import Bools, Floats
 from pytest_decisiongate.stats.thresholds import Rule
 
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
 
 USUAL_RISK = 0.05
+_LAXER_FAILURES = (0.25, 0.5)
 
 
 class QuestionFit:
@@ -92,7 +92,7 @@ class QuestionFit:
             "one_threshold": self._held_out(costs, Terms(), self.plain_limits),
             "automate_all": costs_of(table, table.score >= 0, costs),
         }
-        found = {name: self._mean(values, costs) for name, values in each.items()}
+        found = {name: cost_of_one(table, self._traffic, of, costs) for name, of in each.items()}
         return found | {"review_all": Measure(*[costs.review] * 3)}
 
     @cached_property
@@ -129,7 +129,15 @@ class QuestionFit:
                 f"the expected cost of an answer to {name!r} takes a probability for every label, "
                 "and these answers are picks. Log the probabilities, or leave out the costs."
             )
-        labels = set(forms[0].labels) - {forms[0].reject}
+        wrong = self.terms.costs.wrong if self.terms.costs else {}
+        if (reject := forms[0].reject) in {*self.terms.max_miss, *self.terms.max_risk, *wrong}:
+            raise DecisionGateError(
+                f"{reject!r} means out of scope in question {name!r}. That answer is always "
+                "escalated, so it takes no max_miss, max_risk or `wrong` cost. To limit how many "
+                "out-of-scope rows are accepted, set max_false_acceptance, or give it a `missed` "
+                "cost."
+            )
+        labels = set(forms[0].labels) - {reject}
         if all(self.terms.max_risk.get(label) == 0 for label in labels):
             raise DecisionGateError(
                 f"the promises for {name!r} contradict acting at all: a max_risk of 0 escalates "
@@ -167,17 +175,27 @@ class QuestionFit:
         return folds, np.isin(self._folds, folds)
 
     def _held_out(self, costs: Costs, terms: Terms, limits: Rule) -> Floats:
-        found = np.empty(len(self.shipped))
+        found = np.full(len(self.shipped), costs.review)
+        if (
+            self.obstacle
+            if terms is self.terms
+            else self._fitted(ALL_FOLDS, terms, limits).obstacle
+        ):
+            return found
         for fold in np.unique(self._folds).tolist():
-            rule = self._fitted([each for each in ALL_FOLDS if each != fold], terms, limits).rule
+            rule = self._fitted_without(fold, terms, limits)
             applied = Applied(rule, self.shipped[rows := self._folds == fold])
             found[rows] = costs_of(applied.table, applied.accepted(rule), costs)
         return found
 
-    def _mean(self, values: Floats, costs: Costs) -> Measure:
-        rows = self._traffic.weights > 0
-        clusters, weights = self.shipped[rows].clusters, self._traffic.weights[rows]
-        return Measure(*mean_cost(values[rows], clusters, worst=costs.worst, weights=weights))
+    def _fitted_without(self, fold: int, terms: Terms, limits: Rule) -> ActingRule:
+        """It stands in for a rule that all the rows certify, which fewer rows may not."""
+        others = [each for each in ALL_FOLDS if each != fold]
+        for failure in (limits.failure, *(n for n in _LAXER_FAILURES if n > limits.failure)):
+            rule, obstacle = self._fitted(others, terms, replace(limits, failure=failure))
+            if not obstacle:
+                break
+        return rule
 
     def _evidence(self) -> Evidence:
         traffic, certifying = self._traffic, self._divided(ALL_FOLDS, self.terms)[1]

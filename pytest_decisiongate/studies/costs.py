@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_decisiongate.core.costs import WAYS
 from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.scoring.figures import Finding, Measure
 from pytest_decisiongate.scoring.policies import declared_fits
@@ -17,13 +18,6 @@ from pytest_decisiongate.stats.resampling import Floats, codes
 from pytest_decisiongate.studies.comparison.models import LEVEL, Comparison
 from pytest_decisiongate.studies.summary import Cell, Summary, Table
 
-_COLUMNS = {
-    "policy": "the policy",
-    "one_threshold": "one threshold",
-    "automate_all": "automating everything",
-    "review_all": "reviewing everything",
-}
-
 
 class DecisionCosts(NamedTuple):
     """What each of one model's decisions costs, under a policy that was fitted on other rows."""
@@ -31,13 +25,16 @@ class DecisionCosts(NamedTuple):
     keys: list[tuple[str, str]]
     values: Floats
     worst: float
+    acts: bool
+    """Whether a policy could be made for any of the questions."""
 
     @classmethod
     def of(cls, fits: Sequence[QuestionFit]) -> "DecisionCosts":
         priced = [(each, each.terms.costs) for each in fits if each.terms.costs]
         keys = [key for each, _ in priced for key in each.shipped.keys]
         values = np.concatenate([each.held_out_costs for each, _ in priced])
-        return cls(keys, values, max(costs.worst for _, costs in priced))
+        acts = any(not each.obstacle for each, _ in priced)
+        return cls(keys, values, max(costs.worst for _, costs in priced), acts)
 
 
 def priced_fits(card: Scorecard, settings: Settings) -> list[QuestionFit]:
@@ -53,7 +50,7 @@ def summary(priced: Sequence[QuestionFit]) -> Summary:
         Table(
             f"the cost of a decision on {excerpt(each.question, 30)}, on held-out rows",
             ("", "cost"),
-            [(way, each.costs[name]) for name, way in _COLUMNS.items()],
+            [(way, each.costs[name]) for name, way in WAYS.items()],
             name="costs",
         )
         for each in priced
@@ -102,6 +99,10 @@ def by_total_cost(
     rival = next((name for name in others if gaps[name].p_value > level), None)
     kind, rival = ("least_cost", others[0]) if rival is None else ("least_cost_so_far", rival)
     gap = Measure(*gaps[rival].difference)
+    if not costs[best].acts:
+        kind = "least_cost_is_review"
+    elif kind == "least_cost" and prices[best] is None:
+        kind = "least_cost_before_price"
     choice = Finding.of(kind, "choice", best=best, total=means[best], rival=rival, gap=gap)
     unpriced = ", ".join(name for name, price in prices.items() if price is None)
     return ranking, choice, [Finding.of("price_left_out", models=unpriced)] * bool(unpriced)

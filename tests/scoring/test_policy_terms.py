@@ -11,8 +11,15 @@ import pytest_decisiongate as dg
 from pytest_decisiongate import Reply
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.item import Item
+from pytest_decisiongate.data.terms import read_terms
+from pytest_decisiongate.report.findings import sentence
+from pytest_decisiongate.report.policy_checks import policy_findings, remedy
+from pytest_decisiongate.scoring.applying import costs_of
 from pytest_decisiongate.scoring.policy_checks import check_policy
 from pytest_decisiongate.scoring.settings import Settings
+from pytest_decisiongate.studies.comparison.models import Comparison
+from pytest_decisiongate.studies.comparison.summary import summary
+from pytest_decisiongate.studies.costs import DecisionCosts, priced_fits
 
 from support.policies import applied
 from support.simulated import calibrated, scorecard_from, tempered
@@ -277,3 +284,106 @@ def test_a_multi_that_is_never_empty_is_deployed_and_checked_as_it_was_fitted(tm
         assert accepted == policy.questions["label"].evidence.accepted
         for other in cards.values():
             assert check_policy(policy, other, Settings()).questions[0].unchanged
+
+
+def cliff(labels, sound, wrong):
+    """For each label: `sound` right answers, then `wrong` ones for its twin, each less sure."""
+    picks, places = np.divmod(np.arange(labels * (sound + wrong)), sound + wrong)
+    doubt = 0.4 * (1 + np.arange(len(picks))) / len(picks)
+    rows = np.zeros((len(picks), labels))
+    rows[np.arange(len(picks)), picks], rows[np.arange(len(picks)), picks ^ 1] = 1 - doubt, doubt
+    return dg.score(np.where(places >= sound, picks ^ 1, picks), rows)
+
+
+@pytest.mark.parametrize("promise", ["max_miss", "max_risk"])
+def test_rules_that_each_stop_short_of_a_mistake_do_not_pass_for_flawless(promise):
+    """Together they accept 2,800 rows and no mistake, where new rows would have about ten."""
+    card, terms = cliff(10, 280, 40), {promise: dict.fromkeys(range(10), 0.02)}
+    assert card.policy(risk=0.015, **terms).questions["label"].evidence.accepted == 2800
+    with pytest.raises(dg.DecisionGateError, match="would accept nothing"):
+        card.policy(risk=0.003, **terms)
+
+
+def test_the_check_holds_a_policy_to_its_cost():
+    policy = card_of(*routed()).policy(costs=COSTS)
+    gold, rows = routed(seed=1)
+
+    def checked(*answers):
+        found = check_policy(policy, card_of(*answers), Settings())
+        return found.outcome, f"{policy_findings(found)} {found.passed or remedy(found)}"
+
+    assert checked(gold, rows)[0] == "holds"
+    outcome, text = checked(np.roll(gold, 1), rows)
+    assert (outcome, "when it was fitted. That rise is beyond chance" in text) == ("broken", True)
+    outcome, text = checked(gold[:20], rows[:20])
+    assert (outcome, "Judge it on more labelled rows" in text) == ("inconclusive", True)
+
+
+def test_the_check_does_not_pass_new_answers_with_nothing_to_hold_them_to():
+    gold, rows = tagged()
+    policy = dg.score(gold, rows).tuned.policy(risk=None)
+    with pytest.raises(dg.DecisionGateError, match="no promise and no costs"):
+        check_policy(policy, dg.score(np.roll(gold, 1, axis=0), rows), Settings())
+
+
+def test_the_check_asks_for_no_rows_of_an_answer_that_is_never_acted_on():
+    def answers(seed):
+        rng = np.random.default_rng(seed)
+        is_yes = rng.random(3000) < 0.3
+        is_wrong = rng.random(3000) < np.where(is_yes, 0.25, 0.01)
+        return dg.score(is_yes ^ is_wrong, np.where(is_yes, 0.7, 0.01))
+
+    policy = answers(0).policy(risk=0.05, max_risk={True: 0.4})
+    assert policy.questions["label"].label_thresholds == {"true": None}
+    assert check_policy(policy, answers(1), Settings()).passed
+
+
+def test_the_option_for_out_of_scope_takes_a_missed_cost_and_no_promise():
+    gold, rows = routed()
+    card = card_of(gold, rows, out_of_scope="fraud")
+    picks = np.array(LABELS)[rows.argmax(axis=1)]
+    each = np.select([picks == "fraud", picks == gold, gold == "fraud"], [2, 0, 200], 5)
+    costs = card.policy(costs=COSTS).questions["label"].evidence.costs
+    assert costs["automate_all"][0] == pytest.approx(each.mean())
+    with pytest.raises(dg.DecisionGateError, match="set max_false_acceptance"):
+        card.policy(max_miss={"fraud": 0.1})
+
+
+def test_a_multi_that_no_promise_covers_is_not_acted_on():
+    with pytest.raises(dg.DecisionGateError, match="no answer is left that a promise would cover"):
+        dg.score(*tagged()).policy(risk=None, max_miss={0: 1})
+
+
+def test_the_cost_of_a_policy_that_only_just_has_enough_rows_is_not_that_of_a_review():
+    policy = card_of(*routed(700)).policy(costs=COSTS, max_miss={"fraud": 0.04})
+    table, accepted = applied(policy, card_of(*routed(20_000, seed=1)))
+    part = policy.questions["label"]
+    _, low, high = part.evidence.costs["policy"]
+    assert low < costs_of(table, accepted, part.costs).mean() < high
+
+
+def priced_card(seed, lead=6, terms=None):
+    rng = np.random.default_rng(seed)
+    gold = np.arange(600) % 4
+    card = card_of(np.array(LABELS)[gold], calibrated(gold, 4, rng, lead=lead))
+    given = read_terms(card.table.options, terms, None, {"review": 2, "mistake": 5})
+    return card.with_subject(terms=given)
+
+
+def compared_on_cost(**cards):
+    fits = {name: priced_fits(card, Settings()) for name, card in cards.items()}
+    costs = {name: DecisionCosts.of(each) for name, each in fits.items() if each}
+    found = summary(Comparison({n: card.table for n, card in cards.items()}), Settings(), (), costs)
+    return sentence(found.findings[0]), " ".join(map(sentence, found.notes))
+
+
+def test_the_choice_on_cost_says_what_it_does_not_know():
+    strong, weak = priced_card(0), priced_card(1, lead=1)
+    gold = np.array(LABELS)[np.arange(600) % 4]
+    picks = dg.score(gold, predicted=gold, confidence=np.ones(600))
+    picks = picks.with_subject(terms=strong.subject.terms)
+    choice, notes = compared_on_cost(strong=strong, weak=weak, picks=picks)
+    assert choice.startswith("choose strong if its price is under")
+    assert "the ranking by total cost leaves out picks" in notes
+    refused = {n: priced_card(seed, terms={"fraud": 0.01}) for seed, n in enumerate("ab")}
+    assert "no model has a policy that costs less than reviewing" in compared_on_cost(**refused)[0]

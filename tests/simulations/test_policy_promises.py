@@ -90,6 +90,25 @@ def test_the_promises_hold_together(simulation, kind, costs):
 
 
 @pytest.mark.full
+def test_a_max_miss_for_every_label_does_not_hide_the_overall_risk(simulation):
+    """Each label is only taken for its twin, so no guard escalates the misses of another."""
+    rng = np.random.default_rng(0)
+    picks, doubt = rng.integers(10, size=SIZE), 0.5 * rng.random(SIZE) ** 3
+    rows = np.zeros((SIZE, 10))
+    rows[np.arange(SIZE), picks], rows[np.arange(SIZE), picks ^ 1] = 1 - doubt, doubt
+    gold = np.where(rng.random(SIZE) < doubt, picks ^ 1, picks)
+    whole, misses = dg.score(gold, rows), dict.fromkeys(range(10), 0.02)
+
+    def deployed(seed):
+        drawn = np.random.default_rng(seed).integers(SIZE, size=2900)
+        policy = fitted(dg.score(gold[drawn], rows[drawn]), risk=0.0075, max_miss=misses)
+        return bool(policy), bool(policy) and broken(policy, whole, np.ones(SIZE))[0]
+
+    made, failed = np.transpose([deployed(seed) for seed in simulation.draws(12)])
+    simulation.at_most(0.1, failed, f"a policy in {made.mean():.0%}, any promise broken")
+
+
+@pytest.mark.full
 @pytest.mark.filterwarnings("ignore::UserWarning")  # MAPIE's, where it finds no threshold.
 def test_max_risk_against_mapies_control_of_precision(simulation):
     rng = np.random.default_rng(0)

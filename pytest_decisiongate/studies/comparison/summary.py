@@ -45,6 +45,8 @@ def summary(
     notes.append(Finding.of(test, pairs=comb(len(names), 2)))
     notes += [Finding.of("counts_unweighted")] * (comparison.tables[best].weight is not None)
 
+    if costs and (left_out := [name for name in names if name not in costs]):
+        notes.append(Finding.of("cost_left_out", models=", ".join(left_out)))
     if costs and len(costs) > 1:
         ranking, choice, on_prices = by_total_cost(comparison, costs)
         return Summary("comparison", [ranking, *tables], [choice, *findings], notes + on_prices)
