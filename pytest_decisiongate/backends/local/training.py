@@ -100,11 +100,13 @@ class _Trainer:
             {"params": network.body.parameters(), "lr": rate},
             {"params": network.heads.parameters(), "lr": max(rate, _HEAD_RATE)},
         ]
-        self._optimizer = torch.optim.AdamW(groups, weight_decay=0.01)
+        device = torch.device(encoder.device).type
+        # On a CPU torch defaults to its slowest AdamW, which copies each weight twice a step.
+        fused = True if device == "cpu" else None
+        self._optimizer = torch.optim.AdamW(groups, weight_decay=0.01, fused=fused)
         steps = epochs * math.ceil(len(examples) / _ROWS_A_STEP)
         warm_up = int(_WARM_UP * steps)
         self._schedule = get_linear_schedule_with_warmup(self._optimizer, warm_up, steps)
-        device = torch.device(encoder.device).type
         self._scaler = torch.amp.GradScaler(device, enabled=encoder.dtype == "float16")
 
     def epoch(self) -> Iterator[float]:
