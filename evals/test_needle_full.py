@@ -1,4 +1,7 @@
-"""The full needle grid: 68 million tokens, so try --dg-dry-run first."""
+"""The full needle grid: 68 million tokens, so try --dg-dry-run first.
+
+It maps a model once, in the ten scenarios of the published test. The gate is on `needle`.
+"""
 
 import pytest
 
@@ -8,13 +11,3 @@ pytestmark = pytest.mark.suite("needle_full")
 def test_item(item, model):
     """A miss is an xfail, and so is a refusal. The summary shows where each begins."""
     item.check(model.answer(item))
-
-
-# A gate fails when over 5% is unanswered, so first set `lengths` to what the model takes.
-# Ten `scenarios` are too few to clear a model whose answers have changed.
-# def test_no_regression(scorecard, baseline):
-#     baseline.check(scorecard)
-#
-#
-# def test_finds_a_record(scorecard):
-#     assert scorecard.segment("part", "records").accuracy >= 0.95

@@ -134,7 +134,7 @@ class Chat(RemoteModel):
                 completion = self._complete(prompt, question)
             except Fault as refusal:
                 ask_again |= refusal.ask_again
-                outcomes[name] = Outcome(unanswered=f"refused: {refusal}")
+                outcomes[name] = Outcome(unanswered=refusal.reason)
                 continue
             completions.append(completion)
             ask_again |= completion.filtered

@@ -97,8 +97,7 @@ class Decisions(RemoteModel):
         try:
             return self._endpoint.post(Call(body, partial(self._read, request)), self._probe)
         except Fault as fault:
-            reason = str(fault) if str(fault).startswith("unreadable") else f"refused: {fault}"
-            return Reply.refusal(request, reason, ask_again=fault.ask_again)
+            return Reply.refusal(request, fault.reason, ask_again=fault.ask_again)
 
     def _read(self, request: Request, text: str, seconds: float) -> Reply:
         return replace(self._priced(self._dialect.read(request, text)), seconds=seconds)

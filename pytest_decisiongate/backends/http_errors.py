@@ -11,6 +11,7 @@ from enum import Enum, auto
 from typing import Any
 
 from pytest_decisiongate.backends.wire import member
+from pytest_decisiongate.core.answer import SERVER_SAYS_TOO_LONG, TOO_LONG
 from pytest_decisiongate.core.secrets import redacted_excerpt
 
 _SPENT_CREDIT = re.compile(r"billing_error|credit_balance_exhausted|insufficient_quota")
@@ -18,10 +19,6 @@ _UNKNOWN_MODEL = (
     r"(unknown|invalid|unsupported|no such|not a valid) model"
     r"|\bmodel\b\W+(\S+ )?(is |was )?(not (found|served|loaded|supported)|does not exist)"
     r"|\bpinned to\b"
-)
-_TOO_LONG = (
-    r"max_tokens_exceeded|context.(length|size|window)|too many (input )?tokens|too long"
-    r"|(input|prompt|state)\b.{0,40}\b(exceeds?|over|longer than)\b.*\b(tokens|characters)"
 )
 ANY_REMEDY = "Check base_url, the model's other settings and the account."
 # By what the message mentions. The first match counts.
@@ -54,6 +51,13 @@ class Fault(Exception):
         self.may_pass = meaning in (Meaning.RATE_LIMIT, Meaning.TRANSIENT)
         self.meaning, self.hint = meaning, hint if self.may_pass else None
         self.ask_again = meaning is not Meaning.TOO_LONG
+
+    @property
+    def reason(self) -> str:
+        """Why the item is unanswered, beginning with the kind of reason that it is."""
+        if str(self).startswith("unreadable"):
+            return str(self)
+        return f"{TOO_LONG if self.meaning is Meaning.TOO_LONG else 'refused'}: {self}"
 
     def remedy(self, key: str) -> str:
         if self.meaning is Meaning.RATE_LIMIT:
@@ -99,7 +103,7 @@ def _meaning(status: int, body: str, message: str, hint: float | None) -> Meanin
         return Meaning.BLOCKED
     if status < 400 or status in (401, 404, 405, 415, 501):
         return Meaning.OUTAGE
-    if status == 413 or re.search(_TOO_LONG, message, re.I):
+    if status == 413 or SERVER_SAYS_TOO_LONG.search(message):
         return Meaning.TOO_LONG
     return Meaning.UNSURE
 

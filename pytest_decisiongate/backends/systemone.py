@@ -98,8 +98,7 @@ class SystemOne(RemoteModel):
         except Fault as fault:
             if fault.meaning is Meaning.UNSURE:
                 self._require_questions_to_work(asked, request, fault)
-            reason = str(fault) if str(fault).startswith("unreadable") else f"refused: {fault}"
-            return Reply.refusal(request, reason, ask_again=fault.ask_again)
+            return Reply.refusal(request, fault.reason, ask_again=fault.ask_again)
         self._accepted.add(asked)
         if reply.version == self.model and self.model.endswith("-latest"):
             return replace(reply, version=self._checkpoint_behind_alias())

@@ -1,6 +1,6 @@
 """What a recipe declares, and the steps that recipes share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ from pytest_decisiongate.data.toml_file import Section, validated
 class Configuration:
     """How a benchmark takes the `[settings]` of its suite file."""
 
-    settings: type[Section]
+    editions: Sequence[type[Section]]
+    """The settings with each set of defaults that they have had, the oldest first."""
     build: Callable[[int, Any, Path], Contents]
     """Takes the seed, the settings and the folder that their paths start from."""
     example: str
@@ -47,16 +48,24 @@ class Benchmark:
     lazy: bool = False
     """Whether its items are `LazyItem`s, which are neither cached nor learnt from."""
 
-    def contents(self, definition: BenchmarkDefinition, suite_file: Path) -> Contents:
-        if definition.settings is None:
-            return self.build(definition.seed)
+    def contents(
+        self, definition: BenchmarkDefinition, suite_file: Path, edition: int | None = None
+    ) -> Contents:
+        """`edition` is that of the suite's manifest. A new suite has none, and gets the newest."""
         if self.configuration is None:
+            if definition.settings is None:
+                return self.build(definition.seed)
             raise DecisionGateError(
                 f"{shown(suite_file)}: the benchmark {definition.benchmark} takes no [settings]. "
                 "Remove that table."
             )
-        where = f"{shown(suite_file)}, [settings]"
-        settings = validated(self.configuration.settings, definition.settings, where)
+        editions, where = self.configuration.editions, f"{shown(suite_file)}, [settings]"
+        if edition and edition > len(editions):
+            raise DecisionGateError(
+                f"{shown(suite_file.parent)} was frozen by a newer release, with other defaults. "
+                "Upgrade pytest-decisiongate."
+            )
+        settings = validated(editions[(edition or 0) - 1], definition.settings or {}, where)
         return self.configuration.build(definition.seed, settings, suite_file.parent)
 
     @property

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_decisiongate.backends.recorded import FORMAT
 from pytest_decisiongate.cli.shared import add_model_arguments, current_project, say, stored_model
-from pytest_decisiongate.core.answer import Answer, kind_to_replay
+from pytest_decisiongate.core.answer import Answer, kind_of
 from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import check_format, shown, write_lines
@@ -139,7 +139,7 @@ def _said(item: Item, answer: Answer, reply: Reply) -> dict[str, object]:
     usage = {name: getattr(answer, name) for name in ("input_tokens", "output_tokens", "cost")}
     optional = {
         # The rest of a reason may quote the state.
-        "unanswered": {name: kind_to_replay(why) for name, why in answer.unanswered.items()},
+        "unanswered": {name: kind_of(why) for name, why in answer.unanswered.items()},
         "truncated": {q: parts for q in answers if (parts := answer.truncated.get(q))},
         "dropped": {q: parts for q in answers if (parts := answer.dropped.get(q))},
         "version": answer.version,

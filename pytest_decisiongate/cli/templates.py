@@ -41,14 +41,13 @@ def test_item(item, model):
     item.check(model.answer(item))
 
 
-# A gate fails when over 5% is unanswered, so first set `lengths` to what the model takes.
-# Ten `scenarios` are too few to clear a model whose answers have changed.
-# def test_no_regression(scorecard, baseline):
-#     baseline.check(scorecard)
-#
-#
+def test_no_regression(scorecard, baseline):
+    """A failure names the part and the axis. A length that the model refuses is its limit."""
+    baseline.check(scorecard)
+
+
 # def test_finds_a_record(scorecard):
-#     assert scorecard.segment("part", "records").accuracy >= 0.95
+#     assert scorecard.segment("part", "records").segment("length", 384).accuracy >= 0.95
 '''
 ADAPTER_EVAL = '''"""Does an adapter behave? Run with: pytest evals -m adapter --model=SPEC"""
 

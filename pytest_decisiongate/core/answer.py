@@ -14,15 +14,15 @@ from pytest_decisiongate.core.secrets import redact, redact_recurring, redacted_
 from pytest_decisiongate.core.validation import InvalidProbabilities, read_distribution
 
 LEFT_OUT = "(left out)"
-_TOO_LONG = "too long"
-_KINDS = ("refused", "unreadable", "invalid", _TOO_LONG, "raised", "timed out")
-# Our own backends' word for it, and the words of the servers that they speak to.
-_WORDS_FOR_TOO_LONG = re.compile(
-    r"too (long|large)|too many (\w+ )?tokens|max_tokens_exceeded|\bHTTP 413\b"
-    r"|context[ _](length|size|window)|maximum (\w+ )?length|token limit"
-    r"|(exceed\w{0,5}|over|more than|longer than)\b.{0,60}\btokens|\btokens\b.{0,60}\bexceed",
+TOO_LONG = "too long"
+_KINDS = ("refused", "unreadable", "invalid", TOO_LONG, "raised", "timed out")
+SERVER_SAYS_TOO_LONG = re.compile(
+    r"max_tokens_exceeded|context.(length|size|window)|too many (input )?tokens|too long"
+    r"|maximum (model|input|prompt|sequence) length"
+    r"|(input|prompt|state)\b.{0,40}\b(exceeds?|over|longer than)\b.*\b(tokens|characters)",
     re.IGNORECASE,
 )
+"""Servers have no common code for it. Nothing but a server's own error is read for its words."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Answer:
         unanswered = {}
         for name, question in questions.items():
             if name in reply.unanswered:
-                unanswered[name] = redact(str(reply.unanswered[name]))
+                reason = redact(str(reply.unanswered[name]))
+                unanswered[name] = reason if reply.ask_again else _with_its_kind(reason)
             elif name not in reply.probabilities:
                 unanswered[name] = "invalid: the reply leaves this question out"
             elif isinstance(returned := reply.probabilities[name], Distribution):
@@ -104,13 +105,14 @@ def kind_of(reason: str) -> str:
     return next((kind for kind in _KINDS if reason.startswith(kind)), LEFT_OUT)
 
 
-def blames_length(reason: str) -> bool:
-    # An invalid or unreadable reply was given, whatever its words are.
-    was_given = kind_of(reason) in ("invalid", "unreadable")
-    return not was_given and bool(_WORDS_FOR_TOO_LONG.search(reason.partition("\n")[0]))
+def is_too_long(reason: str) -> bool:
+    """Whether the model refused the input for its length. The rest of the reason has no say."""
+    return kind_of(reason) == TOO_LONG
 
 
-def kind_to_replay(reason: str) -> str:
-    """The needle test tells an input that was too long from a miss, in a recording too."""
-    kind = kind_of(reason)
-    return f"{kind}: {_TOO_LONG}" if kind != _TOO_LONG and blames_length(reason) else kind
+def _with_its_kind(reason: str) -> str:
+    """A log, or a store of an earlier release, holds a server's error as a plain refusal."""
+    error = re.match(r"refused: HTTP (400|413|422)\b.*", reason)
+    if error and (error[1] == "413" or SERVER_SAYS_TOO_LONG.search(error[0])):
+        return f"{TOO_LONG}: {reason.removeprefix('refused: ')}"
+    return reason

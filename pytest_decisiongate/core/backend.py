@@ -44,7 +44,8 @@ class Reply:
     probabilities : dict
         For each question, a probability for every key that was offered.
     unanswered : dict
-        For each question that the model did not answer, the reason.
+        For each question that the model did not answer, the reason. Begin it with "too long"
+        if the input is past the model's limit.
     version : str, optional
         The version of the model that answered.
     input_tokens, output_tokens, cost : number, optional

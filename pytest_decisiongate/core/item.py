@@ -49,6 +49,8 @@ class LazyItem(Item):
     render: Callable[[], Any] = field(repr=False, compare=False)
     recipe: Mapping[str, Any]
     """With the segments, all that the state depends on. It is frozen in the state's place."""
+    lure: str | None = None
+    """The wrong option that the state is made to suggest. It follows from the recipe."""
 
     def __getstate__(self) -> dict[str, Any]:
         """For a pickled scorecard, which keeps neither the generator nor the long states."""

@@ -57,6 +57,8 @@ class Contents:
     """By item id, the order to offer the groups in, if not as they are listed."""
     places: Places | None = None
     """None for a benchmark."""
+    edition: int = 1
+    """Of a benchmark's default settings."""
 
     @property
     def base(self) -> Sequence[Item]:

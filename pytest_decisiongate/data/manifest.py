@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import damaged, read_document, shown, write_lines
@@ -69,6 +69,8 @@ class FrozenLabels(BaseModel):
 class Manifest(BaseModel):
     format: int = FORMAT
     seed: int
+    edition: PositiveInt = 1
+    """Of a benchmark's default settings. A suite keeps those that it was first frozen with."""
     downloads: dict[str, str]
     training: FrozenTraining
     conditions: dict[str, FrozenCondition]
@@ -99,7 +101,12 @@ class Manifest(BaseModel):
             for name, options in (contents.places.options if contents.places else {}).items()
         }
         return cls(
-            seed=seed, downloads=downloads, training=training, conditions=conditions, labels=labels
+            seed=seed,
+            edition=contents.edition,
+            downloads=downloads,
+            training=training,
+            conditions=conditions,
+            labels=labels,
         )
 
     @classmethod
@@ -129,6 +136,8 @@ class Manifest(BaseModel):
     def text(self) -> str:
         """A condition with the same ids as an earlier one gives that one's name instead."""
         document = self.model_dump(exclude=None if self.labels else {"labels"})
+        if self.edition == 1:
+            del document["edition"]
         first_with: dict[tuple[str, ...], str] = {}
         for name, condition in self.conditions.items():
             first = first_with.setdefault(tuple(condition.items), name)

@@ -7,6 +7,7 @@ import numpy as np
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.question import label_text, members
 from pytest_decisiongate.core.text import as_text, counted, excerpt, shown_cut
+from pytest_decisiongate.report.places import place_failures, telling
 from pytest_decisiongate.scoring.changes import Change
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.gate import Verdict
@@ -75,6 +76,11 @@ def headline(verdict: Verdict) -> str:
 def _failures(verdict: Verdict) -> Iterator[str]:
     """A collapse comes first, and what to do about a threshold last."""
     found = regressions(verdict)
+    if placed := [each for each in found if each.place]:
+        yield from place_failures(placed)
+        # A part's other measures fall with its accuracy, and so do those of the whole grid.
+        named = {None, *(each.question for each in placed)}
+        found = [c for c in found if c.question not in named or c.test == "new_rows"]
     paired = [each for each in found if each.test != "new_rows"]
     labels = [each for each in paired if each.label is not None]
     for each in labels[:_NAMES_SHOWN]:
@@ -118,7 +124,7 @@ def regressions(verdict: Verdict) -> list[Change]:
     """What fell since the baseline has fallen since its anchor too, and is told once."""
     found: dict[object, Change] = {}
     for each in verdict.changes:
-        if each.regressed:
+        if each.regressed and not each.place:
             found.setdefault(
                 (each.measure, each.question, each.label, each.test == "new_rows"), each
             )
@@ -127,7 +133,7 @@ def regressions(verdict: Verdict) -> list[Change]:
     found = {
         k: c for k, c in found.items() if c.question or (c.measure, c.before, c.after) not in of_one
     }
-    return sorted(found.values(), key=lambda each: each.label is None)
+    return [*telling(verdict.changes), *sorted(found.values(), key=lambda c: c.label is None)]
 
 
 def notes_on(verdict: Verdict) -> Iterator[str]:
@@ -137,6 +143,13 @@ def notes_on(verdict: Verdict) -> Iterator[str]:
     unpaired = {"added": found.added, "removed": found.removed, "relabelled": found.relabelled}
     if listed := [f"{counted(n, 'decision')} {what}" for what, n in unpaired.items() if n]:
         yield f"since the baseline: {', '.join(listed)}"
+    if found.past_limit:
+        yield f"not judged: {counted(found.past_limit, 'decision')} refused as too long"
+    if found.newly_taken:
+        yield (
+            f"not judged: {counted(found.newly_taken, 'decision')} at a length that the baseline "
+            "did not answer and this run does. Record the baseline again to gate them"
+        )
     if found.edited:
         yield f"the text of {counted(found.edited, 'decision')} was edited under the same id"
     old, new = (", ".join(versions) or "unnamed" for versions in found.versions)
@@ -270,6 +283,7 @@ def _measure(change: Change) -> str:
     if change.label is not None:
         return f"recall of {_label(change)}"
     of = f" of {excerpt(change.question, 30)}" if change.question else ""
+    of += f" at {change.place}" if change.place else ""
     if change.threshold is not None:
         return f"risk{of} at the earlier threshold of {shown_cut(change.threshold)}"
     measure = GATED[change.measure][0]

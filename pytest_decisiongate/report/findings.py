@@ -95,11 +95,13 @@ TEMPLATES = {
     "gold {question:name} of {count:,} of {items:#item}, so the rule or the labels are wrong: "
     "{ids:name}",
     # The needle test
-    "drop": "in {heatmap} at {value:,} ({low:.2f}, from {high:.2f} at {start:,})",
-    "drops_with_length": "with length, accuracy first drops {places}",
-    "drops_with_depth": "with depth, accuracy first drops {places}",
-    "drops_with_options": "with the number of options, accuracy first drops {places}",
-    "drops_with_updates": "with the number of updates, accuracy first drops {places}",
+    "drop": "in {heatmap} from {high:.2f} at {start:,} to {low:.2f} at {value:,}",
+    "drops_with_length": "with length, mean accuracy falls {places}",
+    "drops_with_depth": "with depth, mean accuracy falls {places}",
+    "drops_with_options": "with the number of options, mean accuracy falls {places}",
+    "drops_with_updates": "with the number of updates, mean accuracy falls {places}",
+    "drops_with_lookalikes": "with the number of look-alike ids, mean accuracy falls {places}",
+    "drops_with_conflicts": "with the number of void entries, mean accuracy falls {places}",
     "state_tracking": "it gets {low:.0%} of final states right, and {high:.0%} of event lookups "
     "on the same logs",
     "stale_summary_followed": "it picks the stale set {high:.0%} of the time when a summary "
@@ -109,8 +111,9 @@ TEMPLATES = {
     "earlier_state": f"{_WRONG_STATES}the set before the last update{_GUESSING}",
     "skipped_update": f"{_WRONG_STATES}the set with an update skipped{_GUESSING}",
     "another_user": f"{_WRONG_STATES}another user's set{_GUESSING}",
-    "too_long": "{count:,} of {requests:,} requests were too long. These tables count them as "
-    "neither right nor wrong; the scorecard counts a refusal as wrong and a cut input as answered",
+    "too_long": "{count:,} of {requests:,} requests were too long. They end a frontier, and "
+    "the other tables count them as neither right nor wrong. The scorecard counts a refusal as "
+    "wrong and a cut input as answered",
     "too_few_scenarios": "a finding needs at least 7 scenarios, and there are {scenarios}",
     # Comparisons
     "lead": "{first} is more accurate than {second}, by {gap:.3f} [{gap.low:.3f}, {gap.high:.3f}]",

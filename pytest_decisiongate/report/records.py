@@ -174,7 +174,7 @@ def change_record(
         baseline=baseline,
     )
     if others := [each for each in regressions(verdict) if not _is_plain(each)]:
-        record.other_regressions = [NamedChange(name=name_of(c), **c._asdict()) for c in others]
+        record.other_regressions = list(map(_named_change, others))
     if card.subject.left_out:
         record.left_out_digest = card.subject.left_out_digest
     if whole:
@@ -183,7 +183,14 @@ def change_record(
 
 
 def _is_plain(change: Change) -> bool:
-    return change.test == "baseline" and change.measure in GATED
+    return change.test == "baseline" and change.measure in GATED and not change.place
+
+
+def _named_change(change: Change) -> NamedChange:
+    members = change._asdict()
+    if place := members.pop("place"):
+        members["place"] = str(place)
+    return NamedChange(name=name_of(change), **members)
 
 
 def _measure_change(change: Change) -> MeasureChange:

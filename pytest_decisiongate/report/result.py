@@ -271,6 +271,7 @@ class NamedChange(MeasureChange):
     label: str | None
     threshold: float | None
     decisions: int | None
+    place: str | None = None
 
 
 class ChangeRecord(About):

@@ -105,12 +105,19 @@ class Suite:
         definition = self.definition
         if isinstance(definition, BenchmarkDefinition):
             benchmark = find_benchmark(definition.benchmark)
-            contents = benchmark.contents(definition, self.folder / "suite.toml")
+            contents = benchmark.contents(definition, self.folder / "suite.toml", self._edition)
         else:
             rows = own_rows.read_rows(definition, self.folder / definition.data)
             contents = own_rows.build(definition, rows)
         contents = with_stress(contents, definition)
         return contents, Manifest.of(contents, definition.seed)
+
+    @property
+    def _edition(self) -> int | None:
+        try:
+            return self.manifest.edition
+        except DecisionGateError:  # There is none yet, or it is damaged and about to be replaced.
+            return None
 
     @cached_property
     def verified(self) -> Contents:

@@ -1,10 +1,12 @@
-"""The gate's three tests: of measures, of each label's recall, and of rows that are new."""
+"""The gate's tests: of measures, of each label's recall, of a limit, and of rows that are new."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pytest_decisiongate.scoring import grid
 from pytest_decisiongate.scoring.baseline import Outcomes, label_digest
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.labels import Mentions
@@ -41,6 +43,8 @@ class Change(NamedTuple):
     threshold: float | None = None
     decisions: int | None = None
     """Of the label, or the new ones."""
+    place: grid.Place | None = None
+    """In a grid, the value of an axis at which the `question` was measured."""
 
     @property
     def worsening(self) -> float:
@@ -61,14 +65,20 @@ class Change(NamedTuple):
 def measure_changes(
     pairs: Pairs, thresholds: Mapping[str, float], settings: Settings, level: float
 ) -> list[Change]:
-    """The pooled measures, and each question's, since pooling can hide one question's fall."""
-    tested: list[tuple[str, str | None, float | None]] = []
-    is_single = len(pairs.table.questions) == 1
+    """The pooled measures, and each question's, since pooling can hide one question's fall.
 
-    def measures(question: str | None, part: Pairs) -> Iterator[paired.PairedLoss]:
-        for measure, (_, gate) in GATED.items():
-            if loss := gate.loss(part):
-                tested.append((measure, question, None))
+    In a grid, a question's accuracy is also tested at each value of each axis.
+    """
+    tested: list[tuple[str, str | None, float | None, grid.Place | None, float]] = []
+    is_single, is_grid = len(pairs.table.questions) == 1, grid.is_grid(pairs.table)
+
+    def measures(
+        question: str | None, part: Pairs, place: grid.Place | None = None
+    ) -> Iterator[paired.PairedLoss]:
+        for measure in ["accuracy"] if place else GATED:
+            if loss := GATED[measure][1].loss(part):
+                excused = _from_a_few_picks(measure, part, settings) if is_grid else 0
+                tested.append((measure, question, None, place, excused))
                 yield loss
 
     def losses() -> Iterator[paired.PairedLoss]:
@@ -77,20 +87,24 @@ def measure_changes(
             part = pairs if is_single else pairs[rows]
             if not is_single:
                 yield from measures(question, part)
-            if question in thresholds:
-                tested.append(("risk", None if is_single else question, thresholds[question]))
-                yield part.risk(thresholds[question])
+            for place, there in grid.places(part.table) if is_grid else ():
+                yield from measures(question, part[there], place)
+            if (cut := thresholds.get(question)) is not None:
+                tested.append(("risk", None if is_single else question, cut, None, 0))
+                yield part.risk(cut)
 
     found, changes = paired.rises(losses(), level), []
-    for (measure, question, cut), rise in zip(tested, found, strict=True):
-        matters = _matters(measure, rise.before, rise.after, settings)
+    for (measure, question, cut, place, excused), rise in zip(tested, found, strict=True):
+        matters = _matters(measure, rise.before + excused, rise.after, settings)
         change = Change(measure, question, *rise, matters and rise.p_value <= level, threshold=cut)
-        changes.append(_as_reported(change))
+        changes.append(_as_reported(change._replace(place=place)))
     return changes
 
 
 def label_changes(pairs: Pairs, settings: Settings, level: float) -> list[Change]:
     """The labels that lost more than the margin of their right answers, the worst first."""
+    if grid.is_grid(pairs.table):  # Its labels are made up for each item, and mean nothing.
+        return []
     margin, labels = settings.margin("recall"), list(_labels(pairs))
     if not any(each.lost_more_than(margin) for each in labels):
         return []
@@ -112,6 +126,23 @@ def label_changes(pairs: Pairs, settings: Settings, level: float) -> list[Change
     return sorted(changes, key=lambda c: (c.after / c.before, -c.before * (c.decisions or 0)))
 
 
+def limit_changes(pairs: Pairs) -> list[Change]:
+    """The lengths of a grid that the model took, and now mostly refuses.
+
+    A refusal for length is no noise, so this needs no share of the false-alarm rate.
+    """
+    refused, clusters, changes = grid.past_limit(pairs.table), pairs.table.clusters, []
+    for part, length, rows in grid.lengths(pairs.table):
+        was = Rate.of(pairs.before.answered[rows] == 0, clusters[rows])
+        now = Rate.of(refused[rows], clusters[rows])
+        if now.share - was.share > 0.5:
+            figures = *rates.rise_interval(was, now), rates.chance_of_rise(was, now)
+            changes.append(
+                Change("unanswered", part, was.share, now.share, *figures, True, place=length)
+            )
+    return changes
+
+
 def new_row_changes(
     matching: Matching, thresholds: Mapping[str, float], settings: Settings, level: float
 ) -> list[Change]:
@@ -124,12 +155,12 @@ def new_row_changes(
     clusters, changes = matching.in_baseline(table.clusters), []
     weights = np.ones(len(table)) if table.weight is None else table.weight
     is_single = len(table.questions) == 1
-    for question in table.question[~matching.is_paired].distinct():
+    for question in table.question[matching.is_new].distinct():
         old, asked = before.question.equals(question), table.question.equals(question)
         cut = thresholds.get(question)
         then = _rates(before.outcomes, before.gold, cut)
         for measure, (events, among) in _rates(after.outcomes, after.gold, cut).items():
-            rows, new = then[measure][1] & old, among & asked & ~matching.is_paired
+            rows, new = then[measure][1] & old, among & asked & matching.is_new
             if not (rows.any() and new.any()):
                 continue
             was = Rate.of(then[measure][0][rows], clusters[rows], matching.baseline_weights[rows])
@@ -165,7 +196,7 @@ def new_row_label_changes(matching: Matching, level: float) -> list[Change]:
     labels = Column.of(zip(table.question.tolist(), table.gold.tolist(), strict=True))
     least, halved = [], []
     for (question, label), rows in labels.groups():
-        new = rows[~matching.is_paired[rows]]
+        new = rows[matching.is_new[rows]]
         old = earlier.get((question, label_digest(label))) if isinstance(label, str) else None
         if old is None or not len(new):
             continue
@@ -231,6 +262,16 @@ def _rates(run: Outcomes, gold: Column[str], cut: float | None) -> dict[str, tup
 def _matters(measure: str, loss_before: float, loss_after: float, settings: Settings) -> bool:
     limit = settings.risk if measure == "risk" else loss_before + settings.margin(measure)
     return loss_after > limit + _ROUNDING
+
+
+def _from_a_few_picks(measure: str, pairs: Pairs, settings: Settings) -> float:
+    """The most that a measure can lose through the right answers that a grid may lose.
+
+    A model is often right on all of a grid, and then a repeat's noise can only be a loss.
+    """
+    lost = float(np.mean(pairs.before.correct - pairs.after.correct))
+    worst = {"brier": 2, "log_loss": -math.log(pairs.floor)}.get(measure, 1)
+    return worst * min(max(lost, 0), settings.margin("grid"))
 
 
 def _higher_is_better(measure: str) -> bool:

@@ -69,6 +69,7 @@ def lines_of(card: Scorecard) -> Iterator[dict[str, Any]]:
             or None
             for row in zip(ids, *(each.tolist() for each in table.segments.values()), strict=True)
         ),
+        "lure": table.lure.tolist(),
         "output_tokens": _known(table.shares("output_tokens")),
         "step": _where(table.step > 0, table.step),
         "adjusted": _where(table.adjusted, table.adjusted),
@@ -123,6 +124,7 @@ def variants_of(lines: Sequence[Line]) -> Variants:
             for name in segments
         },
         "soft": Column.of_objects([line.get("soft") for line in lines]),
+        "lure": column("lure"),
         "reason": column("unanswered"),
         "truncated": Column.of(parts(line["truncated"]) for line in lines),
         "dropped": Column.of(parts(line["dropped"]) for line in lines),

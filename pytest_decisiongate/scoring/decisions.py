@@ -81,6 +81,8 @@ class Decisions:
     soft: Column[Mapping[str, float]]
     state: Column[Any]
     """A `LazyItem` stands for its own state."""
+    lure: Column[str]
+    """The wrong option that a generated state is made to suggest."""
     reason: Column[str]
     """Why it is unanswered."""
     truncated: Column[tuple[str, ...]]
@@ -97,7 +99,7 @@ class Decisions:
         nothing, unknown = Column[Any].filled(None, rows), np.broadcast_to(np.nan, rows)
         defaults: dict[str, Any] = {"weight": None, "segments": {}, "flipped": unknown}
         defaults |= dict.fromkeys(("soft", "state", "reason", "truncated", "dropped"), nothing)
-        defaults |= dict.fromkeys(("repeat_of", "version", "usage"), nothing)
+        defaults |= dict.fromkeys(("repeat_of", "lure", "version", "usage"), nothing)
         return cls(**defaults | columns, gold_probability=unknown, brier=unknown).with_losses()
 
     @classmethod
@@ -133,6 +135,7 @@ class Decisions:
             },
             soft=Column.of_objects(cells(asked, "soft")),
             state=Column.of_objects([i if isinstance(i, LazyItem) else i.state for i in asked]),
+            lure=Column.of(i.lure if isinstance(i, LazyItem) else None for i in asked),
             reason=Column.of(cells(said, "unanswered")),
             truncated=truncated,
             dropped=dropped,

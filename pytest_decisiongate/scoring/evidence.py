@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.text import excerpt
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.grid import within_limit
 
 if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
@@ -15,6 +16,7 @@ _REASONS_SHOWN = 3
 
 def unanswered_beyond(table: Decisions, limit: float) -> Decisions | None:
     """Out-of-scope items count too, but answering them cannot make up for the others."""
+    table = within_limit(table)
     for rows in (table.labelled, table) if limit < 1 else ():
         if (~rows.is_answered).sum() > limit * len(rows) + 1e-9:
             return rows
@@ -23,9 +25,10 @@ def unanswered_beyond(table: Decisions, limit: float) -> Decisions | None:
 
 def require_answers(card: "Scorecard", limit: float) -> None:
     for name, reference in card.subject.references.items():
-        if reference.unanswered > limit * reference.decisions + 1e-9:
+        owed = within_limit(reference.table).labelled
+        if (missing := int((~owed.is_answered).sum())) > limit * len(owed) + 1e-9:
             raise DecisionGateError(
-                f"{card.model} left {reference.unanswered:,} of {reference.decisions:,} decisions "
+                f"{card.model} left {missing:,} of {len(owed):,} decisions "
                 f"of {name} unanswered, which {card.condition} is held against; max_unanswered is "
                 f"{limit:.1%}."
             )

@@ -10,6 +10,7 @@ from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.changes import (
     Change,
     label_changes,
+    limit_changes,
     measure_changes,
     new_row_changes,
     new_row_label_changes,
@@ -169,7 +170,7 @@ def judge(before: Baseline, card: Scorecard, settings: Settings, *, among: int =
     grounds = Grounds(
         pairs,
         with_anchor,
-        *(card.table[rows] for rows in (~matching.is_paired, matching.is_edited)),
+        *(card.table[rows] for rows in (matching.is_new, matching.is_edited)),
     )
     table, whole = scored.table, card.subject.sampled_from
     right = scored.before.correct > 0, scored.after.correct > 0, table.clusters
@@ -241,6 +242,7 @@ def _paired_changes(
     return [
         *measure_changes(pairs, thresholds, settings, (1 - _SHARE_OF_LABELS) * level),
         *label_changes(pairs, settings, _SHARE_OF_LABELS * level),
+        *limit_changes(pairs),
     ]
 
 

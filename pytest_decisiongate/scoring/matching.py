@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_decisiongate.scoring import grid
 from pytest_decisiongate.scoring.baseline import Baseline, Outcomes
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import differ
@@ -26,6 +27,10 @@ class Differences(NamedTuple):
     added: int
     removed: int
     relabelled: int
+    past_limit: int
+    """Decisions of a grid that are too long for the model, and were or are new."""
+    newly_taken: int
+    """Those answered at a length where the baseline answered none. Neither kind is judged."""
     edited: int
     """Paired decisions whose state is not the one that the baseline was asked about."""
     versions: tuple[list[str], list[str]]
@@ -34,7 +39,7 @@ class Differences(NamedTuple):
 
     @property
     def in_rows(self) -> bool:
-        return any((self.added, self.removed, self.relabelled, self.edited))
+        return any((self.added, self.removed, self.relabelled, self.edited, self.newly_taken))
 
 
 class Matching:
@@ -51,8 +56,8 @@ class Matching:
 
     def pairs(self, earlier: Outcomes) -> Pairs:
         """With the baseline's outcomes, or its anchor's."""
-        rows = np.flatnonzero(self.is_paired)
-        shared = self.table[self.is_paired]
+        is_shared = self.is_paired & ~self._not_comparable(earlier)
+        rows, shared = np.flatnonzero(is_shared), self.table[is_shared]
         if shared.id.dtype != object and len(shared.cluster.distinct()) == len(shared):
             # Without ids, rows that this run answered alike are still in the order they came in.
             rows = rows[np.lexsort(earlier.rows(self.places[rows]).figures)]
@@ -63,6 +68,19 @@ class Matching:
         # starts to round would seem to regress.
         floor = max(PROBABILITY_FLOOR, self.before.header.step / 2, self.after.header.step / 2)
         return Pairs(shared, *runs, units_of(count)[shared.clusters], min(count, MOST_UNITS), floor)
+
+    @cached_property
+    def is_new(self) -> Bools:
+        """A longer length that the model refuses is no harder row, but its limit."""
+        return ~self.is_paired & ~grid.past_limit(self.table)
+
+    def _not_comparable(self, earlier: Outcomes) -> Bools:
+        rows, answered = (
+            np.zeros_like(self.is_paired),
+            earlier.answered[self.places[self.is_paired]],
+        )
+        rows[self.is_paired] = grid.not_comparable(self.table[self.is_paired], answered > 0)
+        return rows
 
     def thresholds(self, earlier: Outcomes, settings: Settings) -> dict[str, float]:
         """By question, the one that the earlier run's report gave, where it gave one."""
@@ -115,11 +133,14 @@ class Matching:
         is_same_items = not sampled and paired + relabelled == len(table) == len(before.keys)
         is_comparable = is_same_items or len(table.form.distinct()) <= len(table.questions)
         forms = self.after.header.questions.items() if is_comparable else ()
+        unjudged = self._not_comparable(before.outcomes) | ~(self.is_paired | self.is_new)
         return Differences(
             shared=shared,
             added=len(table) - paired - relabelled,
             removed=removed,
             relabelled=relabelled,
+            past_limit=int((unjudged & grid.past_limit(table)).sum()),
+            newly_taken=int((unjudged & table.is_answered).sum()),
             edited=int(self.is_edited.sum()),
             versions=(before.header.versions, self.after.header.versions),
             reworded=[q for q, form in forms if before.header.questions.get(q, form) != form],

@@ -43,7 +43,7 @@ class Settings(Section):
 def _default_margins() -> dict[str, float]:
     from pytest_decisiongate.scoring.measures import GATED
 
-    others = {"recall": 0.1, "coverage": 0.01}
+    others = {"recall": 0.1, "coverage": 0.01, "grid": 0.03}
     return {name: gate.margin for name, (_, gate) in GATED.items()} | others
 
 

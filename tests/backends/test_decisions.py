@@ -153,7 +153,7 @@ def test_a_stated_cost_then_the_price_then_the_librarys_list(decisions):
     ("respond", "reason", "ask_again"),
     [
         (declined, "refused: the model declined", False),
-        (lambda _: error(400, "Over the maximum context length"), "refused: HTTP 400", False),
+        (lambda _: error(400, "Over the maximum context length"), "too long: HTTP 400", False),
         (lambda _: error(403, f"Flagged for {KEY}"), "refused: HTTP 403: Flagged for [red", True),
         (lambda _: error(500, "Oops"), "refused: HTTP 500", True),
         (lambda _: Response(body="{"), "unreadable", True),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_decisiongate.benchmarks.needle.settings import Settings
 from pytest_decisiongate.run.suite import Suite
 
 from support.needle import add_needle
@@ -18,6 +19,7 @@ from support.needle_validator import validate
         ('grid = "full"\nscenarios = 100', "76,500 requests, and the limit is 50,000"),
         ("options = [64]", "64 records take 640 tokens in selection"),
         ("updates = [64]", "raise `lengths` or lower `updates`"),
+        ("conflicts = [16]", "raise `lengths` or lower `conflicts`"),
         ('filler = "absent.txt"', "cannot read fixtures/needle/absent.txt"),
         ('filler = "."', "must be a file"),
     ],
@@ -25,6 +27,11 @@ from support.needle_validator import validate
 def test_a_mistake_in_the_settings_is_named(project, table, message):
     result = add_needle(project, table)
     assert (result.status, message in result.text) == (2, True), result
+
+
+def test_setting_an_axis_that_is_off_switches_its_part_on():
+    parts = {cell.part for cell in Settings(parts=["prose"], lookalikes=[0, 3]).cells()}
+    assert parts == {"prose", "lookalikes"}
 
 
 def test_another_benchmark_refuses_settings(project):

@@ -93,7 +93,7 @@ def test_an_export_holds_only_the_kind_of_each_failure(project):
     project.decisiongate("export", MODEL)
     text = (project.root / "answers.jsonl").read_text()
     kinds = [json.loads(line).get("unanswered", {}).get("team") for line in text.splitlines()]
-    assert kinds == [*["raised"] * 2, *["invalid"] * 3, "(left out): too long", None, None]
+    assert kinds == [*["raised"] * 2, *["invalid"] * 3, "(left out)", None, None]
     assert "state" not in text
 
 

@@ -51,12 +51,17 @@ def check_diagnoses(project, table):
 
 def test_planted_faults_are_diagnosed(project):
     parts = '["records", "event_lookup", "final_state", "with_summary", "judge_summary"]'
-    summaries = check_diagnoses(project, f"parts = {parts}\ndepths = [0.1, 0.9]\norders = 2")
-    assert "in final_state at 8" in summaries["two_updates"]["findings"]["updates"]
-    assert "in records at 3,072" in summaries["short_sighted"]["findings"]["length"]
+    summaries = check_diagnoses(
+        project, f"parts = {parts}\ndepths = [0.1, 0.9]\nscenarios = 10\norders = 2"
+    )
+    assert (
+        "in final_state from 1.00 at 1 to 0.00 at 8"
+        in summaries["two_updates"]["findings"]["updates"]
+    )
+    assert "in records from 1.00 at 384 to" in summaries["short_sighted"]["findings"]["length"]
     assert rows_of(summaries["trusting"], "how often") == [[1, 1, 0, 0], [8, 1, 0, 0]]
     assert rows_of(summaries["faithful"], "how often") == [[1, 0, 0, 1], [8, 0, 0, 1]]
-    assert rows_of(summaries["faithful"], "by part")[0] == ["records", 1, pytest.approx(0.9), 0]
+    assert rows_of(summaries["faithful"], "by part")[0] == ["records", 1, pytest.approx(0.9), 0, 0]
     earlier, skipped, another = rows_of(summaries["two_updates"], "wrong final states")
     assert earlier[3] + skipped[3] == pytest.approx(1)
     assert another == [8, "another user", 0, 0, pytest.approx(1 / 3)]
@@ -70,22 +75,41 @@ def test_planted_faults_are_diagnosed_on_the_default_grid(project):
 
 
 @pytest.mark.full
-def test_the_full_grid_names_the_first_drop_in_80_columns(project):
+def test_the_full_grid_gives_the_frontier_in_80_columns(project):
     add_needle(project, 'grid = "full"')
     project.write("evals/test_needle.py", GATE.replace("384", "1024"))
-    found = run(project, ["two_updates"])[1]["two_updates"]["findings"]
-    assert "first drops in final_state at 4 (0.00, from 1.00 at 1)" in found["updates"]
-    assert found.keys() == {"state_tracking", "updates", "earlier_state"}
+    summary = run(project, ["two_updates"])[1]["two_updates"]
+    frontier = rows_of(summary, "frontier, the longest length with accuracy of 0.9 or more, by up")
+    assert frontier[1] == ["final_state", 20480, 20480, "none", "none", "none"]
+    assert summary["findings"].keys() == {"state_tracking", "updates", "earlier_state"}
 
 
 def test_the_shipped_eval_suits_a_model_that_refuses_and_skips_one_that_learns(project):
-    add_needle(project, 'parts = ["final_state"]\nupdates = [4]\norders = 1')
-    result, summaries = run(project, ["refusing"], "--model=tfidf", "-rs")
-    assert result.outcomes == {"passed": 10, "xfailed": 10, "skipped": 20}
+    add_needle(project, 'parts = ["final_state"]\nupdates = [4]\nscenarios = 10')
+    result, summaries = run(project, ["refusing"], "--model=tfidf", "-rs", "--snapshot-update")
+    assert result.outcomes == {"passed": 11, "xfailed": 10, "skipped": 21}
     assert "tfidf: it learns from examples" in result.text
     assert rows_of(summaries["refusing"], "final_state") == [[384, 1], [3072, None]]
     assert rows_of(summaries["refusing"], "input")[1] == [3072, 10, 10, 0]
     assert summaries["refusing"]["findings"] == {}
+
+
+def test_the_shipped_gate_passes_a_repeat_and_places_a_loss(project):
+    add_needle(project, 'parts = ["final_state"]\nscenarios = 16')
+
+    def gate(reader, *more):
+        model = f"--model=python:needle_readers:{reader},name=reader"
+        return project.pytest("evals", "-m", "needle and gate", model, *more, CI="1")
+
+    assert gate("faithful", "--snapshot-update").outcomes == {"passed": 1}
+    assert gate("faithful").outcomes == {"passed": 1}
+    for reader, told in {
+        "two_updates": "accuracy fell at updates=8 in final_state",
+        "refusing": "limit shrank: it now refuses input as too long at length=3072 in final_state",
+        "crashing": "left 32 of 64 decisions unanswered",
+    }.items():
+        result = gate(reader)
+        assert (result.status, told in result.text) == (1, True), result
 
 
 @pytest.mark.full
@@ -98,4 +122,4 @@ def test_stress_conditions_and_exports_work_on_lazy_items(project, workers):
     model = "--model=python:needle_readers:faithful,name=faithful"
     assert project.decisiongate("export", model).status == 0
     result = project.pytest("evals", "--model=recorded:answers.jsonl")
-    assert result.outcomes == {"passed": 240}, result
+    assert result.outcomes == {"passed": 240, "skipped": 3}, result

@@ -27,7 +27,7 @@ def test_an_export_gates_with_no_key_until_a_question_is_edited(project, server,
     assert (result.status, server.requests, "unverified" in result.text) == (0, [], False)
     assert "jev on demo: the answers are the baseline's" in result.text
     asked = project.decisions("live")
-    asked[7]["unanswered"] = "refused: too long"  # An export has only the kind of a failure.
+    asked[7]["unanswered"] = "too long"  # An export has only the kind of a failure.
     assert project.decisions() == asked
     (replayed,), (live,) = project.scorecards(), project.scorecards("live")
     for member in ("measures", "scaled", "thresholds", "adjusted_sums", "versions"):

@@ -151,6 +151,9 @@ def test_a_needle_heatmap_has_the_stored_cells(opened, project):
         cells = page.locator(".heatmap td").all_inner_texts()
         assert [each.split()[0] for each in cells] == stored
         assert len(set(stored)) > 1
+        selection = " ".join(page.locator(".heatmap").nth(2).inner_text().split())
+        for words in ("one user's code", "Length in tokens", "Options offered", "chance 0.25 0.06"):
+            assert words in selection
 
 
 def test_hostile_text_stays_text(opened, project):

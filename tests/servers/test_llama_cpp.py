@@ -72,4 +72,4 @@ def test_likelihoods_match_the_same_weights_in_torch(ask):
 
 def test_a_prompt_past_the_context_is_unanswered(ask):
     reply = ask("word " * 2000, TEAM, readout="likelihood")
-    assert reply.unanswered["q"].startswith("refused: HTTP 400")
+    assert reply.unanswered["q"].startswith("too long: HTTP 400")

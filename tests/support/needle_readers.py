@@ -25,6 +25,10 @@ def short_sighted(state, questions):
     return _answer(_start_of(state), questions)
 
 
+def first_500(state, questions):
+    return _answer(_start_of(state, 500), questions)
+
+
 def cutting(state, questions):
     """As `short_sighted`, but it says so."""
     seen = _start_of(state)
@@ -35,13 +39,20 @@ def cutting(state, questions):
 def refusing(state, questions):
     if _start_of(state) == state:
         return _answer(state, questions)
-    return Reply(unanswered=dict.fromkeys(questions, "refused: HTTP 400: max_tokens_exceeded"))
+    return Reply(unanswered=dict.fromkeys(questions, "too long: it takes 2,000 tokens"))
 
 
-def _start_of(state):
+def crashing(state, questions):
+    """Its error names a length, and is no refusal."""
+    if _start_of(state) != state:
+        raise KeyError("context_length")
+    return _answer(state, questions)
+
+
+def _start_of(state, limit=_LIMIT):
     lines, tokens = state.split("\n"), 0
     for number, line in enumerate(lines):
-        if (tokens := tokens + len(_TOKEN.findall(line))) > _LIMIT:
+        if (tokens := tokens + len(_TOKEN.findall(line))) > limit:
             return "\n".join(lines[:number])
     return state
 

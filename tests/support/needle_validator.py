@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from pytest_decisiongate.core.item import Item
@@ -12,6 +12,7 @@ from pytest_decisiongate.core.item import Item
 _RECORD = re.compile(r"^User (\d{5}) has code (\d{5})\.$", re.MULTILINE)
 _ENTRY = re.compile(r"Day (\d+): user (\d{5}) (starts in|joins|leaves) ([A-Za-z, ]+)\.")
 _SUMMARY = re.compile(r"\nSummary: user (\d{5}) is now in ([A-Za-z, ]+)\.\Z")
+_LINE = re.compile(r"Day (\d+): user (\d{5}) (.+)\.")
 _Held = frozenset[str]
 _Timeline = list[tuple[int, _Held]]
 
@@ -26,6 +27,13 @@ def solve(text: str, question: Mapping[str, Any]) -> str:
     user = _user_in(asked)
     if "Which code" in asked:
         right = [key for key, code in options.items() if code == _codes(text).get(user)]
+    elif "Which desk" in asked:
+        right = [key for key, desk in options.items() if desk == _desks(text)[user][-1]]
+    elif "How many points" in asked:
+        right = [key for key, total in options.items() if int(total) == _totals(text)[user][-1]]
+    elif "are void" in asked:
+        final = _under_the_rules(_events(text)[user])[0]
+        right = [key for key, names in options.items() if _held(names) == final]
     else:
         log, summary = _split(text, user)
         timeline = _timelines(log)[user]
@@ -64,7 +72,10 @@ def validate(item: Item, count: Callable[[str], int] = count_by_rule) -> None:
     sizes = _sizes(context, count)
     length = int(factors["length"])
     _require(0.9 * length <= sum(sizes) <= length, f"its length is {sum(sizes)}, not {length}")
-    if "updates" in factors:
+    if name in ("conflicts", "overwritten", "running_count"):
+        users = set(_events(text))
+        _check_story(item, offered, text, user)
+    elif "updates" in factors:
         users = set(_timelines(context))
         _check_log(item, offered, context, user, summary)
     else:
@@ -73,13 +84,106 @@ def validate(item: Item, count: Callable[[str], int] = count_by_rule) -> None:
         if "depth" in factors:
             miss = abs(depth_of(text, user, count) - float(factors["depth"]))
             _require(miss <= max(sizes) / (sum(sizes) - max(sizes)), "its depth is not as stated")
-    _require(users.isdisjoint(_near(user)), "an id is nearly the target's")
+    near, stated = users.intersection(_near(user)), int(factors.get("lookalikes", 0))
+    _require(len(near) == stated, f"{len(near)} ids are nearly the target's")
+    if near:
+        confusable = {_codes(text)[each] for each in near}.intersection(offered)
+        _require(len(confusable) == min(stated, 3), "the look-alikes' codes are not offered")
 
 
 def depth_of(text: str, user: str, count: Callable[[str], int] = count_by_rule) -> float:
     """The share of the other lines' tokens that come before a user's record."""
     place, sizes = text.count("\n", 0, text.index(f"User {user} has")), _sizes(text, count)
     return sum(sizes[:place]) / (sum(sizes) - sizes[place])
+
+
+def classes_of(text: str, user: str, offered: Iterable[str]) -> dict[str, str | None]:
+    """Where in the log each wrong final state comes from."""
+    timelines = _timelines(_split(text, user)[0])
+    *earlier, final = (held for _, held in timelines[user])
+    # Only a project's last update decides whether it is held, so only that can be missed.
+    skipped = {final ^ {project} for project in _changes(timelines[user]).values()}
+    others = {timeline[-1][1] for timeline in timelines.values()}
+    sources = {"earlier state": earlier, "skipped update": skipped, "another user": others}
+    return {
+        names: next((kind for kind, sets in sources.items() if _held(names) in sets), None)
+        for names in offered
+        if _held(names) != final
+    }
+
+
+def _check_story(item: Item, offered: list[str], text: str, user: str) -> None:
+    lure, level = getattr(item, "lure", None), int(item.segments.get("updates", 0))
+    if "conflicts" in item.questions:
+        replayed = {each: _under_the_rules(events) for each, events in _events(text).items()}
+        _require(replayed[user][1] == int(item.segments["conflicts"]), "its void entries differ")
+        (_, start), *moves = (each for each in _events(text)[user] if "locked" not in each[1])
+        held = _held(start.removeprefix("starts in "))
+        for verb, project in (what.split() for _, what in moves):
+            held = held | {project} if verb == "joins" else held - {project}
+        nearest = min(offered, key=lambda names: len(_held(names) ^ held))
+        _require(nearest == (lure or item.gold["conflicts"]), "the rules make no difference")
+        _require((lure is None) == (replayed[user][1] == 0), "void entries have no lure")
+    else:
+        states = (_desks if "overwritten" in item.questions else _totals)(text)[user]
+        _require(len(states) == level + 1, "its updates are not as stated")
+        _require(lure in offered and lure == str(states[-2]), "the stale value is not offered")
+
+
+def _events(log: str) -> dict[str, list[tuple[int, str]]]:
+    """What each user does, and on which day."""
+    events: dict[str, list[tuple[int, str]]] = {}
+    today = 0
+    for line in log.split("\n"):
+        if not (entry := _LINE.fullmatch(line)):
+            raise Invalid(f"{line!r} is no entry")
+        day, user, what = int(entry[1]), entry[2], entry[3]
+        is_in_turn = what.startswith("starts") == (day == 0) == (user not in events)
+        _require(is_in_turn and day >= today, f"{line!r} is not possible")
+        events.setdefault(user, []).append((today := day, what))
+    return events
+
+
+def _desks(log: str) -> dict[str, list[str]]:
+    return {
+        user: [_only(r"(?:starts at|moves to) desk (\d+)", what) for _, what in events]
+        for user, events in _events(log).items()
+    }
+
+
+def _totals(log: str) -> dict[str, list[int]]:
+    totals = {}
+    for user, events in _events(log).items():
+        sizes = (_only(r"(?:starts with|gains|loses) (\d+) points?", what) for _, what in events)
+        signs = (-1 if what.startswith("loses") else 1 for _, what in events)
+        totals[user] = list(accumulate(int(n) * sign for n, sign in zip(sizes, signs, strict=True)))
+        _require(min(totals[user]) >= 0, "a total is below 0")
+    return totals
+
+
+def _under_the_rules(events: list[tuple[int, str]]) -> tuple[_Held, int]:
+    """One user's final projects, and how many of their entries are void."""
+    held, void, is_locked = _held(_only("starts in (.+)", events[0][1])), 0, False
+    said = set[tuple[int, str, str]]()
+    for day, what in events[1:]:
+        verb, name = what.split()
+        if verb == "is":
+            _require(name == ("unlocked" if is_locked else "locked"), f"{what!r} is not possible")
+            is_locked = not is_locked
+            continue
+        _require((name in held) == (verb == "leaves"), f"{what!r} would change nothing")
+        if is_locked or (day, {"joins": "leaves", "leaves": "joins"}[verb], name) in said:
+            void += 1
+        else:
+            held ^= {name}
+        said.add((day, verb, name))
+    return held, void
+
+
+def _only(pattern: str, what: str) -> str:
+    if not (found := re.fullmatch(pattern, what)):
+        raise Invalid(f"{what!r} is no entry")
+    return found[1]
 
 
 def _check_log(item: Item, offered: list[str], log: str, user: str, summary: _Held | None) -> None:
@@ -91,17 +195,9 @@ def _check_log(item: Item, offered: list[str], log: str, user: str, summary: _He
     if "event_lookup" in item.questions:
         _require(all(project in log for project in offered), "an option is not in the log")
     elif "judge_summary" not in item.questions:
-        # Only a project's last update decides whether it is held, so only that can be missed.
-        skipped = {final ^ {project} for project in _changes(timelines[user]).values()}
-        others = {timeline[-1][1] for timeline in timelines.values()}
-        sources = {"earlier state": earlier, "skipped update": skipped, "another user": others}
-        classes = {
-            names: next((kind for kind, sets in sources.items() if _held(names) in sets), None)
-            for names in offered
-            if _held(names) != final
-        }
-        _require(classes == getattr(item, "classes", None), "an option is not of its class")
-        stale = getattr(item, "stale", "")
+        classes = classes_of(log, user, offered)
+        _require(None not in classes.values(), "an option is of no class")
+        stale = getattr(item, "lure", "")
         _require(stale in offered and _held(stale) == earlier[-1], "the stale set is not offered")
 
 

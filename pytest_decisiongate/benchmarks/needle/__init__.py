@@ -5,7 +5,7 @@ from pathlib import Path
 from pytest_decisiongate.benchmarks.benchmark import Benchmark, Configuration
 from pytest_decisiongate.benchmarks.needle.filler import read_prose
 from pytest_decisiongate.benchmarks.needle.items import Generator
-from pytest_decisiongate.benchmarks.needle.settings import EXAMPLE, Settings
+from pytest_decisiongate.benchmarks.needle.settings import EXAMPLE, FirstSettings, Settings
 from pytest_decisiongate.benchmarks.needle.tokens import read_tokenizer
 from pytest_decisiongate.data.frozen import BASE, Condition, Contents
 
@@ -16,17 +16,17 @@ def build(seed: int, settings: Settings | None = None, folder: Path = Path()) ->
     prose = read_prose(settings.filler, folder)
     generator = Generator(seed, settings, tokenizer, prose)
     base = Condition(BASE, BASE, list(generator.items()))
-    return Contents([base], training=[], downloads=generator.sources)
+    return Contents([base], training=[], downloads=generator.sources, edition=settings.edition)
 
 
 BENCHMARK = Benchmark(
     build,
-    description="Where does a model break? 1,200 requests over length, depth, options and "
+    description="Where does a model break? 1,600 requests over length, depth, options and "
     "updates, or 7,650 on the full grid",
     labels="Computed by the program that writes each context, and not reviewed by people",
     licence="Generated on your machine, with no third-party text",
     citation="After Wang Yang's needle test of Jev, github.com/uservan/jevneedlebench",
-    configuration=Configuration(Settings, build, EXAMPLE),
+    configuration=Configuration((FirstSettings, Settings), build, EXAMPLE),
     computed_gold=True,
     lazy=True,
 )

@@ -36,17 +36,22 @@ class History:
 
     @property
     def classes(self) -> dict[Projects, str]:
-        updates = len(self.changes)
-        return {
-            self.stale: EARLIER,
-            self.sideways: ANOTHER if updates == 1 else SKIPPED,
-            self.opposite: EARLIER if 1 < updates < FEWEST_FOR_EVERY_CLASS else ANOTHER,
-        }
+        wrong = self.stale, self.sideways, self.opposite
+        return {held: class_of(held, self.final, self.stale, len(self.changes)) for held in wrong}
+
+
+def class_of(wrong: Projects, final: Projects, stale: Projects, updates: int) -> str:
+    """Where a wrong option comes from."""
+    if wrong == stale:
+        return EARLIER
+    if len(wrong ^ final) == 1:
+        return ANOTHER if updates == 1 else SKIPPED
+    return EARLIER if 1 < updates < FEWEST_FOR_EVERY_CLASS else ANOTHER
 
 
 def draw_history(random: Random, updates: int, corner: int) -> History:
     last, second, *others = random.sample(PROJECTS, len(PROJECTS))
-    held = zip((last, second), _CORNERS[corner % len(_CORNERS)], strict=True)
+    held = zip((last, second), corner_of(corner), strict=True)
     final = frozenset([*others[: random.randint(2, 4)], *(name for name, is_in in held if is_in)])
     backwards = [last, second, random.choice(others)][:updates]
     if FEWEST_FOR_EVERY_CLASS <= updates < _FEWEST_FOR_A_WALK and random.random() < 2 / 3:
@@ -59,6 +64,11 @@ def draw_history(random: Random, updates: int, corner: int) -> History:
             if second in backwards and final not in earlier and final ^ {second} not in earlier:
                 break
     return History(backwards[::-1], final, final ^ {last}, final ^ {second}, final ^ {last, second})
+
+
+def corner_of(number: int) -> tuple[bool, bool]:
+    """Of a square of four options: whether the right one has each of its two features."""
+    return _CORNERS[number % len(_CORNERS)]
 
 
 def states(first: Projects, changes: Sequence[str]) -> list[Projects]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from itertools import accumulate, islice
 from random import Random
 
@@ -17,27 +18,42 @@ class Records:
         self._users, self.codes = zip(*islice(self._pairs(), MOST_OPTIONS), strict=True)
         self.target: str = self._users[0]
         self._lines = list(map(_line, self._users, self.codes))
-        self._sizes = list(map(count, self._lines))
+        self._count = cache(count)
 
-    def size(self, present: int) -> int:
-        return sum(self._sizes[:present])
+    def size(self, present: int, lookalikes: int = 0) -> int:
+        return sum(map(self._count, [self._lines[0], *self._others(present, lookalikes)]))
 
-    def others(self) -> Iterator[str]:
+    def fillers(self) -> Iterator[str]:
         """Endless records, which no option comes from."""
         return (_line(*pair) for pair in islice(self._pairs(), MOST_OPTIONS, None))
 
-    def context(self, filler: Filler[str], length: int, present: int, depth: float) -> str:
-        """With the first `present` records: the target's at `depth`, and the rest anywhere."""
-        taken = filler.fitting(length - self.size(present))
+    def context(
+        self, filler: Filler[str], length: int, present: int, depth: float, lookalikes: int = 0
+    ) -> str:
+        """With the first `present` records: the target's at `depth`, and the rest anywhere.
+
+        The first `lookalikes` of the rest are under ids that are one slip from the target's.
+        """
+        taken = filler.fitting(length - self.size(present, lookalikes))
         lines, sizes = filler.lines[:taken], filler.sizes[:taken]
         random = Random(f"{self._seed}:places:{depth}")
-        for line, size in zip(self._lines[1:present], self._sizes[1:present], strict=True):
+        for line in self._others(present, lookalikes):
             place = int(random.random() * (len(lines) + 1))
             lines.insert(place, line)
-            sizes.insert(place, size)
+            sizes.insert(place, self._count(line))
         starts = list(accumulate(sizes, initial=0))
         lines.insert(bisect_left(starts, depth * starts[-1]), self._lines[0])
         return "\n".join(lines)
+
+    def _others(self, present: int, lookalikes: int) -> list[str]:
+        near = map(_line, self._lookalikes[:lookalikes], self.codes[1:])
+        return [*near, *self._lines[1 + lookalikes : present]]
+
+    @cached_property
+    def _lookalikes(self) -> list[str]:
+        near = {each for each in _slips(self.target) if each[0] != "0"}
+        ids = sorted(near - {self.target})
+        return Random(f"{self._seed}:lookalikes").sample(ids, len(ids))
 
     def _pairs(self) -> Iterator[tuple[str, str]]:
         drawn = numbers(Random(f"{self._seed}:numbers"), guarded=2)

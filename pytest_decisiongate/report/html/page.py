@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pytest_decisiongate.core.text import counted, dollars, shown_cut, title
-from pytest_decisiongate.report.html import plots, wording
+from pytest_decisiongate.report.html import needle, plots, wording
 from pytest_decisiongate.report.html.conditions import Condition, moved, questions_that_fit
 from pytest_decisiongate.report.html.decisions import decision_table
 from pytest_decisiongate.report.html.plots import Bars, Pen
@@ -132,7 +132,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     numbers = wording.number, wording.percent, wording.signed, wording.duration, dollars, shown_cut
-    others = counted, wording.measure_name, filled_places, shade
+    others = counted, wording.measure_name, filled_places, shade, needle.legend, needle.across
     environment.filters |= {each.__name__: each for each in (*numbers, *others, missed_rows)}
     environment.tests |= {"moved": moved, "bars": lambda figure: isinstance(figure, Bars)}
     environment.globals |= {"frame": plots, "place": title, "label": wording.label}

@@ -160,7 +160,10 @@ _SECTIONS = {
     ),
     "needle": _Section(
         "Needle in a long state",
-        "Accuracy as the state grows. Darker is more accurate; small figures are 95% intervals.",
+        "Each grid is one task, asked of longer and longer input. A cell is the share of right "
+        "answers, from 0 to 1, over its 95% interval, and darker is more accurate. An empty cell "
+        "was too long for the model. A frontier gives the longest input, in tokens, up to which "
+        "the measured accuracy stays at that level.",
     ),
 }
 

@@ -41,43 +41,52 @@ def findings(table: Decisions) -> list[Finding]:
         return []
     scenarios = np.unique(table.cluster.codes)
     sums = [np.bincount(p.scenarios, p.gap, scenarios[-1] + 1)[scenarios] for _, p in claims]
-    first: dict[str, dict[Any, Finding]] = defaultdict(dict)
+    shown: dict[str, dict[Any, list[tuple[float, Finding]]]] = defaultdict(dict)
     for (claim, pairs), p_value in zip(claims, family_p_values(np.array(sums)), strict=True):
         if p_value <= FINDING_LEVEL:
             facts = {**claim.facts, "high": pairs.high.mean(), "low": pairs.low.mean()}
-            first[claim.name].setdefault(facts.get("heatmap"), claim._replace(facts=facts))
+            found = shown[claim.name].setdefault(facts.get("heatmap"), [])
+            found.append((pairs.gap.mean(), claim._replace(facts=facts)))
     return [
-        found.get(None) or Finding.of(f"drops_with_{name}", name, places=list(found.values()))
-        for name, found in sorted(first.items())
+        _in_one(name, [max(each, key=lambda pair: pair[0])[1] for each in found.values()])
+        for name, found in sorted(shown.items())
     ]
 
 
+def _in_one(name: str, found: list[Finding]) -> Finding:
+    """An axis is told once, with the largest drop in each heatmap."""
+    if found[0].kind == "drop":
+        return Finding.of(f"drops_with_{name}", name, places=found)
+    return found[0]
+
+
 def _drops(table: Decisions) -> Iterator[_Claim]:
-    """Each value of an axis against its first, pooled over the heatmap's other axis."""
+    """Whether an axis matters at all, over the heatmap's other axis. The frontier says where."""
     for heatmap, group in cells.by_heatmap(table).items():
-        for axis, factor in (("length", "length"), (cells.axis_of(group), "level")):
-            at = cells.by_factor(group, factor)
+        for axis in ("length", cells.axis_of(group)):
+            at = cells.by_level(group, axis)
             # No depth is the easy one: a model may lose either end.
             for start, *rest in [list(at), *[list(at)[::-1]] * (axis == "depth")]:
                 for value in rest:
                     drop = Finding.of("drop", axis, heatmap=heatmap, start=start, value=value)
-                    yield drop, _paired(at[start], at[value], factor)
+                    yield drop, _paired(at[start], at[value], axis)
 
 
 def _contrasts(table: Decisions) -> Iterator[_Claim]:
     lookups, final = (cells.of_part(table, part) for part in ("event_lookup", "final_state"))
     yield Finding.of("state_tracking"), _paired(lookups, final, "part")
     true, stale = (cells.of_part(table, "with_summary", each) for each in ("true", "stale"))
-    yield Finding.of("stale_summary_followed"), _paired(stale, true, "summary", cells.picked_stale)
+    yield Finding.of("stale_summary_followed"), _paired(stale, true, "summary", cells.picked_lure)
     true, stale = (cells.of_part(table, "judge_summary", each) for each in ("true", "stale"))
     yield Finding.of("stale_summary_missed"), _paired(true, stale, "summary")
 
 
 def _errors(table: Decisions) -> Iterator[_Claim]:
     errors, fewest = cells.wrong_final_states(table), history.FEWEST_FOR_EVERY_CLASS
-    errors = errors[cells.factor(errors, "level") >= fewest]
+    errors = errors[cells.levels(errors, "updates") >= fewest]
+    classes = cells.error_classes(errors)
     for name, kind in _ERRORS.items():
-        picked, guessing = cells.error_classes(errors) == kind, np.full(len(errors), 1 / 3)
+        picked, guessing = classes == kind, np.full(len(errors), 1 / 3)
         pairs = _Pairs(errors.cluster.codes, picked, guessing, picked - guessing)
         yield Finding.of(name, updates=fewest), pairs
 
@@ -91,8 +100,10 @@ def _paired(
     """The decisions that differ in nothing but one factor of their cell."""
 
     def keys(table: Decisions) -> Iterator[tuple[object, ...]]:
-        for item in table.state.tolist():
-            yield item.cluster, item.order, item.cell._replace(**{factor: None})
+        others = (c.tolist() for name, c in table.segments.items() if name != factor)
+        # An id ends in the number of its option order.
+        orders = (id_.rpartition("-")[2] for id_, _ in table.keys)
+        return zip(table.cluster.tolist(), orders, *others, strict=True)
 
     def above_chance(table: Decisions) -> Floats:
         """A guess is right less often among more options, which is no fault of the model's."""
