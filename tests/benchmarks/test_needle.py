@@ -111,6 +111,7 @@ def test_no_solver_beats_chance_by_where_or_how_often_an_option_is_named():
         for name, measure in (("first", text.find), ("last", text.rfind), ("count", text.count)):
             ranked = sorted(options, key=lambda option, of=measure: of(f" {option}."))
             right[part, name, ranked.index(item.gold[part])] += 1 / sizes[part]
+        right[part, "size", sorted(options).index(item.gold[part])] += 1 / sizes[part]
     # A share of 0.25 among 160 requests, which come in pairs, has a standard error of 0.05.
     assert max(right.values()) < 0.36
 
@@ -121,7 +122,7 @@ def test_the_rendered_states_are_pinned_to_the_generators_version():
     digests = [
         digest(to_json([i.state for i in each]), 16) for each in (first, items_of("more")[::7])
     ]
-    assert (VERSION, digests) == (1, ["ac9bc27b9087d49a", "PIN"])
+    assert (VERSION, digests) == (1, ["ac9bc27b9087d49a", "d554663d70f19112"])
 
 
 @settings(max_examples=15)

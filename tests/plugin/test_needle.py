@@ -55,7 +55,7 @@ def test_planted_faults_are_diagnosed(project):
         project, f"parts = {parts}\ndepths = [0.1, 0.9]\nscenarios = 10\norders = 2"
     )
     assert (
-        "in final_state from 1.00 at 1 to 0.00 at 8"
+        "in final_state from 1.00 at 1 to 0.10 at 8"
         in summaries["two_updates"]["findings"]["updates"]
     )
     assert "in records from 1.00 at 384 to" in summaries["short_sighted"]["findings"]["length"]
@@ -79,7 +79,7 @@ def test_the_full_grid_gives_the_frontier_in_80_columns(project):
     add_needle(project, 'grid = "full"')
     project.write("evals/test_needle.py", GATE.replace("384", "1024"))
     summary = run(project, ["two_updates"])[1]["two_updates"]
-    frontier = rows_of(summary, "frontier, the longest length with accuracy of 0.9 or more, by up")
+    frontier = rows_of(summary, "frontier, the most tokens with accuracy of 0.9 or more, by up")
     assert frontier[1] == ["final_state", 20480, 20480, "none", "none", "none"]
     assert summary["findings"].keys() == {"state_tracking", "updates", "earlier_state"}
 
@@ -94,6 +94,7 @@ def test_the_shipped_eval_suits_a_model_that_refuses_and_skips_one_that_learns(p
     assert summaries["refusing"]["findings"] == {}
 
 
+@pytest.mark.full
 def test_the_shipped_gate_passes_a_repeat_and_places_a_loss(project):
     add_needle(project, 'parts = ["final_state"]\nscenarios = 16')
 

@@ -20,7 +20,7 @@ def frontiers(heatmaps: Mapping[str, Decisions]) -> Iterator[Table]:
     for axis, parts in by_axis.items():
         levels = sorted({level for row in parts.values() for level in row})
         yield Table(
-            f"frontier, the longest length with accuracy of {LEAST_ACCURACY} or more, by {axis}",
+            f"frontier, the most tokens with accuracy of {LEAST_ACCURACY} or more, by {axis}",
             ("part", *(f"{level:g}" for level in levels)),
             [(name, *map(row.get, levels)) for name, row in parts.items()],
             name="frontier",
