@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 
-from pytest_decisiongate.core.text import counted, dollars, excerpt, printable, shown_cut, title
+from pytest_decisiongate.core.text import counted, dollars, excerpt, printable, title
+from pytest_decisiongate.report.findings import BALANCED
 from pytest_decisiongate.report.lines import (
     MOST_MODELS,
     WIDTH,
@@ -14,7 +15,15 @@ from pytest_decisiongate.report.lines import (
     width,
     wrapped,
 )
-from pytest_decisiongate.report.notes import essential_notes, is_brief, notes, notes_under_stress
+from pytest_decisiongate.report.notes import (
+    any_balanced,
+    essential_notes,
+    is_brief,
+    notes,
+    notes_under_stress,
+    weighting,
+)
+from pytest_decisiongate.report.policy_text import REAL_MIX
 from pytest_decisiongate.report.result import (
     AdapterCheck,
     Cell,
@@ -73,8 +82,11 @@ def result_lines(
 
 def scorecard_lines(records: Sequence[ScorecardRecord]) -> Iterator[str]:
     """A table for each condition. `records` are sorted."""
+    unexplained = False
     for _, group in groupby(records, key=lambda each: (each.suite, each.condition)):
         cards = list(group)
+        has_no_statements = len(cards) > MOST_MODELS or any(is_brief([card]) for card in cards)
+        unexplained |= has_no_statements and any_balanced(cards)
         yield from wrapped(_heading(cards[0]))
         if len(cards) > MOST_MODELS:
             yield from table_lines(_row_for_each_model(cards))
@@ -86,7 +98,8 @@ def scorecard_lines(records: Sequence[ScorecardRecord]) -> Iterator[str]:
                     yield from wrapped(f"{card.model}: {note}")
         yield ""
     if records:
-        yield from textwrap.wrap(_LEGEND, WIDTH)
+        mix = f" {BALANCED}." * unexplained + f" {REAL_MIX}." * any_balanced(records)
+        yield from textwrap.wrap(_LEGEND + mix, WIDTH)
         yield ""
 
 
@@ -109,7 +122,7 @@ def _note_lines(noted: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 
 def _heading(card: ScorecardRecord) -> str:
-    parts = [counted(card.decisions, "decision")]
+    parts = [counted(card.decisions, "decision"), *weighting(card.effective_decisions)]
     if card.out_of_scope:
         parts.append(f"{card.out_of_scope:,} out of scope")
     if card.sampled_from:
@@ -124,7 +137,7 @@ def _row_for_each_model(cards: Sequence[ScorecardRecord]) -> TableRecord:
         yield from (card.model, *(card.measures[name] for name in _OF_MANY))
         # A threshold is of one question.
         only = card.thresholds[0] if len(card.thresholds) == 1 else None
-        yield shown_cut(only.threshold) if only else None
+        yield only.shown if only else None
         yield only.measures["coverage"] if only else None
 
     columns = ["model", *(str(MEASURES[name].short) for name in _OF_MANY), "threshold", "coverage"]
@@ -195,7 +208,7 @@ def _of_the_parts(cards: Sequence[ScorecardRecord]) -> Iterator[_Row]:
             for name in _OF_QUESTIONS:
                 yield f"  {MEASURES[name].short}", _cells(parts, name)
         yield f"{indent}temperature", [_temperature(part) for part in parts]
-        yield f"{indent}threshold", [shown_cut(each.threshold) for each in thresholds]
+        yield f"{indent}threshold", [each.shown for each in thresholds]
         yield f"{indent}coverage", _cells(thresholds, "coverage")
 
     # A generated suite's segments are its factors, which its own summary is about.

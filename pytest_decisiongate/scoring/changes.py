@@ -18,6 +18,7 @@ from pytest_decisiongate.stats import paired, rates
 from pytest_decisiongate.stats.rates import Rate, Recall
 from pytest_decisiongate.stats.resampling import Bools
 
+Test = Literal["baseline", "anchor", "earlier_weights", "new_rows"]
 _ROUNDING = 1e-12
 _COLLAPSE = 0.5
 """What is left of a label's recall, at most, when new rows count against it."""
@@ -37,8 +38,9 @@ class Change(NamedTuple):
     high: float
     p_value: float
     regressed: bool
-    test: Literal["baseline", "anchor", "new_rows"] = "baseline"
-    """The decisions that both runs have, against the baseline or its anchor; or the new ones."""
+    test: Test = "baseline"
+    """The decisions that both runs have, against the baseline, its anchor, or the baseline at the
+    weights that it had; or the new ones."""
     label: str | None = None
     threshold: float | None = None
     decisions: int | None = None
@@ -269,7 +271,7 @@ def _from_a_few_picks(measure: str, pairs: Pairs, settings: Settings) -> float:
 
     A model is often right on all of a grid, and then a repeat's noise can only be a loss.
     """
-    lost = float(np.mean(pairs.before.correct - pairs.after.correct))
+    lost = pairs.table.mean(pairs.before.correct - pairs.after.correct)
     worst = {"brier": 2, "log_loss": -math.log(pairs.floor)}.get(measure, 1)
     return worst * min(max(lost, 0), settings.margin("grid"))
 

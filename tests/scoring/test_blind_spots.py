@@ -10,6 +10,7 @@ from pytest_decisiongate import DecisionGateError, Policy, Reply, score
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.report.findings import REAL_MIX
 from pytest_decisiongate.report.notes import essential_notes
 from pytest_decisiongate.report.policy_checks import policy_findings
 from pytest_decisiongate.report.records import scorecard_record
@@ -83,7 +84,7 @@ def test_the_worst_three_labels_are_named_and_the_others_counted():
     assert str(confused(150, 20, [16, 20, 18, 17, 19]).threshold()).endswith(
         "But it is blind to '1' (20 of 20 rows are accepted as something else), '4' (19 of 20), "
         "'2' (18 of 20) and 2 more labels; the risk is over the promise when it answers '149' "
-        "(90 of 110 accepted answers are wrong)"
+        f"(90 of 110 accepted answers are wrong). {REAL_MIX}"
     )
 
 
@@ -118,7 +119,7 @@ def test_max_miss_raises_the_threshold_until_the_promise_is_certified(tmp_path):
     assert (threshold.guarantee, 0.8 < threshold.coverage < 0.95) == (0.9, True)
     card.policy(max_miss={"angry": 0.2}).save(path)
     stored, policy = json.loads(path.read_bytes()), Policy.load(path)
-    assert (stored["format"], policy.questions["label"].max_miss) == (3, {"angry": 0.2})
+    assert (stored["format"], policy.questions["label"].max_miss) == (4, {"angry": 0.2})
 
     rulings = [policy.decide("label", row) for row in card.table.matrix()]
     gold = card.table.gold.tolist()
@@ -176,7 +177,7 @@ def test_a_multi_among_other_questions():
     with pytest.raises(DecisionGateError, match=r"'rare' \(15 of 15 .*\{'tags:rare': 0.2\}"):
         card.policy()
     one, both = (card.policy(max_miss={n: 0.2}).questions for n in ("tags:rare", "rare"))
-    assert (one["tags"].evidence.accepted, one["team"].max_miss) == (585, None)
+    assert (one["tags"].evidence.accepted, one["team"].max_miss) == (585, {})
     assert both["tags"].max_miss == both["team"].max_miss == {"rare": 0.2}
 
 

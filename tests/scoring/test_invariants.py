@@ -173,10 +173,13 @@ CHOSEN_KINDS = {
     ],
     "advice.py": ["neutral_names", "fewer_options", "compile_state", "compose"],
     "flips.py": ["flips", "flips_beyond_noise"],
-    "summary.py": ["mcnemar", "swap_test"],
+    "summary.py": ["mcnemar", "swap_test", "tokens_unknown", "cost_unknown"],
+    "certifying.py": [*("too_few_with_label", "too_wrong_with_label")],
+    "costs.py": ["least_cost", "least_cost_so_far"],
     "choice.py": ["cascade", "cascade_of_requests"],
     "findings.py": [
         *(f"drops_with_{axis}" for axis in ("length", "depth", "options", "updates")),
+        *("drops_with_lookalikes", "drops_with_conflicts"),
         *("earlier_state", "skipped_update", "another_user"),
     ],
 }

@@ -1,6 +1,7 @@
 """The comparison of all the models that answered one condition, and which of them to pay for."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, permutations
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from pytest_decisiongate.core.errors import DecisionGateError, UnknownModel, suggest
 from pytest_decisiongate.scoring.decisions import Decisions, differ
 from pytest_decisiongate.scoring.figures import NoVerdict
+from pytest_decisiongate.scoring.redefined import with_never_empty
 from pytest_decisiongate.stats.cascade import Goal
 from pytest_decisiongate.stats.contrast import holm
 from pytest_decisiongate.stats.paired import accuracy_loss_bound
@@ -19,6 +21,7 @@ from pytest_decisiongate.studies.comparison.cascade import (
     Cascade,
     Per,
     Unit,
+    amounts,
     unit_of,
 )
 from pytest_decisiongate.studies.comparison.pair import Pair
@@ -57,10 +60,17 @@ class Comparison(NoVerdict):
             shared = shared[~differ(shared.gold, theirs.gold)]
         if not shared.labelled:
             raise DecisionGateError(f"{' and '.join(tables)} have no scored decision in common.")
-        self.whole = {name: shared.joined(table)[1] for name, table in tables.items()}
+        # Reports may differ in weights, or in whether a multi can be empty. The last one counts.
+        joined = {name: shared.joined(table)[1] for name, table in tables.items()}
+        *_, last = joined.values()
+        self.whole = {
+            name: with_never_empty(replace(table, weight=last.weight), last.never_empty)
+            for name, table in joined.items()
+        }
         """With the out-of-scope decisions, which only thresholds count."""
         self.tables = {name: table.labelled for name, table in self.whole.items()}
-        self.models = sorted(tables, key=lambda name: (-self.tables[name].correct.sum(), name))
+        accuracy = {name: round(t.mean(t.correct), 12) for name, t in self.tables.items()}
+        self.models = sorted(tables, key=lambda name: (-accuracy[name], name))
         self._pairs: dict[tuple[str, str], Pair] = {}
 
     def __repr__(self) -> str:
@@ -107,7 +117,7 @@ class Comparison(NoVerdict):
         The models in `live` are cascades already. Ours escalate whole requests, since what a part
         of one would cost is not known.
         """
-        costs = {name: (table.total(unit) or 0) / len(table) for name, table in self.tables.items()}
+        costs = {name: _cost_each(table, unit) for name, table in self.tables.items()}
         cascades = [
             Cascade(self._two(first, second), unit, "cheapest", DEFAULT_MARGIN, "request")
             for first, second in permutations([name for name in costs if name not in live], 2)
@@ -133,9 +143,12 @@ class Comparison(NoVerdict):
         return found._replace(cascade=cascade)
 
     def _candidate(self, name: str, correct: Bools, cost: float, level: float) -> Candidate:
-        rivals = (table for other, table in self.tables.items() if other != name)
-        losses = (accuracy_loss_bound(t.correct, correct, t.clusters, level=level) for t in rivals)
-        return Candidate(name, float(correct.mean()), cost, max(0.0, *losses), level)
+        rivals = [table for other, table in self.tables.items() if other != name]
+        losses = (
+            accuracy_loss_bound(t.correct, correct, t.clusters, level=level, weights=t.weight)
+            for t in rivals
+        )
+        return Candidate(name, rivals[0].mean(correct), cost, max(0.0, *losses), level)
 
     @cached_property
     def _adjusted(self) -> dict[frozenset[str], float]:
@@ -156,3 +169,8 @@ class Comparison(NoVerdict):
         if first == second:
             raise DecisionGateError(f"name two models, and not {first!r} twice.")
         return {name: self.tables[name] for name in (first, second)}
+
+
+def _cost_each(table: Decisions, unit: Unit) -> float:
+    """Rounded, so that the order of a sum cannot make one of two equal prices the lower."""
+    return float(f"{table.mean(amounts(table, unit)):.12g}")
