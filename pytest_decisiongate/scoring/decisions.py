@@ -90,6 +90,8 @@ class Decisions:
     soft: Column[Mapping[str, float]]
     state: Column[Any]
     """A `LazyItem` stands for its own state."""
+    lure: Column[str]
+    """The wrong option that a generated state is made to suggest."""
     reason: Column[str]
     """Why it is unanswered."""
     truncated: Column[tuple[str, ...]]
@@ -107,7 +109,7 @@ class Decisions:
         defaults: dict[str, Any] = {"segments": {}, "flipped": unknown}
         defaults |= dict.fromkeys(("weight", "from_balanced"))
         defaults |= dict.fromkeys(("soft", "state", "reason", "truncated", "dropped"), nothing)
-        defaults |= dict.fromkeys(("repeat_of", "version", "usage"), nothing)
+        defaults |= dict.fromkeys(("repeat_of", "lure", "version", "usage"), nothing)
         return cls(**defaults | columns, gold_probability=unknown, brier=unknown).with_losses()
 
     @classmethod
@@ -144,6 +146,7 @@ class Decisions:
             },
             soft=Column.of_objects(cells(asked, "soft")),
             state=Column.of_objects([i if isinstance(i, LazyItem) else i.state for i in asked]),
+            lure=Column.of(i.lure if isinstance(i, LazyItem) else None for i in asked),
             reason=Column.of(cells(said, "unanswered")),
             truncated=truncated,
             dropped=dropped,

@@ -179,6 +179,7 @@ CHOSEN_KINDS = {
     "choice.py": ["cascade", "cascade_of_requests"],
     "findings.py": [
         *(f"drops_with_{axis}" for axis in ("length", "depth", "options", "updates")),
+        *("drops_with_lookalikes", "drops_with_conflicts"),
         *("earlier_state", "skipped_update", "another_user"),
     ],
 }
