@@ -13,6 +13,7 @@ from pytest_decisiongate.report.files import (
     REMEDY,
     holds_several,
     read_decision_lines,
+    read_inputs,
     read_result,
     write_pages,
     write_reports,
@@ -73,7 +74,7 @@ def _rewrite_one(folder: Path) -> RunResult:
     if result.report_text and not read_settings(Path.cwd()).report_text:
         texts = [line.decode() for line in read_decision_lines(folder, result)]
         result.report_text = False
-        result = write_reports(folder, result, texts)
+        result = write_reports(folder, result, texts, read_inputs(folder, result))
         print("Took the states out of every file, as report_text is false.")
     else:
         check_replaceable(folder)

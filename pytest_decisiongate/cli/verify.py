@@ -10,7 +10,7 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.report.folder import DECISIONS, OVERVIEW, SCORECARDS
-from pytest_decisiongate.report.verification import Verification, verify_folder
+from pytest_decisiongate.report.verification.checking import Verification, verify_folder
 
 _MISMATCHES_SHOWN = 20
 
@@ -42,18 +42,20 @@ def _is_report(folder: Path) -> bool:
 
 
 def _verify_report(folder: Path) -> int:
+    status = 0
     try:
-        found = verify_folder(folder)
+        for found in verify_folder(folder):
+            for sentence in _mismatches(found) if found.mismatches else _coverage(found):
+                say(sentence)
+            status |= bool(found.mismatches)
     except DecisionGateError as error:
         say_error(str(error))
         return 2
-    for sentence in _mismatches(folder, found) if found.mismatches else _coverage(folder, found):
-        say(sentence)
-    return int(bool(found.mismatches))
+    return status
 
 
-def _mismatches(folder: Path, found: Verification) -> Iterator[str]:
-    yield f"{shown(folder)}: scorecards.json does not match decisions.jsonl."
+def _mismatches(found: Verification) -> Iterator[str]:
+    yield f"{shown(found.folder)}: the report's files do not match each other."
     yield from found.mismatches[:_MISMATCHES_SHOWN]
     if rest := found.mismatches[_MISMATCHES_SHOWN:]:
         yield f"... and {len(rest):,} more, of which the last is: {rest[-1]}"
@@ -61,16 +63,20 @@ def _mismatches(folder: Path, found: Verification) -> Iterator[str]:
         yield found.caveat
 
 
-def _coverage(folder: Path, found: Verification) -> Iterator[str]:
-    yield (
-        f"{shown(folder)}: {found.figures:,} figures of {counted(found.scorecards, 'scorecard')} "
-        f"match the {counted(found.lines, 'line')} of decisions.jsonl."
-    )
-    yield f"Checked, in each scorecard: {', '.join(found.checked)}."
-    if found.summaries:
-        yield f"Checked, the tables of: {', '.join(sorted(found.summaries))}."
+def _coverage(found: Verification) -> Iterator[str]:
+    if found.scorecards:
+        yield (
+            f"{shown(found.folder)}: {found.figures:,} figures of "
+            f"{counted(found.scorecards, 'scorecard')} match the {counted(found.lines, 'line')} "
+            "of decisions.jsonl."
+        )
+    else:
+        yield f"{shown(found.folder)}: it has no scorecard of its own."
+    if found.checked:
+        yield f"Recomputed too, the tables of: {', '.join(sorted(found.checked))}."
+    if found.pages:
+        yield f"Rendered again, and the same: {', '.join(found.pages)}."
     if found.trusted:
-        yield f"Taken from the lines as written: {'; '.join(sorted(found.trusted))}."
-    places = {"in the scorecards": found.unchecked, "beside them": found.unchecked_beside}
-    others = [f"{place}, {', '.join(sorted(names))}; " for place, names in places.items() if names]
-    yield f"Not checked: every interval; {''.join(others)}and the folder's other files."
+        yield f"Taken as written: {'; '.join(sorted(found.trusted))}."
+    if found.unchecked:
+        yield f"Not checked: {'; '.join(sorted(found.unchecked))}."

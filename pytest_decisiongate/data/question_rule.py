@@ -6,6 +6,7 @@ request is paid for, and lets probabilities be pushed through it exactly.
 
 import inspect
 import pkgutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, NoReturn
 
@@ -33,23 +34,14 @@ class Path(NamedTuple):
     label: str
 
 
-class QuestionRule:
-    def __init__(self, suite: str, name: str, target: str, asked: Mapping[str, Question]) -> None:
-        """Imports `target` and tries it out. `asked` has all the suite's questions."""
-        self.name = name
-        self._title = f"the rule {target}, for question {name!r} of suite {suite!r},"
-        if name not in asked:
-            raise DecisionGateError(f"{self._title} has no labelled row to be scored on.")
-        self._question = asked[name]
-        self._others = {other: each for other, each in asked.items() if other != name}
-        self._function = self._load(target)
-        self.paths = self._explore()
-        self.atoms = list(dict.fromkeys(atom for path in self.paths for atom in path.read))
-        if not self.atoms:
-            raise DecisionGateError(f"{self._title} looks at no other question's answer.")
+class ComposingRule(ABC):
+    name: str
+    """Of the question that it decides."""
+    paths: list[Path]
+    atoms: list[Atom]
 
-    def values(self, atom: Atom) -> tuple[str, ...]:
-        return self._others[atom.question].labels if atom.member is None else NOUL_KEYS
+    @abstractmethod
+    def values(self, atom: Atom) -> tuple[str, ...]: ...
 
     def apply(self, labels: Mapping[str, Label | None]) -> tuple[str | None, list[str]]:
         """The rule's label and the questions that it read. None if it lacked the last of them."""
@@ -66,6 +58,28 @@ class QuestionRule:
         path = self._follow(look_up)
         read = list(dict.fromkeys(atom.question for atom in path.read))
         return (None, read[: read.index(lacking[0]) + 1]) if lacking else (path.label, read)
+
+    @abstractmethod
+    def _follow(self, look_up: Callable[[Atom], str]) -> Path: ...
+
+
+class QuestionRule(ComposingRule):
+    def __init__(self, suite: str, name: str, target: str, asked: Mapping[str, Question]) -> None:
+        """Imports `target` and tries it out. `asked` has all the suite's questions."""
+        self.name = name
+        self._title = f"the rule {target}, for question {name!r} of suite {suite!r},"
+        if name not in asked:
+            raise DecisionGateError(f"{self._title} has no labelled row to be scored on.")
+        self._question = asked[name]
+        self._others = {other: each for other, each in asked.items() if other != name}
+        self._function = self._load(target)
+        self.paths = self._explore()
+        self.atoms = list(dict.fromkeys(atom for path in self.paths for atom in path.read))
+        if not self.atoms:
+            raise DecisionGateError(f"{self._title} looks at no other question's answer.")
+
+    def values(self, atom: Atom) -> tuple[str, ...]:
+        return self._others[atom.question].labels if atom.member is None else NOUL_KEYS
 
     def _load(self, target: str) -> Callable[..., Any]:
         try:

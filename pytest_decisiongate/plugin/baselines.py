@@ -21,11 +21,11 @@ from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.remote import GROUP_PREFIX
 from pytest_decisiongate.plugin.state import State, state_of
 from pytest_decisiongate.report.explanations import details, headline, regressions
+from pytest_decisiongate.report.gathering import add_check
 from pytest_decisiongate.report.notices import Judged, NoBaseline, Notice, Recorded
-from pytest_decisiongate.report.records import change_record
 from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.baseline_file import baseline_text, merged, read_baseline
-from pytest_decisiongate.scoring.gate import items_to_clear_an_equal, judge, updated
+from pytest_decisiongate.scoring.gate import items_to_clear_an_equal, updated
 from pytest_decisiongate.scoring.scorecard import Scorecard
 
 
@@ -100,14 +100,20 @@ class BaselineGate:
             fail(str(error))
 
     def _judge(self, scorecard: Scorecard, path: Path) -> None:
-        among = self._sharing_the_rate(scorecard)
-        verdict = judge(self._folder.read(path), scorecard, self._settings, among=among)
-        other, whole = self._option.dg_baseline, bool(self._option.dg_report)
+        other = self._option.dg_baseline
+        verdict = add_check(
+            self._state.result,
+            scorecard,
+            self._folder.read(path),
+            self._settings,
+            among=self._sharing_the_rate(scorecard),
+            named=other,
+            for_report=bool(self._option.dg_report),
+        )
         # The grounds are large, and a worker would send them.
         event = Judged(replace(verdict, grounds=None), other)
         notice = Notice.on(scorecard.subject, event, good=bool(verdict))
         self._tell(replace(notice, undetected=verdict.undetected) if verdict else notice)
-        self._state.result.changes.append(change_record(scorecard, verdict, other, whole=whole))
         if not verdict:
             lines = [
                 f"{notice.subject}: {headline(verdict)}",

@@ -9,9 +9,8 @@ from pytest_decisiongate.data.frozen import CALIBRATION
 from pytest_decisiongate.plugin.context import Context
 from pytest_decisiongate.plugin.handles import fail
 from pytest_decisiongate.plugin.schedule import Schedule
-from pytest_decisiongate.report.gathering import add_scorecard
+from pytest_decisiongate.report.gathering import add_required_miss, add_scorecard
 from pytest_decisiongate.report.notices import MissedRequired, Notice
-from pytest_decisiongate.report.records import required_miss
 from pytest_decisiongate.run.model import Model
 from pytest_decisiongate.run.scorecards import provenance_of, scorecard_of
 from pytest_decisiongate.run.session import Run
@@ -61,7 +60,7 @@ class Judging:
             return None
         notice = Notice.on(scorecard.subject, MissedRequired(missed, len(required)))
         self._context.unwritten.notices.append(notice)
-        self._context.result.required_misses.append(required_miss(scorecard, missed, len(required)))
+        add_required_miss(self._context.result, scorecard, decisions)
         return str(notice)
 
     def record(self) -> None:

@@ -17,7 +17,6 @@ from pytest_decisiongate.report.result import RunResult
 from pytest_decisiongate.report.terminal import scorecard_lines
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
-from pytest_decisiongate.studies import advice
 from pytest_decisiongate.studies.stress import SUMMARIES
 
 if TYPE_CHECKING:
@@ -75,8 +74,6 @@ def report(
         card = Scorecard(alone, replace(card.variants, shipped=card.table))
     check_replaceable(folder)
     add_scorecard(results, card, settings, provenance or {}, is_compared=False, for_report=True)
-    if subject.suite_ids is None:  # That advice is to run a condition of a suite.
-        results.unwritten.advice.pop((card.suite, card.model, advice.OUT_OF_SCOPE), None)
     add_summaries(results, settings)
     write_results(folder, results, settings)
     return folder / PAGE

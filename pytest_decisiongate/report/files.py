@@ -3,10 +3,11 @@
 import hashlib
 import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -29,38 +30,53 @@ from pytest_decisiongate.report.folder import (
     PARTS,
     SCORECARDS,
     SUMMARY,
+    VERIFICATION,
     remove,
     withdraw_pages,
 )
+from pytest_decisiongate.report.inputs import Inputs
 from pytest_decisiongate.report.markdown import summary_markdown
 from pytest_decisiongate.report.migration import EARLIER_STATUSES, add_missing_members
-from pytest_decisiongate.report.result import RunResult
+from pytest_decisiongate.report.result import Key, RunResult
 
 REMEDY = "Write it again with --dg-report."
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-def write_reports(folder: Path, result: RunResult, decision_lines: Iterable[str]) -> RunResult:
-    """Returns the result as it was written."""
-    if not result.report_text:
-        result = _without_text(result)
-        decision_lines = map(_line_without_text, decision_lines)
+class EditedInputs(DecisionGateError):
+    """`verification.json` is not the one that was written with `scorecards.json`."""
+
+
+def write_reports(
+    folder: Path, result: RunResult, decision_lines: Iterable[str], inputs: Inputs | None = None
+) -> RunResult:
+    """Returns the result as it was written. An earlier release's has no `inputs`."""
     lines = list(decision_lines)
+    if not result.report_text:
+        result, lines = _without_text(result, lines)
+        inputs = inputs and _inputs_without_text(inputs)
     result.decisions_sha256 = digest_of_lines(line.encode() for line in lines)
     withdraw_pages(folder)
     remove(folder / OVERVIEW)
     write_lines(folder / DECISIONS, lines)
+    if inputs:
+        write_lines(folder / VERIFICATION, [text := to_json(inputs.as_json())])
+        result.verification_sha256 = digest_of_lines([text.encode()])
     write_json(folder / SCORECARDS, result.as_json())
     write_pages(folder, result)
     return result
 
 
 def write_pages(folder: Path, result: RunResult) -> None:
+    for name, text in pages(result).items():
+        write_lines(folder / name, [text])
+
+
+def pages(result: RunResult) -> dict[str, str]:
     from pytest_decisiongate.report.html.page import page  # Only a report needs jinja2.
 
     # The summary comes last, so that a run which fails to write the rest leaves no green one.
-    write_lines(folder / PAGE, [page(result)])
-    write_lines(folder / SUMMARY, [summary_markdown(result)])
+    return {PAGE: page(result), SUMMARY: summary_markdown(result)}
 
 
 def read_result(folder: Path) -> RunResult:
@@ -91,6 +107,17 @@ def read_decision_lines(folder: Path, result: RunResult) -> list[bytes]:
     return lines
 
 
+def read_inputs(folder: Path, result: RunResult) -> Inputs | None:
+    """Only as they were written with `result`. None for the report of an earlier release."""
+    if result.verification_sha256 is None:
+        return None
+    content = read_bytes(folder / VERIFICATION)
+    if digest_of_lines(content.splitlines()) != result.verification_sha256:
+        raise EditedInputs(str(damaged(folder, f"{VERIFICATION} was edited", REMEDY)))
+    with as_damage_to(folder):
+        return Inputs.model_validate(json.loads(content))
+
+
 def holds_several(folder: Path) -> bool:
     return os.path.exists(folder / OVERVIEW) and not os.path.exists(folder / SCORECARDS)  # noqa: PTH110
 
@@ -117,9 +144,14 @@ def digest_of_lines(lines: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _without_text(result: RunResult) -> RunResult:
-    """A copy without the states, and each message that may quote one."""
-    result = RunResult.model_validate(result.as_json())
+def _without_text(result: RunResult, texts: Iterable[str]) -> tuple[RunResult, list[str]]:
+    """Copies without the states, and each message that may quote one."""
+    result, lines = RunResult.model_validate(result.as_json()), []
+    kinds: dict[Key, Counter[str]] = defaultdict(Counter)
+    for text in texts:
+        lines.append(to_json(line := _line_without_text(json.loads(text))))
+        if line["unanswered"]:
+            kinds[line["suite"], line["condition"], line["model"]][line["unanswered"]] += 1
     listings = [card.misses for card in result.scorecards]
     listings += [each for c in result.changes for each in (c.now_wrong, c.now_right)]
     for listing in filter(None, listings):
@@ -128,16 +160,22 @@ def _without_text(result: RunResult) -> RunResult:
     for card in result.scorecards:
         for suspect in card.suspects:
             suspect.state = LEFT_OUT
-        kinds = Counter(map(kind_of, Counter(card.unanswered_reasons).elements()))
-        card.unanswered_reasons = dict(kinds.most_common())
+        card.unanswered_reasons = dict(kinds[card.key].most_common())
     for stop in result.stopped:
         stop.reason = LEFT_OUT
-    return result
+    return result, lines
 
 
-def _line_without_text(text: str) -> str:
-    line = json.loads(text)
-    return to_json(line | {"unanswered": _kind(line["unanswered"])})
+def _inputs_without_text(inputs: Inputs) -> Inputs:
+    inputs = Inputs.model_validate(inputs.as_json())
+    for each in (*inputs.scorecards, *inputs.references, *inputs.required):
+        for lines in (each.calibration, each.lines):
+            lines[:] = map(_line_without_text, lines)
+    return inputs
+
+
+def _line_without_text(line: Mapping[str, Any]) -> dict[str, Any]:
+    return {**line, "unanswered": _kind(line["unanswered"])}
 
 
 def _kind(reason: str | None) -> str | None:

@@ -17,8 +17,9 @@ from pytest_decisiongate.core.files import check_format, read_bytes, shown, writ
 
 PAGE, SUMMARY = "index.html", "summary.md"
 SCORECARDS, DECISIONS = "scorecards.json", "decisions.jsonl"
+VERIFICATION = "verification.json"
 OVERVIEW = "decisiongate-projects.json"
-"""Takes the place of the two above in the report on several projects."""
+"""Takes the place of the three above in the report on several projects."""
 NEWEST_FORMATS = {SCORECARDS: 3, OVERVIEW: 1}
 PARTS = "projects"
 """The subfolder that then holds each project's report."""
@@ -51,7 +52,7 @@ def standing_page(folder: Path) -> Path | None:
     """A page there that still shows the verdict of an earlier run."""
     for path in (folder / SUMMARY, folder / PAGE):
         with suppress(OSError, DecisionGateError):
-            if path.is_file() and _IS_OURS[path.name](path) and not _is_withdrawn(path):
+            if path.is_file() and _IS_OURS[path.name](path) and not is_withdrawn(path):
                 return path
     return None
 
@@ -106,12 +107,16 @@ def _are_our_decisions(path: Path) -> bool:
     return isinstance(first, dict) and members <= first.keys()
 
 
+def _is_our_verification(path: Path) -> bool:
+    return re.match(rb'\{\s*"code_sha256":', read_bytes(path)) is not None
+
+
 def _is_our_summary(path: Path) -> bool:
     heading = "## (❌|⚠️|✅) decisiongate: ".encode()
-    return _is_withdrawn(path) or re.match(heading, read_bytes(path)) is not None
+    return is_withdrawn(path) or re.match(heading, read_bytes(path)) is not None
 
 
-def _is_withdrawn(path: Path) -> bool:
+def is_withdrawn(path: Path) -> bool:
     return read_bytes(path).strip() == _WITHDRAWN.encode()
 
 
@@ -130,6 +135,7 @@ _IS_OURS: dict[str, Callable[[Path], bool]] = {
     SCORECARDS: _is_our_document,
     OVERVIEW: _is_our_document,
     DECISIONS: _are_our_decisions,
+    VERIFICATION: _is_our_verification,
     SUMMARY: _is_our_summary,
     PAGE: _is_our_page,
 }

@@ -1,4 +1,7 @@
-"""Each process adds its scorecards to the result, and the controller what follows from all."""
+"""Each process adds its scorecards to the result, and the controller what follows from all.
+
+`decisiongate verify` calls the same functions again, so each keeps its inputs for the report.
+"""
 
 import platform
 from collections import defaultdict
@@ -12,13 +15,29 @@ from typing import Any
 
 from pytest_decisiongate.core.text import to_json
 from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.data.recorded_rule import rule_as_json
 from pytest_decisiongate.report.files import write_reports
 from pytest_decisiongate.report.findings import sentence
+from pytest_decisiongate.report.inputs import (
+    Inputs,
+    check_inputs,
+    code_sha256,
+    rows_inputs,
+    scorecard_inputs,
+)
 from pytest_decisiongate.report.notices import recorded_lines
-from pytest_decisiongate.report.records import scorecard_record, summary_record
+from pytest_decisiongate.report.records import (
+    change_record,
+    required_miss,
+    scorecard_record,
+    summary_record,
+)
 from pytest_decisiongate.report.result import Advice, Gate, Resampling, RunResult, ScorecardRecord
+from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.decision_lines import lines_of
+from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding
+from pytest_decisiongate.scoring.gate import Verdict, judge
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats.resampling import METHOD, REPLICATES, SEED
@@ -29,6 +48,8 @@ from pytest_decisiongate.studies.stress import SUMMARIES, stress_summaries
 from pytest_decisiongate.studies.summary import Summary
 
 RESAMPLING = Resampling(seed=SEED, replicates=REPLICATES, method=METHOD)
+OF_THE_RUN = {"gates", "exit_status", "recorded", "written", "packages", "resampling"}
+"""The members of a result that no decision shows."""
 _PACKAGES = (
     *("pytest-decisiongate", "pytest", "numpy", "scipy", "scikit-learn"),
     *("torch", "transformers", "sentence-transformers", "gliner2", "laya", "decider-ai"),
@@ -46,7 +67,9 @@ def add_scorecard(
 ) -> None:
     suite, condition, model = card.suite, card.condition, card.model
     key, unwritten = (suite, condition, model), result.unwritten
-    result.scorecards.append(scorecard_record(card, settings, provenance, whole=for_report))
+    result.scorecards.append(
+        record := scorecard_record(card, settings, provenance, whole=for_report)
+    )
     for summary in filter(None, _summaries_of(card)):
         _add(result, summary, suite, model)
     if condition == BASE:
@@ -54,12 +77,43 @@ def add_scorecard(
             _add(result, costs.summary(fits), suite, model)
             unwritten.costs[key] = costs.DecisionCosts.of(fits)
         _advise(result, suite, model, advice.from_scorecard(card))
+        if card.subject.suite_ids is None:  # That advice is to run a condition of a suite.
+            unwritten.advice.pop((suite, model, advice.OUT_OF_SCOPE), None)
     if card.subject.kind in SUMMARIES or (is_compared and condition in (BASE, "oos_option")):
         unwritten.compared[key] = compact = card.compact()
         for other, reference in compact.subject.references.items():
             unwritten.compared.setdefault((suite, other, model), reference)
     if for_report:
         unwritten.decision_lines[key] = list(map(to_json, lines_of(card)))
+        told = record.model_dump(include=set(provenance), exclude_unset=True)
+        unwritten.inputs[key] = scorecard_inputs(card, provenance=told)
+        if card.subject.rules and suite not in unwritten.rules:
+            unwritten.rules[suite] = list(map(rule_as_json, card.subject.rules))
+
+
+def add_check(
+    result: RunResult,
+    card: Scorecard,
+    before: Baseline,
+    settings: Settings,
+    *,
+    among: int,
+    named: str | None,
+    for_report: bool,
+) -> Verdict:
+    """Judges a scorecard against its baseline, which is of the `named` model or else its own."""
+    verdict = judge(before, card, settings, among=among)
+    result.changes.append(change_record(card, verdict, named, whole=for_report))
+    if for_report:
+        result.unwritten.checks.append(check_inputs(card, before, verdict, among, named))
+    return verdict
+
+
+def add_required_miss(result: RunResult, card: Scorecard, required: Decisions) -> None:
+    """`required` has all the required rows, those outside a sample included."""
+    miss = required_miss(card, required[required.missed], len(set(required.id.tolist())))
+    result.required_misses.append(miss)
+    result.unwritten.required[miss.key] = rows_inputs(card, required)
 
 
 def add_summaries(result: RunResult, settings: Settings) -> None:
@@ -100,7 +154,7 @@ def write_results(
     result.written = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     result.packages, result.resampling = installed_packages(), RESAMPLING
     lines = chain.from_iterable(each for _, each in sorted(result.unwritten.decision_lines.items()))
-    return write_reports(folder, result, lines)
+    return write_reports(folder, result, lines, _inputs(result, settings))
 
 
 def installed_packages() -> dict[str, str]:
@@ -109,6 +163,24 @@ def installed_packages() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             packages[name] = version(name)
     return packages
+
+
+def _inputs(result: RunResult, settings: Settings) -> Inputs:
+    unwritten, compared = result.unwritten, result.unwritten.compared
+    for key, each in unwritten.inputs.items():
+        each.is_compared = key in compared
+    unscored = (compared[key] for key in sorted(compared.keys() - unwritten.inputs.keys()))
+    return Inputs(
+        code_sha256=code_sha256(),
+        # A model's settings may hold a secret, and move no figure.
+        settings=settings.model_dump(exclude={"models", "default_models"}, exclude_unset=True),
+        run=result.model_dump(include=OF_THE_RUN),
+        scorecards=[each for _, each in sorted(unwritten.inputs.items())],
+        references=[scorecard_inputs(each, lines=list(lines_of(each))) for each in unscored],
+        required=[each for _, each in sorted(unwritten.required.items())],
+        rules=dict(sorted(unwritten.rules.items())),
+        checks=sorted(unwritten.checks, key=lambda each: each.key),
+    )
 
 
 def _summaries_of(card: Scorecard) -> Iterator[Summary | None]:

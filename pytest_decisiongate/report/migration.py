@@ -7,7 +7,7 @@ EARLIER_STATUSES = {"too little in common": "inconclusive", "undefined": "inconc
 
 def add_missing_members(result: RunResult) -> None:
     for summary in result.summaries:
-        for table in (each for each in summary.tables if not each.name):
+        for table in (each for each in summary.tables if not (each.name or each.subject)):
             table.name, table.subject = _identified(summary.kind, table)
         if summary.kind == "findings" and not summary.advice:
             summary.advice = [_advice(summary, key, result) for key in summary.findings]

@@ -15,6 +15,7 @@ from pytest_decisiongate.report.folder import (
     PARTS,
     SCORECARDS,
     SUMMARY,
+    VERIFICATION,
     check_replaceable,
     remove,
 )
@@ -58,21 +59,24 @@ def part_folders(folder: Path, projects: Iterable[str]) -> dict[str, Path]:
 
 def write_overview(folder: Path, results: Mapping[str, RunResult], exit_status: int) -> None:
     """`results` has that of each project, whose report is written already."""
-    from pytest_decisiongate.report.html.page import overview_page  # It needs jinja2.
-
     check_replaceable(folder)
     parts = part_folders(folder, results)
     reports = [ProjectReport(project=n, folder=f"{PARTS}/{parts[n].name}") for n in results]
-    remove(folder / SCORECARDS)
-    remove(folder / DECISIONS)
-    write_json(
-        folder / OVERVIEW, Overview(format=1, reports=reports, exit_status=exit_status).as_json()
-    )
-    rows = [(each.project, each.folder, verdict(results[each.project])) for each in reports]
+    for name in (SCORECARDS, DECISIONS, VERIFICATION):
+        remove(folder / name)
+    overview = Overview(format=1, reports=reports, exit_status=exit_status)
+    write_json(folder / OVERVIEW, overview.as_json())
+    for name, text in overview_pages(overview, results).items():
+        write_lines(folder / name, [text])
+
+
+def overview_pages(overview: Overview, results: Mapping[str, RunResult]) -> dict[str, str]:
+    from pytest_decisiongate.report.html.page import overview_page  # It needs jinja2.
+
+    rows = [(n.project, n.folder, verdict(results[n.project])) for n in overview.reports]
     rows.sort(key=lambda row: list(MARKS).index(row[2].tone))
-    overall = _overall(Counter(own.tone for _, _, own in rows), exit_status)
-    write_lines(folder / PAGE, [overview_page(overall, rows)])
-    write_lines(folder / SUMMARY, [_markdown(overall, rows, results)])
+    overall = _overall(Counter(own.tone for _, _, own in rows), overview.exit_status)
+    return {PAGE: overview_page(overall, rows), SUMMARY: _markdown(overall, rows, results)}
 
 
 def _overall(tones: Counter[str], exit_status: int) -> RunVerdict:

@@ -13,6 +13,7 @@ from pytest_decisiongate.core.text import shown_cut
 from pytest_decisiongate.report.folder import NEWEST_FORMATS, SCORECARDS
 
 if TYPE_CHECKING:
+    from pytest_decisiongate.report.inputs import CheckInputs, ScorecardInputs
     from pytest_decisiongate.report.notices import Notice
     from pytest_decisiongate.scoring.scorecard import Scorecard
     from pytest_decisiongate.studies.costs import DecisionCosts
@@ -353,6 +354,11 @@ class Unwritten:
     notices: "list[Notice]" = field(default_factory=list)
     gates_selected: set[str] = field(default_factory=set)
     decision_lines: dict[Key, list[str]] = field(default_factory=dict)
+    inputs: "dict[Key, ScorecardInputs]" = field(default_factory=dict)
+    """With the next three, what goes into `verification.json`."""
+    required: "dict[Key, ScorecardInputs]" = field(default_factory=dict)
+    rules: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    checks: "list[CheckInputs]" = field(default_factory=list)
     compared: "dict[Key, Scorecard]" = field(default_factory=dict)
     """Those that comparisons and the summaries of stress need."""
     costs: "dict[Key, DecisionCosts]" = field(default_factory=dict)
@@ -379,6 +385,7 @@ class RunResult(Stored):
     packages: dict[str, str] = {}
     resampling: Resampling | None = None
     decisions_sha256: str | None = None
+    verification_sha256: str | None = None
     _unwritten: Unwritten = PrivateAttr(default_factory=Unwritten)
 
     def model_post_init(self, _: Any, /) -> None:

@@ -61,7 +61,10 @@ class Merged(NamedTuple):
 
 
 def read_baseline(path: Path) -> Baseline:
-    content = read_bytes(path)
+    return baseline_in(read_bytes(path), path)
+
+
+def baseline_in(content: bytes, path: Path) -> Baseline:
     remedy = "Run: decisiongate freeze" if sides_of_conflict(content) else _REMEDY
     return _baseline(*_parsed(path, content, remedy))
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pytest_decisiongate.core.distribution import DECIMALS, Distribution, Pick
-from pytest_decisiongate.data.question_rule import Atom, QuestionRule
+from pytest_decisiongate.data.question_rule import Atom, ComposingRule
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions, answer_columns, parts
 from pytest_decisiongate.scoring.variants import Variants
@@ -20,7 +20,7 @@ _Answers = Mapping[str, Distribution]
 """One item's, by question."""
 
 
-def composed_variants(direct: Variants, rules: Sequence[QuestionRule]) -> Variants:
+def composed_variants(direct: Variants, rules: Sequence[ComposingRule]) -> Variants:
     """Raw composes the raw answers. Scaled fits a temperature to the composed probabilities."""
     calibration = None if direct.calibration is None else compose(direct.calibration, rules)
     variants = Variants(compose(direct.shipped, rules), calibration)
@@ -30,7 +30,7 @@ def composed_variants(direct: Variants, rules: Sequence[QuestionRule]) -> Varian
     return variants
 
 
-def compose(table: Decisions, rules: Sequence[QuestionRule]) -> Decisions:
+def compose(table: Decisions, rules: Sequence[ComposingRule]) -> Decisions:
     """What is said of the questions that a rule read is said of its own."""
     rows_of: dict[str, dict[str, int]] = defaultdict(dict)
     for row, (id_, question) in enumerate(table.keys):
@@ -56,7 +56,7 @@ def compose(table: Decisions, rules: Sequence[QuestionRule]) -> Decisions:
 
 
 def _answers(
-    rule: QuestionRule, table: Decisions, rows_of: Mapping[str, Mapping[str, int]]
+    rule: ComposingRule, table: Decisions, rows_of: Mapping[str, Mapping[str, int]]
 ) -> Iterator[tuple[int, Distribution | None, list[str]]]:
     """Each row of the rule's question, with its composed answer and the questions read for it."""
     if not (ruled := np.flatnonzero(table.question.equals(rule.name)).tolist()):
@@ -84,7 +84,7 @@ def _answers(
             yield row, Distribution(options, values, label, confidence, step), read
 
 
-def _pushed_through(rule: QuestionRule, items: Sequence[_Answers]) -> dict[str, Floats]:
+def _pushed_through(rule: ComposingRule, items: Sequence[_Answers]) -> dict[str, Floats]:
     """By label, each item's chance of it if the answers to the other questions are independent."""
     shares: dict[tuple[Atom, str], Floats] = {}
     for atom in rule.atoms:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from pytest_decisiongate.core.text import digest, to_json
-from pytest_decisiongate.data.question_rule import QuestionRule
+from pytest_decisiongate.data.question_rule import ComposingRule
 from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.decisions import Decisions, GoldStatus
 from pytest_decisiongate.scoring.variants import Variant
@@ -81,7 +81,7 @@ class Subject:
     computed_gold: bool = False
     states_probabilities: bool = False
     """Whether the model writes its probabilities out as text."""
-    rules: Sequence[QuestionRule] = ()
+    rules: Sequence[ComposingRule] = ()
     terms: Mapping[str, Terms] = field(default_factory=dict)
     """By question, what its suite asks of a policy."""
     suite_ids: Collection[str] | None = None

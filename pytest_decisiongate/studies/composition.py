@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_decisiongate.core.question import Label, label_text
 from pytest_decisiongate.core.text import counted, excerpt
-from pytest_decisiongate.data.question_rule import QuestionRule
+from pytest_decisiongate.data.question_rule import ComposingRule
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Finding, Measure, share
@@ -118,7 +118,7 @@ def _constant_answer(question: str, answered: Decisions, level: float) -> Iterat
             yield Finding.of("constant_action", question=question, label=label, **counts)
 
 
-def _disagreement(rule: QuestionRule, whole: Decisions, direct: Decisions) -> Iterator[Finding]:
+def _disagreement(rule: ComposingRule, whole: Decisions, direct: Decisions) -> Iterator[Finding]:
     """No model is involved, so this is a count and not a test."""
     gold: dict[str, dict[str, Label | None]] = defaultdict(dict)
     for (id_, question), label in zip(whole.keys, whole.gold.tolist(), strict=True):

@@ -22,7 +22,7 @@ _UNITS: dict[Amount, float] = {"input_tokens": 1, "seconds": 1e3, "cost": 1e6}
 
 
 def summary(kind: str, cards: Mapping[str, Scorecard]) -> Summary | None:
-    if WITHIN not in cards:
+    if not {BASE, GROUP, WITHIN} <= cards.keys():
         return None
     # Under --dg-limit, the samples of the conditions need not be the same.
     first, flat = cards[GROUP].table.joined(cards[BASE].table)

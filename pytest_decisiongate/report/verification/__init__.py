@@ -1,0 +1,1 @@
+"""`decisiongate verify` on a report: makes its result again, and compares the two."""
