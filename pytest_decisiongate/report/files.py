@@ -53,7 +53,8 @@ def write_reports(
     """Returns the result as it was written. An earlier release's has no `inputs`."""
     lines = list(decision_lines)
     if not result.report_text:
-        result, lines = _without_text(result, lines)
+        result = without_text(result)
+        lines = _cut_reasons(result, lines)
         inputs = inputs and _inputs_without_text(inputs)
     result.decisions_sha256 = digest_of_lines(line.encode() for line in lines)
     withdraw_pages(folder)
@@ -144,14 +145,9 @@ def digest_of_lines(lines: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _without_text(result: RunResult, texts: Iterable[str]) -> tuple[RunResult, list[str]]:
-    """Copies without the states, and each message that may quote one."""
-    result, lines = RunResult.model_validate(result.as_json()), []
-    kinds: dict[Key, Counter[str]] = defaultdict(Counter)
-    for text in texts:
-        lines.append(to_json(line := _line_without_text(json.loads(text))))
-        if line["unanswered"]:
-            kinds[line["suite"], line["condition"], line["model"]][line["unanswered"]] += 1
+def without_text(result: RunResult) -> RunResult:
+    """A copy without the states, and the messages in its listings, which may quote one."""
+    result = RunResult.model_validate(result.as_json())
     listings = [card.misses for card in result.scorecards]
     listings += [each for c in result.changes for each in (c.now_wrong, c.now_right)]
     for listing in filter(None, listings):
@@ -160,10 +156,22 @@ def _without_text(result: RunResult, texts: Iterable[str]) -> tuple[RunResult, l
     for card in result.scorecards:
         for suspect in card.suspects:
             suspect.state = LEFT_OUT
-        card.unanswered_reasons = dict(kinds[card.key].most_common())
     for stop in result.stopped:
         stop.reason = LEFT_OUT
-    return result, lines
+    return result
+
+
+def _cut_reasons(result: RunResult, texts: Iterable[str]) -> list[str]:
+    """Returns the lines with only the kind of each reason, and counts those in the `result`."""
+    kinds: dict[Key, Counter[str]] = defaultdict(Counter)
+    lines = []
+    for text in texts:
+        lines.append(to_json(line := _line_without_text(json.loads(text))))
+        if line["unanswered"]:
+            kinds[line["suite"], line["condition"], line["model"]][line["unanswered"]] += 1
+    for card in result.scorecards:
+        card.unanswered_reasons = dict(kinds[card.key].most_common())
+    return lines
 
 
 def _inputs_without_text(inputs: Inputs) -> Inputs:

@@ -12,6 +12,8 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, Literal
 
+from pydantic import Field
+
 from pytest_decisiongate.report.result import About, Stored
 from pytest_decisiongate.scoring.baseline import Baseline
 from pytest_decisiongate.scoring.baseline_file import baseline_text
@@ -35,14 +37,14 @@ class ScorecardInputs(About):
     exposed: bool = False
     computed_gold: bool = False
     states_probabilities: bool = False
-    references: list[str] = []
-    terms: dict[str, dict[str, Any]] = {}
+    references: list[str] = Field(default=[])
+    terms: dict[str, dict[str, Any]] = Field(default={})
     has_suite: bool = True
     has_rules: bool = False
     is_compared: bool = False
-    provenance: dict[str, Any] = {}
-    calibration: list[Any] = []
-    lines: list[Any] = []
+    provenance: dict[str, Any] = Field(default={})
+    calibration: list[Any] = Field(default=[])
+    lines: list[Any] = Field(default=[])
     """Only of one that has none in `decisions.jsonl`."""
 
 
@@ -62,16 +64,16 @@ class CheckInputs(About):
 
 class Inputs(Stored):
     code_sha256: str = ""
-    settings: dict[str, Any] = {}
-    run: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(default={})
+    run: dict[str, Any] = Field(default={})
     """A copy of the result's members that say how the run went."""
-    scorecards: list[ScorecardInputs] = []
-    references: list[ScorecardInputs] = []
+    scorecards: list[ScorecardInputs] = Field(default=[])
+    references: list[ScorecardInputs] = Field(default=[])
     """The conditions that a scorecard is held against, and that have none of their own."""
-    required: list[ScorecardInputs] = []
+    required: list[ScorecardInputs] = Field(default=[])
     """The required rows of each scorecard that missed one."""
-    rules: dict[str, list[dict[str, Any]]] = {}
-    checks: list[CheckInputs] = []
+    rules: dict[str, list[dict[str, Any]]] = Field(default={})
+    checks: list[CheckInputs] = Field(default=[])
 
 
 def scorecard_inputs(card: Scorecard, **members: Any) -> ScorecardInputs:

@@ -92,7 +92,12 @@ def test_services_run_together_and_apart(project, services, server, workers):
     (project.root / "report/summary.md").unlink()
     assert project.decisiongate("report", "report").status == 0
     assert summary(project).partition("###")[0] == top.partition("###")[0]
-    assert project.decisiongate("verify", parts[0]).status == 0
+    for folder in (parts[0], "report"):
+        verified = project.decisiongate("verify", folder)
+        assert verified.status == 0, verified
+    project.write("report/index.html", page.replace("1 of 2", "0 of 2"))
+    edited = project.decisiongate("verify", "report")
+    assert (edited.status, "index.html, line" in edited.text) == (1, True), edited
 
     alone = project.pytest(*offline, "--dg-report=../../report", cwd="services/a")
     assert (alone.status, "= decisiongate =" in alone.text) == (0, True), alone

@@ -22,6 +22,7 @@ THEIRS = {
     "summary.md": "## Our summary",
     "scorecards.json": '{"format": 1, "scorecards": [{"hole": 1, "par": 4}]}',
     "decisions.jsonl": '{"id": 1, "decision": "approve"}',
+    "verification.json": '{"verified": true}',
 }
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="drops Linux capabilities")
 

@@ -53,7 +53,7 @@ def test_verify_recomputes_the_comparison_and_the_option_counts(project):
     path.write_text(json.dumps(document))
     edited = project.decisiongate("verify", "report")
     assert edited.status == 1
-    assert ("the comparison of demo" in edited.text, "the cardinality of demo" in edited.text) == (
+    assert ("the comparison of demo" in edited.text, "of weak on demo: tables" in edited.text) == (
         True,
         True,
     )

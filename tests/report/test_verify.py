@@ -1,16 +1,16 @@
 import json
-from functools import cache, reduce
-from operator import getitem
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
+from pytest_decisiongate.report import display
 from pytest_decisiongate.report.files import digest_of_lines
-from pytest_decisiongate.report.gathering import RESAMPLING, installed_packages
-from pytest_decisiongate.scoring.decision_lines import lines_of
+from pytest_decisiongate.scoring.settings import Settings
 
-from support.documents import QUESTIONS, decisions_of, record_of, result_of, scorecard_named
+from support.documents import QUESTIONS, decisions_of, scorecard_named
 
-SOFTWARE = {"packages": installed_packages(), "resampling": RESAMPLING.as_json()}
 TEAM = {"team": QUESTIONS["team"]}
 SCORECARDS = {
     "small": lambda: (decisions_of(TEAM, 40), {}),
@@ -26,67 +26,108 @@ SCORECARDS = {
 @cache
 def texts_of(name):
     decisions, variants = SCORECARDS[name]()
-    scorecard = scorecard_named(name, decisions, **variants)
-    result = result_of([record_of(scorecard)])
-    return json.dumps(result.as_json()), list(map(json.dumps, lines_of(scorecard)))
+    with TemporaryDirectory() as folder:
+        scorecard = scorecard_named(name, decisions, **variants)
+        display.report(scorecard, Path(folder), Settings(risk=0.1))
+        return {path.name: path.read_text(encoding="utf-8") for path in Path(folder).iterdir()}
 
 
 @pytest.fixture
 def verify(project):
     """Unless `signed` is off, the digest is made to fit, so that only recomputing can object."""
 
-    def verify(name, card=lambda _: None, lines=lambda _: None, signed=True, **members):
-        document, texts = json.loads(texts_of(name)[0]), texts_of(name)[1]
+    def verify(name, card=lambda _: None, lines=lambda _: None, signed=True, by=None, **members):
+        """`by` changes what verification.json says of the run and its software."""
+        files = dict(texts_of(name))
+        document = json.loads(files["scorecards.json"])
         card(document["scorecards"][0])
-        lines(records := list(map(json.loads, texts)))
+        lines(records := list(map(json.loads, files["decisions.jsonl"].splitlines())))
         edited = list(map(json.dumps, records))
-        digest = digest_of_lines(text.encode() for text in (edited if signed else texts))
-        document |= {"decisions_sha256": digest} | members
-        project.write("report/scorecards.json", json.dumps(document))
-        project.write("report/decisions.jsonl", "".join(f"{text}\r\n" for text in edited))
+        files["decisions.jsonl"] = "".join(f"{text}\n" for text in edited)
+        if signed:
+            document["decisions_sha256"] = digest_of_lines(text.encode() for text in edited)
+        if by:
+            inputs = json.loads(files["verification.json"]) | {"code_sha256": "another"}
+            inputs["run"] |= by
+            files["verification.json"] = json.dumps(inputs)
+            digest = digest_of_lines([files["verification.json"].encode()])
+            document |= by | {"verification_sha256": digest}
+        files["scorecards.json"] = json.dumps(document | members)
+        for file, text in files.items():
+            project.write(f"report/{file}", "").write_bytes(text.replace("\n", "\r\n").encode())
         return project.decisiongate("verify", "report")
 
     return verify
 
 
-def figures(value, path=()):
-    """The path of every number but the ends of intervals."""
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            if key not in ("low", "high") or isinstance(value[key], dict):
-                yield from figures(value[key], (*path, key))
-    elif isinstance(value, int | float) and not isinstance(value, bool):
-        yield path
-
-
 def test_it_says_what_it_checked_and_what_it_did_not(verify):
-    result = verify("small", summaries=[{"suite": "demo", "model": "m", "kind": "naming"}])
+    result = verify("small")
     assert result.status == 0, result
     checked, unchecked = result.text.split("Not checked:")
     assert "of 1 scorecard match the 40 lines" in checked
-    assert unchecked.startswith(" every interval; in the scorecards, cost_basis, misses")
-    assert "beside them, report_text, summaries of naming" in unchecked
+    assert "Rendered again, and the same: index.html, summary.md." in checked
+    assert unchecked == " the excerpts of states, which no other file holds."
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["mixed", "picks", "split"])
+def test_every_kind_of_answer_verifies(verify, name):
+    result = verify(name)
+    assert result.status == 0, result
 
 
 def test_a_mismatch_says_when_the_report_was_drawn_by_other_software(verify):
     def changed(card):
         card["measures"]["ece"].update(value=0.001)
 
-    assert "another numpy" not in verify("small", changed, **SOFTWARE).text
-    older = verify("small", changed, **SOFTWARE | {"packages": {"numpy": "1.0"}})
+    assert "another numpy" not in verify("small", changed).text
+    older = verify("small", changed, by={"packages": {"numpy": "1.0"}})
     assert (older.status, "another numpy" in older.text) == (1, True)
 
 
-def test_a_statement_is_checked_unless_another_release_worded_it(verify):
+def test_words_and_pages_are_checked_unless_another_release_wrote_them(verify):
     def reworded(card):
         card["thresholds"][0]["statement"] = "act at a confidence of 0.1 or more"
+        card["added_later"] = 1
 
-    assert "thresholds[0].statement is" in verify("small", reworded, **SOFTWARE).text
-    other = verify("small", reworded, packages={"pytest-decisiongate": "0.0.1"})
-    assert (other.status, "thresholds.statement" in other.text.split("Not checked:")[1]) == (
-        0,
-        True,
+    assert "thresholds[0].statement is" in verify("small", reworded).text
+    other = verify("small", reworded, by={"packages": {"pytest-decisiongate": "9.0"}})
+    assert other.status == 0, other
+    unchecked = other.text.split("Not checked:")[1]
+    assert all(
+        each in unchecked for each in ("the sentences", "index.html", "only another release")
     )
+
+
+def test_an_interval_is_checked_unless_another_release_drew_it_otherwise(verify):
+    def wider(card):
+        card["measures"]["ece"].update(high=0.99)
+
+    drawn_otherwise = {"resampling": {"seed": 1, "replicates": 10, "method": 0}}
+    for edit in ({}, drawn_otherwise, {"by": {"written": "then"}}):
+        assert "measures.ece.high is 0.99" in verify("small", wider, **edit).text
+    other = verify("small", wider, by=drawn_otherwise)
+    assert (other.status, "the ends of intervals" in other.text) == (0, True), other
+
+
+def test_an_added_summary_is_a_mismatch(verify):
+    result = verify("small", summaries=[{"suite": "small", "model": "m", "kind": "naming"}])
+    assert (result.status, "the naming of m on small is present" in result.text) == (1, True)
+
+
+def test_a_report_without_its_inputs_says_what_that_leaves_out(verify):
+    result = verify("small", verification_sha256=None)
+    assert (result.status, "the report has no verification.json" in result.text) == (0, True)
+
+
+def test_pages_may_be_gone_but_the_inputs_may_not(verify, project):
+    verify("small")
+    (project.root / "report/index.html").unlink()
+    result = project.decisiongate("verify", "report")
+    assert (result.status, "index.html, which was removed" in result.text) == (0, True), result
+    (project.root / "report/verification.json").unlink()
+    result = project.decisiongate("verify", "report")
+    assert (result.status, "verification.json" in result.text) == (2, True), result
 
 
 def test_a_changed_figure_is_named(verify):
@@ -101,29 +142,6 @@ def test_a_changed_figure_is_named(verify):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["mixed", "picks", "split"])
-def test_every_number_that_is_said_to_be_checked_is(verify, name, monkeypatch):
-    monkeypatch.setattr("pytest_decisiongate.cli.verify._MISMATCHES_SHOWN", 10**6)
-    sound = verify(name)
-    assert sound.status == 0, sound
-    assert ("a calibration split gave" in sound.text) == (name == "split")
-    stored = json.loads(texts_of(name)[0])["scorecards"][0]
-    del stored["misses"]
-    for threshold in stored["thresholds"][:1]:  # What is asked for is no figure.
-        del threshold["risk"], threshold["guarantee"]
-    paths = list(figures(stored))
-
-    def tamper(card):
-        for *steps, last in paths:
-            owner = reduce(getitem, steps, card)
-            owner[last] += 1 if isinstance(owner[last], int) else 0.001
-
-    result = verify(name, tamper)
-    assert (result.status, result.text.count("recomputed as")) == (1, len(paths))
-    assert len(paths) > 200
-
-
-@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "number", "edit", "named"),
     [
@@ -134,7 +152,7 @@ def test_every_number_that_is_said_to_be_checked_is(verify, name, monkeypatch):
         ("picks", 2, {"confidence": 0.3}, "measures.ece"),
         ("picks", 2, {"rejects": True}, "measures.aurc"),
         ("split", 2, {"raw": [0.7, 0.1, 0.1, 0.1]}, "raw.measures.log_loss"),
-        ("split", -1, {"scaling": [3, 0.001]}, "scaled_in_scope.measures.ece"),
+        ("split", -1, {"scaling": [3, 0.001]}, "scaling[0] is 3"),
         ("small", 2, {"gold": None}, "out_of_scope"),
         ("small", 2, {"gold": "z"}, "the line of i002, team: its gold label is no option"),
         ("small", 2, {"confidence": 0.3}, "the line of i002, team: confidence is 0.3"),

@@ -67,7 +67,7 @@ from random import Random
 from pytest_decisiongate import Reply
 
 def answer(state, questions, lead):
-    if state.split()[1] in ("7", "8") and os.environ.get("WORSE"):
+    if state.split()[1] == "7" and os.environ.get("WORSE"):
         return Reply({}, dict.fromkeys(questions, f"refused: {state}"), cost=0)
     found = {}
     for name, question in questions.items():
@@ -154,7 +154,8 @@ def project(tmp_path_factory):
 
     report("workers", "evals", STRONG, WEAK, "-n", "2")
     project.write("pyproject.toml", "[tool.decisiongate]\nreport_text = false\nrisk = 0.2")
-    report("sample", "evals", WEAK, "--dg-baseline=strong", "--dg-limit=40", "-m", "reorder")
+    kinds = "reorder or naming"  # Some of these are held against a condition that is not scored.
+    report("sample", "evals", WEAK, "--dg-baseline=strong", "--dg-limit=40", "-m", kinds)
     report("no_text", "evals", STRONG, "-k", "test_part")
 
     parts = '["records", "final_state", "with_summary", "judge_summary"]'
@@ -202,6 +203,10 @@ def test_the_reports_have_every_kind_of_table(project):
     assert any("was edited" in note for each in changes for note in each.notes)
     assert {"composed", "tuned", "items left out"} <= {n for each in changes for n in each.part}
     assert any(result.required_misses for result in results)
+    assert any(each.baseline and "a sample of" in each.headline for each in changes)
+    assert json.loads((project.root / "reports/sample/verification.json").read_bytes())[
+        "references"
+    ]
 
 
 def test_every_number_is_checked_or_listed(folder):

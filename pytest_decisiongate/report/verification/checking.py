@@ -89,7 +89,8 @@ class Recomputed:
             else:
                 rebuilding = earlier.EarlierRebuilding(stored, self._texts)
                 self._exemptions += rebuilding.exemptions()
-            self._result = rebuilding.result()
+            result = rebuilding.result()
+        self._result = result if stored.report_text else files.without_text(result)
         self._faults += rebuilding.faults
         if rebuilding.is_whole:
             self._entries = self._entries_of(self._result)
@@ -140,8 +141,8 @@ class Recomputed:
             )
         for place, entries in self._entries_of(stored).items():
             for name in {**again[place], **entries}:
-                sides = (each.get(name, ABSENT) for each in (entries, again[place]))
-                differences.compare(place, *sides, path=name and f"{name}: ")  # type: ignore[misc]
+                written, recomputed = (each.get(name, ABSENT) for each in (entries, again[place]))
+                differences.compare(place, written, recomputed, name and f"{name}: ")
         found.mismatches += differences.found
         found.figures = differences.figures
         found.unchecked |= differences.passed_over

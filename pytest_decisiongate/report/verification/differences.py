@@ -117,4 +117,4 @@ def _shown(value: Any) -> str:
         return f"{value:.9g}"
     if _is_list(value):
         return f"a list of {len(value):,}"
-    return "a table" if isinstance(value, Mapping) else excerpt(to_json(value), 50)
+    return "present" if isinstance(value, Mapping) else excerpt(to_json(value), 50)

@@ -121,8 +121,15 @@ class Rebuilding:
         parts = tuple(Part(kind, column, frozenset(values)) for kind, column, values in check.parts)
         card = card.composed if check.composed else card
         card = card.with_subject(variant=check.variant, parts=parts)
-        about = {"among": check.among, "named": check.named, "for_report": True}
-        add_check(result, card, before, self._settings, **about)  # type: ignore[arg-type]
+        add_check(
+            result,
+            card,
+            before,
+            self._settings,
+            among=check.among,
+            named=check.named,
+            for_report=True,
+        )
 
 
 class _NoLines(Exception):
