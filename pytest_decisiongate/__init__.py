@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from pytest_decisiongate.scoring.gate import Verdict, compare
     from pytest_decisiongate.scoring.score import score
     from pytest_decisiongate.scoring.scorecard import Scorecard
+    from pytest_decisiongate.studies.monitoring.monitor import Monitoring, monitor
 
 __all__ = [
     "Backend",
     "DecisionGateError",
+    "Monitoring",
     "Outage",
     "Policy",
     "PolicyMismatch",
@@ -32,6 +34,7 @@ __all__ = [
     "Unsupported",
     "Verdict",
     "compare",
+    "monitor",
     "score",
 ]
 
@@ -42,6 +45,7 @@ _HOMES = {
         ("DecisionGateError", "Outage", "PolicyMismatch", "Unsupported"), "core.errors"
     ),
     **dict.fromkeys(("Verdict", "compare"), "scoring.gate"),
+    **dict.fromkeys(("Monitoring", "monitor"), "studies.monitoring.monitor"),
     "Policy": "core.policy",
     "Scorecard": "scoring.scorecard",
     "score": "scoring.score",

@@ -1,15 +1,28 @@
 """The flags that say what a file's columns hold, which `init` and `score` share."""
 
 from argparse import ArgumentParser, Namespace
-from typing import get_args
+from typing import Any, Protocol, get_args
 
 from pytest_decisiongate.core.question import QuestionType
 from pytest_decisiongate.data.guesses import LabelFlags
 
 FORMATS = "CSV, TSV, xlsx, JSON, JSON Lines or Parquet. Text may be gzipped"
+ANSWER_FLAGS = {
+    "--predicted COL": "the model's pick",
+    "--confidence COL": "the probability of that pick",
+    "--probabilities COL": "all the probabilities, or what their columns' names start with",
+    "--positive LABEL": "the label whose chance a single column has",
+    "--answers COL": "an object with an answer for each question",
+}
 
 
-def add_flag(parser: ArgumentParser, flag: str, meaning: str, *, repeatable: bool = False) -> None:
+class _Flags(Protocol):
+    """A parser, or a group of one."""
+
+    def add_argument(self, *names: str, **options: Any) -> Any: ...
+
+
+def add_flag(parser: _Flags, flag: str, meaning: str, *, repeatable: bool = False) -> None:
     """`flag` is followed by a name for its value, as in `--id COL`."""
     name, metavar = flag.split()
     if repeatable:

@@ -93,7 +93,7 @@ def _init(options: Namespace) -> int:
         eval_file = templates.eval_file(name, list(_questions_in(contents)))
     files = {folder / "suite.toml": suite_file, eval_path: eval_file}
     files[folder / "manifest.json"] = Manifest.of(contents, DEFAULT_SEED).text()
-    written = _write_all(files | _package_file(root, eval_path))
+    written = write_all(files | _package_file(root, eval_path))
 
     if is_lazy:  # Each item has options of its own, and tfidf has nothing to learn from.
         print(f"Suite {name}: {counted(len(contents.base), 'generated item')}\n\n{written}")
@@ -130,12 +130,12 @@ def _init_adapter(root: Path, *, is_project: bool) -> int:
     if os.path.lexists(eval_path):
         raise DecisionGateError(f"{shown(eval_path)} exists, and init never overwrites.")
     files = {eval_path: templates.ADAPTER_EVAL} | _package_file(root, eval_path)
-    print(_write_all(files if is_project else files | {root / LANDMARK: templates.LANDMARK}))
+    print(write_all(files if is_project else files | {root / LANDMARK: templates.LANDMARK}))
     print(f"{_next(root)}  pytest evals -m adapter --model=python:package.module:function")
     return 0
 
 
-def _write_all(files: dict[Path, str]) -> str:
+def write_all(files: dict[Path, str]) -> str:
     """All or none, since init would refuse to go on from half of them."""
     try:
         for path, text in files.items():

@@ -13,6 +13,9 @@ from pytest_decisiongate.cli import (
     freezing,
     init,
     listing,
+    monitor,
+    refit,
+    sample,
     overlap,
     policy,
     prune,
@@ -31,6 +34,9 @@ _COMMANDS = (
     freezing.add_freeze,
     verify.add_verify,
     policy.add_policy,
+    monitor.add_monitor,
+    sample.add_sample,
+    refit.add_refit,
     export.add_export,
     export.add_merge,
     prune.add_prune,
@@ -44,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Exits 0 when all is well, 1 when a check fails and 2 when it could not be made."""
     parser = argparse.ArgumentParser(
         prog="decisiongate",
-        description="Score files, and prepare suites and policies. Never asks a model.",
+        description="Score files, prepare suites and policies, and watch production. Never asks a model.",
     )
     parser.add_argument("--version", action="version", version=version("pytest-decisiongate"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pytest_decisiongate.cli.columns import ANSWER_FLAGS
 from pytest_decisiongate.backends.logs.sample import Settings as LogSettings
 from pytest_decisiongate.cli.columns import FORMATS, add_column_flags, add_flag, label_flags
 from pytest_decisiongate.cli.init import name_from
@@ -25,13 +26,6 @@ from pytest_decisiongate.scoring.settings import Settings, read_settings
 from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.variants import Variants
 
-_ANSWER_FLAGS = {
-    "--predicted COL": "the model's pick",
-    "--confidence COL": "the probability of that pick",
-    "--probabilities COL": "all the probabilities, or what their columns' names start with",
-    "--positive LABEL": "the label whose chance a single column has",
-    "--answers COL": "an object with an answer for each question",
-}
 _LEGEND = (
     "Risk: the share of the accepted answers that is wrong, and the most that it can be, at 95%. "
     "Accuracy: the share of the labelled rows that is accepted and right."
@@ -48,7 +42,7 @@ def add_score(add_parser: Callable[..., ArgumentParser]) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help=f"{FORMATS}. Or an array in a .npy file")
     add("--gold", type=Path, metavar="FILE", help="the right labels, if they are in another file")
-    for flag, meaning in _ANSWER_FLAGS.items():
+    for flag, meaning in ANSWER_FLAGS.items():
         add_flag(parser, flag, meaning)
     add_column_flags(parser)
     add("--risk", type=float, help="the share of accepted answers that may be wrong. Default: 0.05")

@@ -120,7 +120,8 @@ def _suite_lines(
         yield f"\n[{table}]"
         yield f"type = {_quoted(question.type)}  # choice, score (levels), noul (yes/no) or multi"
         yield f"label = {_quoted(question.label)}"
-        yield f"instructions = {_quoted(question.instructions)}"
+        if question.instructions is not None:
+            yield f"instructions = {_quoted(question.instructions)}"
         if question.type == "multi":
             if question.separator:
                 yield f"separator = {_quoted(question.separator)}"
@@ -129,7 +130,12 @@ def _suite_lines(
                 yield 'if_none = "top"  # when no label reaches 0.5, the likeliest; or "empty"'
             else:
                 yield 'if_none = "empty"  # when no label reaches 0.5; "top" takes the likeliest'
-        if question.options:
+        if question.options and any(question.options.values()):
+            yield f"\n[{table}.options]"
+            yield from (
+                f"{_key(n)} = {_quoted(text or '')}" for n, text in question.options.items()
+            )
+        elif question.options:
             yield f"options = {_quoted(list(question.options))}"
         elif len(options[question_name]) <= _OPTIONS_LISTED:
             yield "\n# The options are the labels found. To describe them, fill these in:"

@@ -56,8 +56,21 @@ class Ruling:
     shortlist: tuple[Any, ...] = ()
     """If it was escalated, the labels to show the person, the likeliest first."""
 
+    _given: tuple[str, Any, str | None] = field(default=("", None, None), repr=False, compare=False)
+
     def __bool__(self) -> bool:
         return self.accepted
+
+    def log_line(self, id: object, text: object = None, **more: object) -> str:  # noqa: A002
+        """This decision as one line of JSON, for `decisiongate monitor`. It has no line end.
+
+        The `text` is what a person needs in order to label it. Anything `more` is logged as it is.
+        """
+        question, probabilities, version = self._given
+        line = {"id": id, "text": text, "model": version}
+        line = {name: each for name, each in line.items() if each is not None}
+        line |= {"answers": {question: probabilities}, "accepted": self.accepted}
+        return json.dumps(more | line, default=str)
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,14 @@ class Evidence:
     """Whether every label was about equally common, as in few kinds of real traffic."""
     costs: dict[str, list[float]] = field(default_factory=dict)
     """The held-out cost of a decision with its 95% interval, for the policy and its rivals."""
+    worth: int = 0
+    """What all the rows are worth as a sample of the traffic."""
+    confidence: list[list[float]] = field(default_factory=list)
+    """Pairs of a confidence and the share of the traffic that is under it."""
+    mix: dict[str, float] = field(default_factory=dict)
+    """The commonest answers, with their shares of the traffic."""
+    samples: list[str] = field(default_factory=list)
+    """Those of `decisiongate sample` that it was fitted on, and that so cannot test it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,10 +148,12 @@ class QuestionPolicy(ActingRule):
         part: QuestionPolicy = _from_members(cls, given | {"guards": guards})
         return part
 
-    def rule_on(self, distribution: Distribution | None) -> Ruling:
+    def rule_on(self, distribution: Distribution | None, given: tuple[str, Any, Any]) -> Ruling:
+        """`given` is the question, its probabilities and the version, for the ruling's log line."""
         typed = self._typed
         if distribution is None:
-            return Ruling(None, 0.0, False, 0.0, NO_ANSWER, tuple(map(typed.get, self.actions)))
+            every = tuple(map(typed.get, self.actions))
+            return Ruling(None, 0.0, False, 0.0, NO_ANSWER, every, given)
         judged, calibrated, reason = self.judge(distribution)
         shortlist: tuple[Any, ...] = ()
         if reason:
@@ -142,7 +165,7 @@ class QuestionPolicy(ActingRule):
         label = judged.predicted
         label = tuple(map(typed.__getitem__, label)) if isinstance(label, tuple) else typed[label]
         return Ruling(
-            label, judged.confidence, not reason, calibrated.confidence, reason, shortlist
+            label, judged.confidence, not reason, calibrated.confidence, reason, shortlist, given
         )
 
     @cached_property
@@ -248,7 +271,7 @@ class Policy:
         values = reader.by_option(probabilities, labels)
         # `labels` come from the program, so an option that they lack is no fault of one reply.
         if not values or (labels is None and _is_incomplete(values, part)):
-            return part.rule_on(None)
+            return part.rule_on(None, (question, None, version))
         may_be_wire = labels is None and isinstance(probabilities, Mapping)
         keys, names = map(tuple, _options(question, part, list(values), may_be_wire=may_be_wire))
         decoding: dict[str, Any] = {"if_none": part.if_none, "never_empty": part.never_empty}
@@ -256,8 +279,9 @@ class Policy:
         try:
             distribution = read_distribution(values, asked)
         except InvalidProbabilities:
-            return part.rule_on(None)
-        return part.rule_on(distribution)
+            return part.rule_on(None, (question, None, version))
+        by_label = dict(zip(names, map(values.get, keys), strict=True))
+        return part.rule_on(distribution, (question, by_label, version))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON to `path`, over no file but a policy of the same model and suite."""

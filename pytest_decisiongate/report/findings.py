@@ -140,6 +140,18 @@ TEMPLATES = {
     "too_long": "{count:,} of {requests:,} requests were too long. These tables count them as "
     "neither right nor wrong; the scorecard counts a refusal as wrong and a cut input as answered",
     "too_few_scenarios": "a finding needs at least 7 scenarios, and there are {scenarios}",
+    # Monitoring
+    "coverage_fell": "it accepts {now:.1%} of the traffic, against {then:.1%} of {of}",
+    "confidence_fell": "{now:.1%} of the decisions have a confidence under {cut:.3g}, against "
+    "{then:.1%} of {of}",
+    "answers_fell": "{now:.1%} of the decisions are unanswered or say out of scope, against "
+    "{then:.1%} of {of}",
+    "other_version": "{versions:name} answered {count:#line}, and the policy is for {expected:name}",
+    "new_version": "{versions:name} answered {count:#line}, and {expected:name} most of the first "
+    "period",
+    "other_options": "the options of {count:#answer} are not the policy's: only one of the two has "
+    "{one:quoted}",
+    "no_decisions": "the log has no decision on this question",
     # Comparisons
     "lead": "{first} is more accurate than {second}, by {gap:.3f} [{gap.low:.3f}, {gap.high:.3f}]",
     "tie": "no significant difference between {best} and {other}, which does not make them "

@@ -76,7 +76,7 @@ class _Certifier:
         guards = {label: guard for label in guarded if (guard := self._guard(label))}
         never = dict.fromkeys(self._never)
         rule = replace(self._start, threshold=0.0, guards=guards, label_thresholds=never)
-        allowed = self._applied.accepted(rule)
+        allowed = self._applied.accepted(rule) & (self._table.score > self._limits.above)
         cuts = {label: self._cuts_for(label, allowed) for label in self._risks}
         if rule.type == "multi" and cuts:  # Its answers have several labels, and one threshold.
             shared = np.array(sorted(set.intersection(*(set(each) for each in cuts.values()))))
@@ -91,7 +91,7 @@ class _Certifier:
                 np.where(passed >= 0, _ALWAYS, -1) if self._stands_alone(label) else passed
             )
         last = self._last_step(scores, rule)
-        value = last.value if self._overall or self._by_threshold else 0.0
+        value = last.value if self._overall or self._by_threshold else max(self._limits.above, 0.0)
         assert value is not None
         own_thresholds = {
             n: _up_to(c, 0 if self._stands_alone(n) else value) for n, c in cuts.items()
@@ -122,7 +122,7 @@ class _Certifier:
     def _cuts_for(self, label: str, allowed: Bools) -> Floats:
         """Every threshold at which the answers with this label keep their promise, ascending."""
         most, traffic = self._risks[label], self._table.traffic(self._share)
-        rule = Rule(most, None, self._each, self._limits.method)
+        rule = Rule(most, None, self._each, self._limits.method, self._limits.above)
         rows = allowed & self._applied.picks(label)
         own = replace(traffic, wrong=~has_label(self._table.gold, label)).among(rows)
         if len(cuts := rule.passing(own, traffic.score if self._start.type == "multi" else None)):

@@ -19,7 +19,7 @@ from pytest_decisiongate.scoring.redefined import redefined
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.scoring.threshold import check_out_of_scope
-from pytest_decisiongate.stats.promises import Limit, Outcome, surely
+from pytest_decisiongate.stats.promises import Limit, Outcome, surely, tolerated
 from pytest_decisiongate.stats.resampling import Bools
 from pytest_decisiongate.stats.thresholds import upper_bound
 from pytest_decisiongate.stats.traffic import Traffic
@@ -160,6 +160,8 @@ class Promised(NamedTuple):
     traffic: Traffic
     events: Bools
     among: Bools
+    exposed: Bools
+    """The rows that some gold label would make an event."""
     label: str | None = None
 
 
@@ -170,23 +172,23 @@ def promised_rates(
     part = policy.questions[question]
     traffic = table.traffic(part.out_of_scope_share)
     if (most := policy.risk_of(question)) is not None:
-        yield Promised("risk", most, traffic, traffic.wrong, accepted)
+        yield Promised("risk", most, traffic, traffic.wrong, accepted, accepted)
     if (most := policy.promise.max_false_acceptance) is not None:
-        yield Promised("false acceptance", most, table.traffic(), accepted, traffic.out_of_scope)
+        outside = traffic.out_of_scope
+        yield Promised("false acceptance", most, table.traffic(), accepted, outside, accepted)
     for label, most in part.max_miss.items():
         if most < 1:
-            rows, missed = rows_of(label, table)
-            yield Promised("misses", most, table.traffic(), missed & accepted, rows, label)
+            rows, others = has_label(table.gold, label), accepted & ~has_label(table.pick, label)
+            yield Promised("misses", most, table.traffic(), others, rows, others, label)
     for label, most in part.max_risk.items():
         if 0 < most < 1:
             rows, wrong = accepted & has_label(table.pick, label), ~has_label(table.gold, label)
-            yield Promised("risk of a label", most, traffic, wrong, rows, label)
+            yield Promised("risk of a label", most, traffic, wrong, rows, rows, label)
 
 
 def _judged(promised: Promised, level: float, max_undetected: float) -> RateCheck:
-    figure, most, traffic, events, among, label = promised
-    # Twice a lax promise would rule out next to nothing.
-    limit = Limit(most, min(2 * most, most + max_undetected, 1), level)
+    figure, most, traffic, events, among, _, label = promised
+    limit = Limit(most, tolerated(most, max_undetected), level)
     among = among & (traffic.weights > 0)
     rate, (happened, trials) = _share(traffic, events, among), traffic.evidence(events, among)
     if label:  # As when it was certified, a label's rows are weighed among themselves.

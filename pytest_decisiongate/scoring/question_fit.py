@@ -7,6 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from collections import Counter
+from pytest_decisiongate.core.question import label_text
+from pytest_decisiongate.core.validation import TIE
+from pytest_decisiongate.stats import drift
+from pytest_decisiongate.stats.rates import worth
 from pytest_decisiongate.core.acting import ActingRule
 from pytest_decisiongate.core.costs import Costs
 from pytest_decisiongate.core.errors import DecisionGateError
@@ -27,11 +32,23 @@ if TYPE_CHECKING:
     from pytest_decisiongate.scoring.scorecard import Scorecard
 
 USUAL_RISK = 0.05
+_MOST_IN_A_MIX = 20
 
 
 class QuestionFit:
-    def __init__(self, card: "Scorecard", terms: Terms, limits: Rule, share: float | None) -> None:
-        """`card` has one question. `share` is that of the traffic which is out of scope."""
+    def __init__(
+        self,
+        card: "Scorecard",
+        terms: Terms,
+        limits: Rule,
+        share: float | None,
+        earlier: QuestionPolicy | None = None,
+    ) -> None:
+        """`card` has one question. `share` is that of the traffic which is out of scope.
+
+        An `earlier` part keeps its temperature, cuts and wording, and its thresholds can only rise.
+        """
+        self._earlier = earlier
         (self.question,), self._card = card.table.questions, card
         self.terms, self.limits, self.share = terms, limits, share
         self.shipped = table = card.subject.kept(card.variants.shipped)
@@ -98,8 +115,8 @@ class QuestionFit:
     @cached_property
     def part(self) -> QuestionPolicy:
         given, rule, forms = self._card.subject.array_input, self.rule, self._forms
-        return QuestionPolicy(
-            **{name: getattr(rule, name) for name in rule.__dataclass_fields__},
+        part = QuestionPolicy(
+            **{name: getattr(rule, name) for name in ActingRule.__dataclass_fields__},
             digest=question_digest(forms[0].wire(), ordered=len(forms) == 1),
             ordered=len(forms) == 1,
             out_of_scope_share=self.share,
@@ -111,6 +128,8 @@ class QuestionFit:
             max_risk=self.terms.max_risk,
             shortlist=fit_shortlist(self.shipped, ~self.accepted, rule.labels),
         )
+        kept = ("digest", "ordered", "by_position", "values", "shortlist") if self._earlier else ()
+        return replace(part, **{name: getattr(self._earlier, name) for name in kept})
 
     def _check(self) -> None:
         name, forms = self.question, self._forms
@@ -138,6 +157,12 @@ class QuestionFit:
 
     def _fitted(self, folds: Sequence[int], terms: Terms, limits: Rule) -> Certified:
         form, (fitting, certifying) = self._forms[0], self._divided(folds, terms)
+        if earlier := self._earlier:
+            unset = replace(
+                earlier, threshold=None, guards={}, label_thresholds={}, costs=terms.costs
+            )
+            limits = replace(limits, above=min(earlier.thresholds, default=2) - TIE / 2)
+            return certify(unset, self.shipped[certifying], terms, limits, self.share)
         # A temperature that nothing certified depends on may use all the rows.
         of_temperature = fitting if self._needs_temperature(terms) else folds
         scaling = self._temperatures.scaling(self.question, tuple(of_temperature))
@@ -162,7 +187,7 @@ class QuestionFit:
     def _divided(self, folds: Sequence[int], terms: Terms) -> tuple[Sequence[int], Bools]:
         """The folds that fit a temperature and cuts, and the rows that then certify the rule."""
         needs_cuts = self._is_tuned and not self._cuts.has_split(self.question)
-        if (needs_cuts or self._needs_temperature(terms)) and self.promised:
+        if (needs_cuts or self._needs_temperature(terms)) and self.promised and not self._earlier:
             return folds[:1], np.isin(self._folds, folds[1:])
         return folds, np.isin(self._folds, folds)
 
@@ -183,6 +208,9 @@ class QuestionFit:
         traffic, certifying = self._traffic, self._divided(ALL_FOLDS, self.terms)[1]
         counted, total = traffic.weights > 0, traffic.weights.sum() or 1
         coverage = round(float(traffic.weights @ self.accepted / total), 6)
+        below, picks = drift.counts_below(traffic.score, traffic.weights), self._applied.table.pick
+        shares = np.bincount(picks.codes + 1, traffic.weights / total)[1:].tolist()
+        mix = Counter({label: n for label, n in zip(picks.values, shares, strict=False) if n})
         return Evidence(
             decisions=int(counted.sum()),
             accepted=int((self.accepted & counted).sum()),
@@ -192,6 +220,12 @@ class QuestionFit:
             sample_coverage=coverage,
             coverage=coverage,
             set_aside=int((counted & ~certifying).sum()),
+            worth=round(worth(traffic.clusters[counted], traffic.weights[counted])),
+            confidence=[list(each) for each in drift.points_of(below / total)],
+            mix={
+                label_text(label): round(share, 4)
+                for label, share in mix.most_common(_MOST_IN_A_MIX)
+            },
             balanced=self.shipped.is_balanced,
             costs={name: [float(n), n.low, n.high] for name, n in self.costs.items()},
         )

@@ -56,7 +56,12 @@ def ranked_probability_score(probabilities: Floats, gold: Floats) -> Any:
 
 
 def mean_cost(
-    costs: Floats, clusters: Ints, *, worst: float, weights: Floats | None = None
+    costs: Floats,
+    clusters: Ints,
+    *,
+    worst: float,
+    weights: Floats | None = None,
+    tail: float = TAIL,
 ) -> Estimate:
     """The mean of costs, of which a few may be as high as `worst` and be missing from the sample.
 
@@ -72,8 +77,8 @@ def mean_cost(
     value = float(shares @ costs)
     variance = float((np.bincount(clusters, shares * (costs - value)) ** 2).sum())
     unseen = float(max(worst, costs.max()) * shares.max())
-    high = quantile(value + unseen, variance + unseen**2, 1 - TAIL)
-    return bounded(value, quantile(value, variance, TAIL), high, max(worst, costs.max()))
+    high = quantile(value + unseen, variance + unseen**2, 1 - tail)
+    return bounded(value, quantile(value, variance, tail), high, max(worst, costs.max()))
 
 
 def mean_loss(

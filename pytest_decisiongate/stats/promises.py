@@ -47,6 +47,11 @@ class Limit:
         return math.ceil(((_Z(0.95) * theirs + z * ours) / gap) ** 2 + 3 / gap)
 
 
+def tolerated(promised: float, max_undetected: float) -> float:
+    """The rate that a pass must rule out. Twice a lax promise would rule out next to nothing."""
+    return min(2 * promised, promised + max_undetected, 1)
+
+
 def surely(rate: float, trials: int) -> int:
     """The events rounded down, since rounding must not be what shows a rate to be high."""
     return math.floor(rate * trials + 1e-9)

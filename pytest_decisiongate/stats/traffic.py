@@ -73,7 +73,9 @@ class Traffic:
     def sweep(self) -> "Sweep":
         rows = np.flatnonzero((self.score >= 0) & (self.weights > 0))
         rows = rows[np.argsort(-self.score[rows], kind="stable")]
-        score, weights = self.score[rows], self.weights[rows]
+        # A row that no threshold accepts is no evidence, so its weight takes nothing from others.
+        heaviest = self.weights[rows].max(initial=0) or 1
+        score, weights = self.score[rows], self.weights[rows] / heaviest
         ends = np.flatnonzero(np.diff(score, append=-1) < 0)
         accepted, wrong = weights.cumsum()[ends], (weights * self.wrong[rows]).cumsum()[ends]
         # A cut that happens to leave out the large clusters, or their errors, is no surer for it.
@@ -81,7 +83,7 @@ class Traffic:
         redundancy = max(self.redundancy(usable), self.redundancy(usable & self.wrong))
         return Sweep(
             cuts=score[ends],
-            coverage=accepted / (self.weights.sum() or 1),
+            coverage=accepted * heaviest / (self.weights.sum() or 1),
             risk=wrong / accepted,
             errors=wrong / redundancy,
             trials=accepted / redundancy,

@@ -176,6 +176,7 @@ CHOSEN_KINDS = {
     "summary.py": ["mcnemar", "swap_test", "tokens_unknown", "cost_unknown"],
     "certifying.py": [*("too_few_with_label", "too_wrong_with_label")],
     "costs.py": ["least_cost", "least_cost_so_far"],
+    "periods.py": ["other_version", "new_version"],
     "choice.py": ["cascade", "cascade_of_requests"],
     "findings.py": [
         *(f"drops_with_{axis}" for axis in ("length", "depth", "options", "updates")),

@@ -1,0 +1,127 @@
+"""`decisiongate refit`: from labelled sheets to a weighted suite and a stricter policy."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pytest_decisiongate.cli import templates
+from pytest_decisiongate.cli.init import name_from, write_all
+from pytest_decisiongate.cli.monitor import add_watching_arguments, watched
+from pytest_decisiongate.cli.shared import say
+from pytest_decisiongate.core.distribution import Distribution
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.files import shown, write_lines
+from pytest_decisiongate.core.policy import FORMAT, Policy
+from pytest_decisiongate.core.question import Question
+from pytest_decisiongate.core.replacing import require_policy_of
+from pytest_decisiongate.core.text import counted, to_json
+from pytest_decisiongate.data.definition import TableDefinition
+from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.data.sheets.drawn import OUT_OF_SCOPE
+from pytest_decisiongate.run.project import Project, check_suite_name
+from pytest_decisiongate.run.suite import Suite
+from pytest_decisiongate.studies.monitoring.logs import questions_of
+from pytest_decisiongate.studies.monitoring.monitor import Monitoring
+from pytest_decisiongate.studies.monitoring.refit import labelled_lines, refitted
+
+_ROWS = "rows.jsonl"
+
+
+def add_refit(add_parser: Callable[..., ArgumentParser]) -> None:
+    parser = add_parser("refit", help="make a suite of labelled samples, and fit a policy again")
+    add_watching_arguments(parser)
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="default: policy-NAME.json")
+    add("--name", help="the new suite's. Default: audit_ and the last log's name")
+    parser.set_defaults(run=_refit)
+
+
+def _refit(options: Namespace) -> int:
+    name = options.name or name_from(Path(f"audit_{options.logs[-1].name}"))
+    check_suite_name(name)
+    project = Project.find([Path.cwd()])
+    folder = (project.root if project else Path.cwd()) / "fixtures" / name
+    if os.path.lexists(folder):
+        raise DecisionGateError(f"{shown(folder)} exists already. Choose another --name.")
+    found = watched(options)
+    output = options.output or options.policy.with_name(f"policy-{name}.json")
+    require_policy_of(output, name, BASE, found.policy.promise.model, newest_format=FORMAT)
+    if not found.audits:
+        raise DecisionGateError(
+            f"there are no labels to fit on: {'; '.join(found.notes) or 'name them with --labels'}."
+        )
+    try:
+        policy = refitted(found, name)
+    except DecisionGateError as error:
+        say(f"Nothing was written, as {error}")
+        say("Until more of these logs' lines are labelled, have a person review every decision.")
+        return 1
+    _write_suite(folder, found, _as_worded(found.policy, project))
+    policy.save(output)
+    for line in str(policy).splitlines():
+        say(line)
+    say(
+        f"Wrote {shown(output)}, and the suite {shown(folder)} with "
+        f"{counted(len(labelled_lines(found.audits)), 'weighted row')}. Deploy that policy, and "
+        "monitor it on the logs from then on."
+    )
+    return 0
+
+
+def _as_worded(policy: Policy, project: Project | None) -> dict[str, Question]:
+    """A policy keeps no wording, so that is taken from its suite where the project has it."""
+    questions = questions_of(policy)
+    with suppress(DecisionGateError, KeyError):
+        if project:
+            items = Suite(project.suite_folder(policy.promise.suite)).items(
+                policy.promise.condition
+            )
+            asked = {name: each for item in items for name, each in item.questions.items()}
+            return {name: asked[name] for name in questions}
+    return questions
+
+
+def _write_suite(folder: Path, found: Monitoring, questions: dict[str, Question]) -> None:
+    definition = TableDefinition.model_validate(
+        {
+            **{"data": _ROWS, "state": "text", "id": "id", "weight": "weight"},
+            **{"repeats": "traffic", "out_of_scope": OUT_OF_SCOPE},
+            "questions": {name: _defined(name, each) for name, each in questions.items()},
+        }
+    )
+    labels = {name: each.labels for name, each in questions.items()}
+    rows = "\n".join(map(to_json, _rows(found)))
+    suite_file = templates.suite_file(folder.name, definition, labels)
+    write_all({folder / _ROWS: rows, folder / "suite.toml": suite_file})
+    suite = Suite(folder)
+    write_lines(suite.manifest_path, [suite.build()[1].text().rstrip("\n")])
+
+
+def _defined(name: str, question: Question) -> dict[str, Any]:
+    options = dict(zip(question.labels, question.descriptions, strict=True))
+    options.pop(question.reject or "", None)
+    is_bare = question.type == "noul" and not any(options.values())
+    return {
+        "type": question.type,
+        "label": f"{name} label",
+        "instructions": question.instructions or (f"{name}?" if is_bare else None),
+        "options": None if is_bare else options,
+    } | ({"if_none": question.if_none} if question.type == "multi" else {})
+
+
+def _rows(found: Monitoring) -> Iterator[dict[str, Any]]:
+    """With the logged answers, so that the file is the suite's recording too."""
+    for line in labelled_lines(found.audits):
+        gold = {f"{n} label": OUT_OF_SCOPE if of is None else of for n, of in line.gold.items()}
+        answers = {name: _logged(each) for name, each in line.answers.items()}
+        text = line.id if line.text is None else line.text
+        yield {"id": line.id, "text": text, "weight": line.weight, **gold, "answers": answers}
+
+
+def _logged(answer: Distribution | None) -> dict[str, Any] | None:
+    if answer and not answer.values:
+        return {"label": answer.predicted, "confidence": answer.confidence}
+    return answer and answer.by_label

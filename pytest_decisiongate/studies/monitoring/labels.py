@@ -1,0 +1,135 @@
+"""Finds the lines of the logs that the labelled rows were drawn from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_decisiongate.backends.logs.stream import Batch
+from pytest_decisiongate.core.distribution import Distribution
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.files import shown
+from pytest_decisiongate.core.question import Label, Question
+from pytest_decisiongate.core.text import counted, excerpt
+from pytest_decisiongate.data.sheets.drawn import FilledRow, FilledSheet
+from pytest_decisiongate.scoring.column import Column
+from pytest_decisiongate.scoring.decisions import Decisions, GoldStatus, answer_columns
+from pytest_decisiongate.studies.monitoring.logs import NO_ANSWERS, mark_of, rows_at
+
+
+class LabelledLine(NamedTuple):
+    id: str
+    text: Any
+    weight: float
+    """How many lines of its log it stands for."""
+    gold: Mapping[str, Label | None]
+    answers: Mapping[str, Distribution | None]
+    """To the questions that the line is about."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    """A random sample of one period's lines, with what labels they have."""
+
+    period: int
+    sample: str | None
+    """None if `sample` did not draw it."""
+    lines: list[LabelledLine]
+    lost: int
+    """Rows that were drawn, and are gone from the sheet or from the log."""
+
+    def table(self, name: str, question: Question) -> Decisions:
+        """One question's decisions as they were shipped. Their weights have a mean of 1."""
+        lines = [each for each in self.lines if name in each.answers]
+        columns = answer_columns(
+            [question] * len(lines),
+            [each.gold.get(name) for each in lines],
+            [each.answers[name] for each in lines],
+        )
+        columns["gold_status"][[name not in each.gold for each in lines]] = GoldStatus.UNLABELLED
+        weights = np.array([each.weight for each in lines])
+        return Decisions.build(
+            id=np.arange(len(lines)),
+            question=Column.filled(name, len(lines)),
+            cluster=Column.of(map(str, range(len(lines)))),
+            weight=weights / weights.mean() if lines else weights,
+            **columns,
+        )
+
+
+class Finder:
+    """A drawn row is known by its mark, at its row number or under its id."""
+
+    def __init__(self, sheets: Sequence[FilledSheet]) -> None:
+        self._sheets = sheets
+        self._by_row: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._by_id: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for number, sheet in enumerate(sheets):
+            for place, row in enumerate(sheet.rows):
+                self._by_id[row.id].append((number, place))
+                if row.draw:
+                    self._by_row[row.draw.row].append((number, place))
+        self._found: list[dict[int, dict[int, LabelledLine]]] = [defaultdict(dict) for _ in sheets]
+        """For each sheet, by period and then by the row's place."""
+
+    def look_in(self, period: int, batch: Batch) -> None:
+        if not self._sheets:
+            return
+        lines = np.flatnonzero(np.isin(batch.rows, list(self._by_row))).tolist()
+        if ids := self._by_id.keys() & batch.ids:
+            lines += [line for line, id_ in enumerate(batch.ids) if id_ in ids]
+        for line in sorted(set(lines)):
+            mark, rows = mark_of(batch, line), rows_at(batch.decisions, line)
+            at_row = self._by_row.get(int(batch.rows[line]), [])
+            for number, place in {*at_row, *self._by_id.get(batch.ids[line], ())}:
+                row, found = self._sheets[number].rows[place], self._found[number][period]
+                if _fits(row, mark):
+                    answers = {n: batch.decisions[n].distribution(at) for n, at in rows.items()}
+                    # Of an item that has a line for each question, a declared sample has them all.
+                    answers |= found[place].answers if place in found and not row.draw else {}
+                    weight = 1 / row.draw.chance if row.draw else 1.0
+                    text = batch.texts[line]
+                    found[place] = LabelledLine(batch.ids[line], text, weight, row.gold, answers)
+
+    def audits(self, notes: list[str]) -> Iterator[Audit]:
+        """What cannot be used is told in `notes`."""
+        for sheet, by_period in zip(self._sheets, self._found, strict=True):
+            name, draw = shown(sheet.paths[0]), sheet.rows[0].draw if sheet.rows else None
+            period = max(sorted(by_period), key=lambda n: len(by_period[n]), default=0)
+            if not any(each.gold for each in sheet.rows):
+                notes.append(f"{name} has no labels yet")
+            elif not draw:
+                yield from _declared(sheet, by_period, notes)
+            elif 2 * len(found := by_period[period]) <= len(sheet.rows):
+                notes.append(f"{name} was left out, as it is not a sample of any of these logs")
+            else:
+                if missing := len(sheet.rows) - len(found):
+                    notes.append(f"the log lacks {counted(missing, 'row')} of {name}")
+                lines = [
+                    found[place] for place in sorted(found, key=lambda n: sheet.rows[n].draw or ())
+                ]
+                yield Audit(period, draw.sample, lines, missing + sheet.deleted)
+
+
+def _fits(row: FilledRow, mark: str) -> bool:
+    return not row.draw or row.draw.mark in (mark, mark[: -len(NO_ANSWERS)] + NO_ANSWERS)
+
+
+def _declared(
+    sheet: FilledSheet, by_period: Mapping[int, Mapping[int, LabelledLine]], notes: list[str]
+) -> Iterator[Audit]:
+    name = shown(sheet.paths[0])
+    times = Counter(place for found in by_period.values() for place in found)
+    if twice := [place for place, count in times.items() if count > 1]:
+        raise DecisionGateError(
+            f"{name} has the id {excerpt(sheet.rows[twice[0]].id, 40)!r}, and so do several logs. "
+            "Give each request an id of its own, or name only the log that it was drawn from."
+        )
+    if missing := len(sheet.rows) - len(times):
+        notes.append(f"no log has the ids of {counted(missing, 'row')} of {name}")
+    for period, found in by_period.items():
+        yield from (
+            [Audit(period, None, sorted(found.values(), key=lambda n: n.id), 0)] if found else []
+        )
