@@ -76,7 +76,11 @@ class Bench:
             return self.run(where, command, retries - 1)
         if status:
             sys.exit(f"{command}\n{(self.folder / 'last.log').read_text()[-3000:]}")
-        return time.perf_counter() - started, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
+        return (
+            time.perf_counter() - started,
+            usage.ru_maxrss / 1024,
+            usage.ru_utime + usage.ru_stime,
+        )
 
     def compare(self, title, target, ours, others, rounds=None):
         """In turns, so that a change in the machine's load hits all. Against the fastest other."""

@@ -1,18 +1,28 @@
 """`decisiongate compare`: models side by side, from stored answers or from reports."""
 
 import json
+import os
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_decisiongate.cli.shared import add_store_argument, say, stored_model
+from pytest_decisiongate.cli.logs import (
+    add_label_flags,
+    add_log_flags,
+    log_flags_given,
+    log_settings,
+    progress,
+)
+from pytest_decisiongate.cli.shared import add_store_argument, say, say_command, stored_model
 from pytest_decisiongate.core.errors import DecisionGateError, Unsupported
 from pytest_decisiongate.core.files import damaged
 from pytest_decisiongate.core.text import title
 from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.data.tables import is_a_table
 from pytest_decisiongate.report.explanations import change_lines, headline, regressions
 from pytest_decisiongate.report.files import REMEDY, read_decision_lines, read_result
+from pytest_decisiongate.report.monitoring.shadow import pair_notes, shadow_sentences
 from pytest_decisiongate.report.records import summary_record
 from pytest_decisiongate.report.summaries import summary_lines
 from pytest_decisiongate.run.dispatcher import NotStored
@@ -25,6 +35,8 @@ from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.studies.comparison.models import Comparison
 from pytest_decisiongate.studies.comparison.pair import check_margin
 from pytest_decisiongate.studies.comparison.summary import summary
+from pytest_decisiongate.studies.monitoring.disagreements import LogPair
+from pytest_decisiongate.studies.monitoring.shadow import shadow_verdicts
 
 _Found = dict[str, dict[str, Scorecard]]
 """Scorecards by model and suite."""
@@ -33,21 +45,28 @@ _Found = dict[str, dict[str, Scorecard]]
 def add_compare(add_parser: Callable[..., ArgumentParser]) -> None:
     parser = add_parser("compare", help="hold models against the first one named, as a gate does")
     add = parser.add_argument
-    add("sources", nargs="+", metavar="MODEL|DIR", help="a spec with stored answers, or a report")
+    meaning = "a spec with stored answers, or a report. With --labels, the old log and the new"
+    add("sources", nargs="+", metavar="MODEL|DIR|LOG", help=meaning)
     add("--suite", action="append", help="repeatable. Default: all that the first has answered")
     add("--condition", default=BASE)
     add("--margin", type=float, help="the loss of accuracy to rule out. Default: max_undetected")
     add_store_argument(parser)
+    add_label_flags(parser)
+    add_log_flags(parser)
     parser.set_defaults(run=_compare)
 
 
 def _compare(options: Namespace) -> int:
-    settings, contests = read_settings(Path.cwd()), _contests(options)
+    settings = read_settings(Path.cwd())
     if options.margin is not None:
         check_margin(options.margin)
         settings = settings.model_copy(update={"max_undetected": options.margin})
+    if options.labels or options.random_labels or all(map(_is_a_log, options.sources)):
+        return _compare_logs(options, settings)
+    for flag in log_flags_given(options):
+        raise DecisionGateError(f"{flag} is for comparing two logs, and these are not two files.")
     failed = False
-    for found in contests:
+    for found in _contests(options):
         reference, *others = found
         suites = options.suite or sorted(found[reference])
         if not others or not suites or not set(suites) <= found[reference].keys():
@@ -67,6 +86,35 @@ def _compare(options: Namespace) -> int:
                 subject = f"{name} against {reference} on {where}"
                 failed |= not _passes(subject, cards[reference], cards.get(name), shared)
     return int(failed)
+
+
+def _is_a_log(source: str) -> bool:
+    return os.path.isfile(source) and is_a_table(Path(source))  # noqa: PTH113
+
+
+def _compare_logs(options: Namespace, settings: Settings) -> int:
+    if len(options.sources) != 2:
+        raise DecisionGateError("name two logs: the old model's, and then the new one's.")
+    old, new = options.sources
+    pair = LogPair(Path(old), Path(new), log_settings(options), progress())
+    verdicts, notes = shadow_verdicts(pair, options.labels, options.random_labels, settings)
+    for text in (text for each in verdicts for text in shadow_sentences(pair, each, settings)):
+        say(text)
+    for note in (*pair_notes(pair), *notes):
+        say(f"Note: {note}.")
+    if pair.differing and not (options.labels or options.random_labels):
+        say("To draw the disagreements to label, which --labels then takes:")
+        say_command(
+            [
+                "sample",
+                old,
+                f"--against={new}",
+                "-o",
+                "disagreements.csv",
+                *log_flags_given(options),
+            ]
+        )
+    return int(any(each.status != "passed" for each in verdicts))
 
 
 def _passes(subject: str, old: Scorecard, new: Scorecard | None, settings: Settings) -> bool:

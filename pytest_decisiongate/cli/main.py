@@ -14,12 +14,12 @@ from pytest_decisiongate.cli import (
     init,
     listing,
     monitor,
-    refit,
-    sample,
     overlap,
     policy,
     prune,
+    refit,
     report,
+    sample,
     score,
     verify,
 )
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Exits 0 when all is well, 1 when a check fails and 2 when it could not be made."""
     parser = argparse.ArgumentParser(
         prog="decisiongate",
-        description="Score files, prepare suites and policies, and watch production. Never asks a model.",
+        description="Score files, make suites and policies, watch production. Never asks a model.",
     )
     parser.add_argument("--version", action="version", version=version("pytest-decisiongate"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

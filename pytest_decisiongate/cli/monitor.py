@@ -2,7 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from pytest_decisiongate.cli.logs import (
@@ -17,6 +17,8 @@ from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.core.shell import command_line
 from pytest_decisiongate.core.text import printable
 from pytest_decisiongate.report.lines import wrapped
+from pytest_decisiongate.report.monitoring.files import write_report
+from pytest_decisiongate.report.monitoring.record import monitoring_record
 from pytest_decisiongate.scoring.settings import read_settings
 from pytest_decisiongate.studies.monitoring.monitor import Monitoring, watch
 
@@ -50,34 +52,39 @@ def watched(options: Namespace) -> Monitoring:
 
 
 def _monitor(options: Namespace) -> int:
-    found = watched(options)
-    page = found.report(options.report) if options.report else None
+    record = monitoring_record(found := watched(options))
+    if step := _next_step(found, options):
+        record.next_step, words = step
+        record.next_command = command_line(["decisiongate", *words, *log_flags_given(options)])
+    page = write_report(record, options.report) if options.report else None
     if options.json:
-        print(json.dumps(found.to_dict(), indent=2))
-    else:
-        print(
-            found, *_next_step(found, options), *[f"Open {shown(page)}"] if page else [], sep="\n"
-        )
+        print(json.dumps(record.as_json(), indent=2))
+        return found.exit_code
+    print(found)
+    if record.next_step:
+        print("", *wrapped(record.next_step), printable(f"  {record.next_command}"), sep="\n")
+    if page:
+        print(printable(f"Open {shown(page)}"))
     return found.exit_code
 
 
-def _next_step(found: Monitoring, options: Namespace) -> Iterator[str]:
+def _next_step(found: Monitoring, options: Namespace) -> tuple[str, list[str]] | None:
+    """Why, and the command's words."""
     promises = [each for question in found.questions for each in question.promises]
     policy, last = shown(options.policy), found.periods[-1].path
     if broken := [each.estimate.periods[0] for each in promises if each.status == "broken"]:
-        why = (
-            "To turn the labels since then into a weighted suite, and fit a stricter policy on it:"
-        )
         words = ["refit", policy, *(shown(each.path) for each in found.periods[min(broken) :])]
         words += [f"--labels={shown(each)}" for each in options.labels]
         words += [f"--random-labels={shown(each)}" for each in options.random_labels]
-    elif all(each.period != len(found.periods) - 1 for each in found.audits):
-        why = "To learn the risk in the last period, draw a sample and have it labelled:"
-        folder = next((each for each in options.labels if each.is_dir()), Path("labels"))
-        if (sheet := folder / f"{last.name.partition('.')[0]}.csv").exists():
-            return
-        words = ["sample", shown(last), f"--policy={policy}", "-o", shown(sheet)]
-    else:
-        return
-    yield from ("", *wrapped(why))
-    yield printable(f"  {command_line(['decisiongate', *words, *log_flags_given(options)])}")
+        return (
+            "To make a weighted suite of the labels since then, and fit a stricter policy:",
+            words,
+        )
+    folder = next((each for each in options.labels if each.is_dir()), Path("labels"))
+    sheet = folder / f"{last.name.partition('.')[0]}.csv"
+    if any(each.period == len(found.periods) - 1 for each in found.audits) or any(
+        sheet.with_suffix(each).exists() for each in (".csv", ".xlsx")
+    ):
+        return None
+    words = ["sample", shown(last), f"--policy={policy}", "-o", shown(sheet)]
+    return "To learn the risk in the last period, draw a sample and have it labelled:", words

@@ -11,6 +11,7 @@ from pytest_decisiongate.cli import templates
 from pytest_decisiongate.cli.init import name_from, write_all
 from pytest_decisiongate.cli.monitor import add_watching_arguments, watched
 from pytest_decisiongate.cli.shared import say
+from pytest_decisiongate.core.acting import OUT_OF_SCOPE
 from pytest_decisiongate.core.distribution import Distribution
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
@@ -20,7 +21,6 @@ from pytest_decisiongate.core.replacing import require_policy_of
 from pytest_decisiongate.core.text import counted, to_json
 from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.frozen import BASE
-from pytest_decisiongate.data.sheets.drawn import OUT_OF_SCOPE
 from pytest_decisiongate.run.project import Project, check_suite_name
 from pytest_decisiongate.run.suite import Suite
 from pytest_decisiongate.studies.monitoring.logs import questions_of
@@ -124,4 +124,4 @@ def _rows(found: Monitoring) -> Iterator[dict[str, Any]]:
 def _logged(answer: Distribution | None) -> dict[str, Any] | None:
     if answer and not answer.values:
         return {"label": answer.predicted, "confidence": answer.confidence}
-    return answer and answer.by_label
+    return answer.by_label if answer else None

@@ -1,26 +1,39 @@
 """`decisiongate sample`: the lines of a log that are most worth a label, as a sheet."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from numpy.random import Generator
 
 from pytest_decisiongate.backends.logs.stream import LogStream
 from pytest_decisiongate.cli.logs import add_log_flags, log_flags_given, log_settings, progress
-from pytest_decisiongate.cli.shared import say
+from pytest_decisiongate.cli.shared import say, say_command
+from pytest_decisiongate.core.acting import OUT_OF_SCOPE
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.core.shell import command_line
-from pytest_decisiongate.core.text import counted, printable
-from pytest_decisiongate.data.sheets.drawn import OUT_OF_SCOPE, DrawnRow
-from pytest_decisiongate.data.sheets.labelling import write_labelling_sheet
+from pytest_decisiongate.core.text import counted
+from pytest_decisiongate.data.sheets.drawn import DrawnRow, column_of
+from pytest_decisiongate.data.sheets.labelling import choices_of, write_labelling_sheet
 from pytest_decisiongate.data.sheets.writing import require_new
-from pytest_decisiongate.data.tables.rows import row_list
+from pytest_decisiongate.report.monitoring.shadow import pair_notes
+from pytest_decisiongate.report.monitoring.text import log_notes
 from pytest_decisiongate.studies.monitoring import drawing
+from pytest_decisiongate.studies.monitoring.disagreements import LogPair
 from pytest_decisiongate.studies.monitoring.logs import log_of, questions_of
 
-_MOST = 100_000
+_MOST, _MOST_LISTED = 100_000, 20
+
+
+class _Drawn(NamedTuple):
+    rows: Sequence[DrawnRow]
+    questions: Mapping[str, Question | None]
+    notes: Iterable[str]
+    then: Sequence[str]
+    """The command to run once the sheet is filled in."""
 
 
 def add_sample(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -31,7 +44,10 @@ def add_sample(add_parser: Callable[..., ArgumentParser]) -> None:
     add("--budget", type=_budget, default=200, metavar="N", help="rows to label. Default: 200")
     purpose = parser.add_mutually_exclusive_group().add_argument
     purpose("--policy", type=Path, metavar="FILE", help="to audit it. Default: a uniform sample")
-    purpose("--question", metavar="NAME", help="the column to label in that. Default: label")
+    purpose("--against", type=Path, metavar="LOG", help="draw from where this log disagrees")
+    purpose(
+        "--question", metavar="NAME", help="the column to label in a uniform sample. Default: label"
+    )
     add_log_flags(parser)
     parser.set_defaults(run=_sample)
 
@@ -43,49 +59,54 @@ def _budget(text: str) -> int:
 
 
 def _sample(options: Namespace) -> int:
-    require_new(sheet := options.output)
+    require_new(options.output)
     # Another sheet of the same log must be another sample, or it would add no evidence.
-    rng = drawing.generator(options.log.name, sheet.name, options.budget)
-    questions: Mapping[str, Question | None]
-    if options.policy:
-        policy = Policy.load(options.policy)
-        log = log_of(policy, options.log, log_settings(options), progress())
-        rows = drawing.for_a_policy(policy, log, options.budget, rng)
-        questions = questions_of(policy)
-        then = ["monitor", shown(options.policy), shown(options.log), f"--labels={shown(sheet)}"]
-        then += log_flags_given(options)
-    else:
-        name = options.question or "label"
-        log = LogStream(options.log, {}, log_settings(options), progress=progress())
-        rows = [n._replace(questions=(name,)) for n in drawing.uniform(log, options.budget, rng)]
-        questions = {name: None}
-        then = ["init", shown(sheet), "--state=text", f"--label={name}"]
-    write_sample(sheet, rows, questions, [log], then)
+    rng = drawing.generator(options.log.name, options.output.name, options.budget)
+    draw = _to_audit if options.policy else _to_compare if options.against else _uniform
+    rows, questions, notes, then = draw(options, rng)
+    if rows:
+        write_labelling_sheet(options.output, rows, questions)
+    for note in notes:
+        say(f"Note: {note}.")
+    if not rows:
+        say("The two logs agree on every request, so there is nothing to label.")
+        return 0
+    if all(each.text is None for each in rows):
+        say("Note: the log has no text, so each row must be looked up by its id. Or pass --text.")
+    for name, labels in ((name, choices_of(each)) for name, each in questions.items()):
+        if 0 < len(labels) <= _MOST_LISTED:
+            say(f"The labels for {name}: {', '.join(labels)}.")
+    say(
+        f"Wrote {counted(len(rows), 'row')} to {shown(options.output)}. Have each labelled, with "
+        f'"{OUT_OF_SCOPE}" where no label fits, and keep the column `sample`. Then run:'
+    )
+    say_command(then)
     return 0
 
 
-def write_sample(
-    sheet: Path,
-    rows: Sequence[DrawnRow],
-    questions: Mapping[str, Question | None],
-    logs: Sequence[LogStream],
-    then: Sequence[str],
-) -> None:
-    """`then` is the command to run once it is filled in."""
-    if not rows:
-        raise DecisionGateError(f"{shown(logs[0].path)} has no line to draw.")
-    write_labelling_sheet(sheet, rows, questions)
-    for log in logs:
-        notes, tally = list(log.tally.notes), log.tally
-        if tally.damaged:
-            lines = counted(tally.damaged, "damaged line")
-            notes.append(f"skipped {lines} of {shown(log.path)}: {row_list(tally.first_damaged)}")
-        for note in notes:
-            say(f"Note: {note}.")
-    if all(each.text is None for each in rows):
-        say("Note: the log has no text, so each row must be looked up by its id. Or pass --text.")
-    say(
-        f"Wrote {counted(len(rows), 'row')} of {logs[0].tally.lines:,} to {shown(sheet)}. Have each "
-        f'labelled, with "{OUT_OF_SCOPE}" where no label fits, and keep the column `sample`. Then:'
-    )
-    print(printable(f"  {command_line(['decisiongate', *then])}"))
+def _to_audit(options: Namespace, rng: Generator) -> _Drawn:
+    policy = Policy.load(options.policy)
+    log = log_of(policy, options.log, log_settings(options), progress())
+    if not (rows := drawing.for_a_policy(policy, log, options.budget, rng)):
+        raise DecisionGateError(f"no line of {shown(log.path)} answers a question of the policy.")
+    then = ["monitor", shown(options.policy), shown(options.log), *_flags(options)]
+    return _Drawn(rows, questions_of(policy), log_notes(log.path, log.tally), then)
+
+
+def _to_compare(options: Namespace, rng: Generator) -> _Drawn:
+    pair = LogPair(options.log, options.against, log_settings(options), progress())
+    rows = pair.drawn(options.budget, rng)
+    then = ["compare", shown(options.log), shown(options.against), *_flags(options)]
+    return _Drawn(rows, pair.questions, pair_notes(pair), then)
+
+
+def _uniform(options: Namespace, rng: Generator) -> _Drawn:
+    name = options.question or "label"
+    log = LogStream(options.log, {}, log_settings(options), progress=progress())
+    rows = [each._replace(questions=(name,)) for each in drawing.uniform(log, options.budget, rng)]
+    then = ["init", shown(options.output), "--state=text", f"--label={column_of(name)}"]
+    return _Drawn(rows, {name: None}, log_notes(log.path, log.tally), then)
+
+
+def _flags(options: Namespace) -> list[str]:
+    return [f"--labels={shown(options.output)}", *log_flags_given(options)]

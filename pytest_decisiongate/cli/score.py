@@ -4,9 +4,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_decisiongate.cli.columns import ANSWER_FLAGS
 from pytest_decisiongate.backends.logs.sample import Settings as LogSettings
-from pytest_decisiongate.cli.columns import FORMATS, add_column_flags, add_flag, label_flags
+from pytest_decisiongate.cli.columns import (
+    ANSWER_FLAGS,
+    FORMATS,
+    add_column_flags,
+    add_flag,
+    label_flags,
+)
 from pytest_decisiongate.cli.init import name_from
 from pytest_decisiongate.cli.score_gate import gate_commands
 from pytest_decisiongate.cli.shared import say

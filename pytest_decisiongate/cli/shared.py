@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.shell import command_line
-from pytest_decisiongate.core.text import printable_lines
+from pytest_decisiongate.core.text import printable, printable_lines
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
 from pytest_decisiongate.report.lines import wrapped
 from pytest_decisiongate.run.board import Board, new_board_folder
@@ -29,6 +29,11 @@ def current_project() -> Project:
 
 def say(sentence: str) -> None:
     print(*wrapped(sentence), sep="\n")
+
+
+def say_command(words: Sequence[str]) -> None:
+    """On a line of its own, so that it can be copied."""
+    print(printable(f"  {command_line(['decisiongate', *words])}"))
 
 
 def say_error(message: str) -> None:

@@ -61,7 +61,7 @@ class Ruling:
     def __bool__(self) -> bool:
         return self.accepted
 
-    def log_line(self, id: object, text: object = None, **more: object) -> str:  # noqa: A002
+    def log_line(self, id: object, text: object = None, **more: object) -> str:
         """This decision as one line of JSON, for `decisiongate monitor`. It has no line end.
 
         The `text` is what a person needs in order to label it. Anything `more` is logged as it is.

@@ -156,7 +156,8 @@ TEMPLATES = {
     "{then:.1%} of {of}",
     "answers_fell": "{now:.1%} of the decisions are unanswered or say out of scope, against "
     "{then:.1%} of {of}",
-    "other_version": "{versions:name} answered {count:#line}, and the policy is for {expected:name}",
+    "other_version": "{versions:name} answered {count:#line}, and the policy is for "
+    "{expected:name}",
     "new_version": "{versions:name} answered {count:#line}, and {expected:name} most of the first "
     "period",
     "other_options": "the options of {count:#answer} are not the policy's: only one of the two has "

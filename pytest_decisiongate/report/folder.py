@@ -57,6 +57,22 @@ def standing_page(folder: Path) -> Path | None:
     return None
 
 
+def page_for(command: str, folder: Path) -> Path:
+    """Where `monitor` or `history` may write its page. Beside a run's report it has its own name."""
+    is_shared = any((folder / name).exists() for name in (SCORECARDS, OVERVIEW, SUMMARY))
+    page = folder / (f"{command}.html" if is_shared else PAGE)
+    require_ours(page, rb'(?s).*<p class="product">decisiongate %b' % command.encode())
+    return page
+
+
+def require_ours(path: Path, opening: bytes) -> None:
+    if os.path.lexists(path) and not (path.is_file() and re.match(opening, read_bytes(path))):
+        raise DecisionGateError(
+            f"{shown(path)} was not written by this command, which would replace it. Name another "
+            "folder, or move that file."
+        )
+
+
 def remove(path: Path) -> None:
     try:
         path.unlink(missing_ok=True)

@@ -88,7 +88,7 @@ def from_probabilities(right: Given, given: Given, labels: Any, out_of_scope: An
     if (is_multi := has_sets(gold)) and is_one_column:
         raise BadInput("`gold` has several labels a row. Give `probabilities` a column for each.")
     form = _form(known, out_of_scope, multi=is_multi)
-    said, picks = (_multi if is_multi else _choice)(values, form, np.flatnonzero(answered))
+    said, picks = (_multi if is_multi else choices)(values, form, np.flatnonzero(answered))
     columns: dict[str, Any] = {
         name: _spread(column, answered, -(name == "confidence")) for name, column in said.items()
     }
@@ -207,7 +207,7 @@ def _in_order(
     return values
 
 
-def _choice(values: Floats, form: Question, rows: Any) -> tuple[dict[str, Any], Column[Label]]:
+def choices(values: Floats, form: Question, rows: Any) -> tuple[dict[str, Any], Column[Label]]:
     """Closes the gaps to 1, in place. `rows` numbers the values as they were given."""
     said = {"confidence": np.zeros(len(values)), "step": np.zeros(len(values))}
     adjusted, top = np.zeros(len(values), dtype=bool), np.zeros(len(values), dtype=np.intp)

@@ -79,9 +79,8 @@ def aligned(table: Decisions, labels: Sequence[str]) -> Floats:
     for form, rows in table.form.groups():
         if len(rows := rows[has_values[rows]]):
             places = {label: place for place, label in enumerate(form.labels)}
-            values[rows] = given[
-                np.ix_(table.probabilities.codes[rows], [places[n] for n in labels])
-            ]
+            columns = np.array([places[label] for label in labels])
+            values[rows] = given[table.probabilities.codes[rows, None], columns]
     return values
 
 

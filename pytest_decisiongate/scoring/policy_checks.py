@@ -14,7 +14,6 @@ from pytest_decisiongate.scoring.applying import Applied, cost_of_one, costs_of,
 from pytest_decisiongate.scoring.blind_spots import LabelErrors, surely_blind
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Measure
-from pytest_decisiongate.scoring.miss_limits import rows_of
 from pytest_decisiongate.scoring.policies import answers_digest
 from pytest_decisiongate.scoring.redefined import redefined
 from pytest_decisiongate.scoring.scorecard import Scorecard

@@ -1,5 +1,6 @@
 """Fits one question's part of a policy, and finds what that costs on held-out rows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,15 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from collections import Counter
-from pytest_decisiongate.core.question import label_text
-from pytest_decisiongate.core.validation import TIE
-from pytest_decisiongate.stats import drift
-from pytest_decisiongate.stats.rates import worth
 from pytest_decisiongate.core.acting import ActingRule
 from pytest_decisiongate.core.costs import Costs
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.policy import Evidence, QuestionPolicy, question_digest
+from pytest_decisiongate.core.question import label_text
+from pytest_decisiongate.core.validation import TIE
 from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.applying import Applied, cost_of_one, costs_of
 from pytest_decisiongate.scoring.blind_spots import BlindSpots
@@ -24,6 +22,8 @@ from pytest_decisiongate.scoring.figures import Measure
 from pytest_decisiongate.scoring.label_cuts import ALL_FOLDS, labels_of
 from pytest_decisiongate.scoring.shortlists import fit_shortlist
 from pytest_decisiongate.scoring.threshold import Acceptance, check_out_of_scope
+from pytest_decisiongate.stats import drift
+from pytest_decisiongate.stats.rates import worth
 from pytest_decisiongate.stats.resampling import Bools, Floats
 from pytest_decisiongate.stats.thresholds import Rule
 

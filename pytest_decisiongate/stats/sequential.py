@@ -1,8 +1,8 @@
 """Evidence on a promised rate that stays valid however often it is read.
 
 Each labelled row is a bet on the promise. Where the side that is bet against is true, the winnings
-are a martingale, which reaches 1 / level with a chance of at most that level (Ville, 1939). A new bet
-starts in every period, so that good weeks cannot hide a bad one (Shin, Ramdas and Rinaldo, 2023).
+are a martingale, which reaches 1 / level with a chance of at most that level (Ville, 1939). A new
+bet starts in each period, so good weeks cannot hide a bad one (Shin, Ramdas and Rinaldo, 2023).
 """
 
 import math

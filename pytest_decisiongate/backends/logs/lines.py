@@ -115,6 +115,14 @@ class LineReader:
             return {name: str(reasons[name]) for name in asked if name in reasons} | said
         return said
 
+    def left_open(self, row: Row) -> Collection[str]:
+        """For a line with no answer to any of the questions, those that it is about."""
+        if self.layout.answers and isinstance(cell := structured(row, self.layout.answers), dict):
+            return () if cell else self._asked
+        if self._names_questions and not row.is_blank("question"):
+            return [name] if (name := self._named_question(row)) else ()
+        return self._asked
+
     def _has_an_answer(self, row: Row) -> bool:
         if not all(map(row.is_blank, self._cells)):
             return True

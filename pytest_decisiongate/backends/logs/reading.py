@@ -72,6 +72,15 @@ class Reading:
         except InvalidProbabilities as error:
             return f"invalid: {error}"
 
+    def labels_in(self, said: Said) -> Sequence[str]:
+        """Those that it gives a probability, or else picks. They may be no options."""
+        if not said.values:
+            return self._chosen(said.choice, said.by_key)
+        try:
+            return self._named(said)[0]
+        except InvalidProbabilities:
+            return [str(place) for place in range(len(said.values))]
+
     def notes(self) -> Iterator[str]:
         if self.added:
             yield f"the model also knows {_listed(self.added)}, which the gold labels lack"

@@ -6,8 +6,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_decisiongate.core.question import Label
+from pytest_decisiongate.core.text import digest
+from pytest_decisiongate.data.tables.formulas import DRAW, DRAW_COLUMN
+from pytest_decisiongate.data.tables.paths import same_name
 
-OUT_OF_SCOPE = "out of scope"
+NO_LABEL, NOT_NEEDED = "none", "(not needed)"
+"""A multi's empty set, and what a row has under a question that its line was not asked."""
+
+
+def column_of(question: str) -> str:
+    return f"{question} label" if same_name(question) in ("id", "text", DRAW_COLUMN) else question
 
 
 class Draw(NamedTuple):
@@ -23,6 +31,20 @@ class Draw(NamedTuple):
     """Of being drawn, to six digits."""
     mark: str
     """Eight hex digits of the line's id and answers, by which the line is found again."""
+
+    @property
+    def cell(self) -> str:
+        """It ends in a check, since a spreadsheet that fills a cell downwards counts it up."""
+        said = f"{self.sample}/{self.size}/{self.row}/{self.chance:.6g}/{self.mark}"
+        return f"{said}/{digest(said, 4)}"
+
+    @classmethod
+    def in_cell(cls, cell: str) -> "Draw | None":
+        """None if the cell is not as it was written."""
+        match = DRAW.fullmatch(cell)
+        if not match or digest(cell.rpartition("/")[0], 4) != match[6]:
+            return None
+        return cls(match[1], int(match[2]), int(match[3]), float(match[4]), match[5])
 
 
 class DrawnRow(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
@@ -37,9 +38,10 @@ def stream_rows(table: Table) -> Iterator[Row]:
     else:
         rows = objects.rows(table, _OBJECTS[suffix](table))
     if (first := next(rows, None)) is None:
-        raise DecisionGateError(f"{shown(table.path)} has no rows.")
+        why = table.damage and table.damage.first_error
+        raise DecisionGateError(why or f"{shown(table.path)} has no rows.")
     yield first
-    yield from islice(rows, MAX_ROWS - 1)
+    yield from rows if table.damage else islice(rows, MAX_ROWS - 1)
     if next(rows, None):
         table.check_length(MAX_ROWS + 1)
 
@@ -51,6 +53,11 @@ def column_names(table: Table) -> list[str]:
     else:
         names = objects.members(_OBJECTS[suffix](table))
     return [name.strip() for name in names if name.strip()]
+
+
+def is_a_table(path: Path) -> bool:
+    """By its name. A text file beside some sheets is more likely a note."""
+    return Table(path, ()).suffix in (_GRIDS | _OBJECTS).keys() - {".txt"}
 
 
 def _suffix(table: Table) -> str:

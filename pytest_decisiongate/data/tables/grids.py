@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import eq
 
+from pytest_decisiongate.core.text import counted
+from pytest_decisiongate.data.tables.formulas import DRAW, DRAW_COLUMN, unguarded
 from pytest_decisiongate.data.tables.paths import inside, same_name, splits
 from pytest_decisiongate.data.tables.rows import Row, Table, row_list
 
@@ -52,6 +54,7 @@ def rows(table: Table, records: Iterator[list[str]]) -> Iterator[Row]:
     if not any(names := list(map(same_name, titles))):
         return
     is_text = table.suffix not in (".xlsx", ".xlsm")
+    may_be_a_sample = is_text and DRAW_COLUMN in names
     found = table.places(titles)
     if missing := [column for column in table.columns if column not in found]:
         raise table.no_column(missing[0], titles, _hint(titles) if is_text else "")
@@ -66,7 +69,12 @@ def rows(table: Table, records: Iterator[list[str]]) -> Iterator[Row]:
             continue
         if len(cells) == len(names) and all(map(eq, map(same_name, cells), names)):
             continue
-        if is_text:
+        if is_text and table.damage:
+            if len(cells) < width or any(map(str.strip, cells[width:])):
+                problem = f"it has {counted(len(cells), 'cell')}, and the header has {width}."
+                table.reject(number, table.error(number, problem))
+                continue
+        elif is_text:
             if len(cells) > width and any(map(str.strip, cells[width:])):
                 raise table.error(
                     number,
@@ -75,6 +83,8 @@ def rows(table: Table, records: Iterator[list[str]]) -> Iterator[Row]:
                 )
             by_length[len(cells)].append(number)
         cells += [""] * (width - len(cells))
+        if may_be_a_sample and any(map(DRAW.fullmatch, cells)):
+            cells = list(map(unguarded, cells))
         row = Row(table, number, {column: cells[place] for column, place in places})
         if not is_text:
             _check_workbook_cells(row, remarks)

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import re
+from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -30,22 +31,26 @@ from pytest_decisiongate.data.tables.source import BadLine, count_line_ends, lin
 
 _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} deep, the limit. Flatten it."
 _UNWRITABLE = "it holds half a surrogate pair or an infinite number. Remove that."
+_NO_OBJECT = "expected an object with a member for each column."
 _OBJECTS_SAMPLED = 1000
 
 Numbered = Iterator[tuple[int, Any]]
 
 
 def json_lines(table: Table) -> Numbered:
-    if count_line_ends(table) >= MAX_ROWS:
+    if not table.damage and count_line_ends(table) >= MAX_ROWS:
         with suppress(BadLine):
             table.check_count(map(str.strip, lines(table)))
     number = 0
     try:
         for number, line in enumerate(lines(table), start=1):
-            table.check_size(number, line)
-            if not line.isspace():
-                # Files that were joined each bring their byte-order mark.
-                yield number, _parse(table, line.removeprefix("\ufeff"), number)
+            try:
+                table.check_size(number, line)
+                if not line.isspace():
+                    # Files that were joined each bring their byte-order mark.
+                    yield number, _parse(table, line.removeprefix("\ufeff"), number)
+            except DecisionGateError as error:
+                table.reject(number, error)
     except BadLine as problem:
         raise table.error(number + 1, str(problem)) from None
 
@@ -160,7 +165,7 @@ def members(objects: Numbered) -> list[str]:
 
 def rows(table: Table, objects: Numbered) -> Iterator[Row]:
     seen, present, blank = dict[str, Any](), set[str](), dict.fromkeys(table.columns)
-    others: list[int] = []
+    others = array("I")
 
     @lru_cache(maxsize=256)
     def places(*members: str) -> list[tuple[str, str, str]]:
@@ -180,8 +185,10 @@ def rows(table: Table, objects: Numbered) -> Iterator[Row]:
 
     for number, record in objects:
         if not isinstance(record, dict):
-            raise table.error(number, "expected an object with a member for each column.")
-        if problem := _problem(record, MAX_DEPTH):
+            table.reject(number, table.error(number, _NO_OBJECT))
+            continue
+        # Of a log, only the few lines that are drawn into a sample are written again.
+        if not table.damage and (problem := _problem(record, MAX_DEPTH)):
             raise table.error(number, problem)
         row = Row(table, number, blank.copy())
         for column, member, path in (found := places(*record)):
@@ -189,7 +196,7 @@ def rows(table: Table, objects: Numbered) -> Iterator[Row]:
                 row.follow(column, inside(record[member], path))
             else:
                 row.cells[column] = record[member]
-        if any(cell not in (None, "") for cell in row.cells.values()):
+        if any(cells := row.cells.values()) or any(cell not in (None, "") for cell in cells):
             yield row
         elif record and (not found or any(path and record[member] for _, member, path in found)):
             others.append(number)

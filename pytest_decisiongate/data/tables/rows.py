@@ -22,7 +22,22 @@ CONFLICT = (
     "it is the marker of a git merge conflict. Keep the rows you want, and remove the markers."
 )
 CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) .*$", re.MULTILINE)
+_ROWS_LISTED = 6
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s?(%?)")
+
+
+@dataclass
+class Damage:
+    """The rows of a production log that could not be read, and were skipped."""
+
+    count: int = 0
+    first_rows: list[int] = field(default_factory=list)
+    first_error: str = ""
+
+    def add(self, number: int, error: DecisionGateError) -> None:
+        self.count += 1
+        self.first_error = self.first_error or str(error)
+        self.first_rows = sorted([*self.first_rows, number])[: _ROWS_LISTED + 1]
 
 
 @dataclass(frozen=True)
@@ -38,6 +53,10 @@ class Table:
     encoding: str | None = None
     sheet: str | None = None
     delimiter: str | None = None
+    damage: Damage | None = None
+    """Given for a production log, which has no limit on its rows and may have damaged ones."""
+    replaces_bad_bytes: bool = False
+    """For a file whose free text is only carried along."""
     notes: list[str] = field(default_factory=list)
     """What reading found that the user should know."""
     nested: set[str] = field(default_factory=set)
@@ -80,7 +99,7 @@ class Table:
             )
 
     def check_length(self, rows: int) -> None:
-        if rows > MAX_ROWS:
+        if rows > MAX_ROWS and not self.damage:
             raise DecisionGateError(
                 f"{shown(self.path)} has more than {MAX_ROWS:,} rows, the limit. Use a sample."
             )
@@ -96,6 +115,12 @@ class Table:
     def check_size(self, number: int, row: str) -> None:
         if len(row) > MAX_ROW_BYTES // 4 and len(row.encode()) > MAX_ROW_BYTES:
             raise self.error(number, TOO_LONG)
+
+    def reject(self, number: int, error: DecisionGateError) -> None:
+        """Raises the `error`, unless this is a log, whose row the caller then skips."""
+        if not self.damage:
+            raise error from None
+        self.damage.add(number, error)
 
     def error(self, number: int, problem: str, column: str | None = None) -> DecisionGateError:
         where = f"{shown(self.path)}, row {number}" + (f", column {column!r}" if column else "")
@@ -153,5 +178,5 @@ def as_number(cell: Any) -> float | None:
 
 
 def row_list(numbers: Sequence[int]) -> str:
-    listed = ", ".join(map(str, numbers[:6])) + (", ..." if len(numbers) > 6 else "")
+    listed = ", ".join(map(str, numbers[:_ROWS_LISTED])) + ", ..." * (len(numbers) > _ROWS_LISTED)
     return f"{'row' if len(numbers) == 1 else 'rows'} {listed}"

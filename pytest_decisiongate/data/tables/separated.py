@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import dropwhile, islice
+from itertools import count, dropwhile, islice
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.text import counted
@@ -19,7 +19,7 @@ from pytest_decisiongate.data.tables.rows import (
     Table,
     row_list,
 )
-from pytest_decisiongate.data.tables.source import BadLine, count_line_ends, lines
+from pytest_decisiongate.data.tables.source import UNREADABLE, BadLine, count_line_ends, lines
 
 # Ties go to the earlier: a column's name holds a comma far more often than any of the others.
 _DELIMITERS = "\t;|,"
@@ -32,7 +32,7 @@ _STRAY_QUOTE = 'Quote the cell, and write " inside it as "".'
 
 def separated(table: Table) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
-    line_ends, delimiter = count_line_ends(table), _delimiter(table)
+    line_ends, delimiter = 0 if table.damage else count_line_ends(table), _delimiter(table)
     is_plain = delimiter == "\t" and _quotes_are_text(table)
 
     def records() -> Iterator[list[str]]:
@@ -48,27 +48,39 @@ def separated(table: Table) -> Iterator[list[str]]:
 
 
 def _checked(table: Table, records: Iterator[list[str]], delimiter: str) -> Iterator[list[str]]:
-    number = 0
     swallowing: dict[int, int] = {}
-    try:
-        for number, cells in enumerate(records, start=1):
-            joined = "".join(cells)
-            table.check_size(number, joined)
-            if len(cells) == 1 and CONFLICT_MARKER.fullmatch(joined):
-                raise table.error(number, CONFLICT)
-            if ("\n" in joined or "\r" in joined) and (rows := _rows_within(cells, delimiter)):
-                swallowing[number] = rows
-            yield cells
-    except BadLine as problem:
-        raise table.error(number + 1, str(problem)) from None
-    except csv.Error as error:
-        open_quote = f"a quote is open or stray. {_STRAY_QUOTE}"
-        raise table.error(number + 1, TOO_LONG if "limit" in str(error) else open_quote) from None
+    for number in count(1):
+        try:
+            if (cells := _next_record(table, records, number)) is None:
+                break
+        except DecisionGateError as error:
+            table.reject(number, error)
+            cells = []
+        joined = "".join(cells)
+        if ("\n" in joined or "\r" in joined) and (rows := _rows_within(cells, delimiter)):
+            swallowing[number] = rows
+        yield cells
     if swallowing:
         table.notes.append(
             f"stray quotes may have joined {counted(sum(swallowing.values()), 'line')} into one "
             f"cell, in {row_list(list(swallowing))}. {_STRAY_QUOTE}"
         )
+
+
+def _next_record(table: Table, records: Iterator[list[str]], number: int) -> list[str] | None:
+    try:
+        cells = next(records, None)
+    except BadLine as problem:
+        raise table.error(number, str(problem)) from None
+    except csv.Error as error:
+        open_quote = f"a quote is open or stray. {_STRAY_QUOTE}"
+        raise table.error(number, TOO_LONG if "limit" in str(error) else open_quote) from None
+    if UNREADABLE[0] in (joined := "".join(cells or ())):
+        raise table.error(number, "it is too long, or cut off.")
+    table.check_size(number, joined)
+    if cells and len(cells) == 1 and CONFLICT_MARKER.fullmatch(joined):
+        raise table.error(number, CONFLICT)
+    return cells
 
 
 def _rows_within(cells: list[str], delimiter: str) -> int:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
@@ -21,6 +22,8 @@ _BYTE_ORDER_MARKS = {
 }
 # Text is decoded a block ahead of the rows. Marking a bad byte lets its own row report it.
 _BAD_BYTE = "\udfff"
+UNREADABLE = "\udffe\n"
+"""Takes the place of a log's line that is too long, or of what its packing cut off."""
 codecs.register_error(__name__, lambda error: (_BAD_BYTE, error.end))
 
 
@@ -36,17 +39,40 @@ def lines(table: Table, limit: int = MAX_ROW_BYTES) -> Iterator[str]:
         encoding = next(marked, table.encoding or "utf-8")
         try:
             with io.TextIOWrapper(file, encoding, errors=__name__, newline="") as text:
-                for line in iter(partial(text.readline, limit + 1), ""):
+                for line in (read := iter(partial(text.readline, limit + 1), "")):
                     if len(line) > limit:
-                        raise BadLine(TOO_LONG)
+                        line = _past_the_limit(table, chain([line], read))
                     if not line.isascii() and _BAD_BYTE in line:
-                        raise BadLine(_not_in(encoding))
+                        line = _with_bad_bytes(table, line, encoding)
                     yield line
+        except EOFError:  # A packed log that is still being written.
+            if not table.damage:
+                raise
+            yield UNREADABLE
         except (LookupError, UnicodeError):
             raise DecisionGateError(
                 f"{shown(table.path)} cannot be read with the `encoding` {encoding!r}. "
                 'Name one such as "windows-1252", "gbk" or "utf-16-le".'
             ) from None
+
+
+def _past_the_limit(table: Table, pieces: Iterator[str]) -> str:
+    if not table.damage:
+        raise BadLine(TOO_LONG)
+    next((piece for piece in pieces if piece[-1] in "\r\n"), None)
+    return UNREADABLE
+
+
+def _with_bad_bytes(table: Table, line: str, encoding: str) -> str:
+    if not table.replaces_bad_bytes:
+        raise BadLine(_not_in(encoding))
+    note = (
+        f"some characters of {shown(table.path)} are not {encoding.removesuffix('-sig')}. If a "
+        "text looks garbled, name the encoding with --encoding"
+    )
+    if note not in table.notes:
+        table.notes.append(note)
+    return line.replace(_BAD_BYTE, "\N{REPLACEMENT CHARACTER}")
 
 
 def _not_in(encoding: str) -> str:

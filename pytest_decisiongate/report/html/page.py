@@ -1,22 +1,16 @@
 """Puts the page together."""
 
-import base64
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
-from importlib.resources import files
+from functools import partial
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
-from pytest_decisiongate.core.text import counted, dollars, shown_cut, title
-from pytest_decisiongate.report.html import needle, plots, wording
+from pytest_decisiongate.report.html import wording
 from pytest_decisiongate.report.html.conditions import Condition, moved, questions_that_fit
 from pytest_decisiongate.report.html.decisions import decision_table
-from pytest_decisiongate.report.html.plots import Bars, Pen
-from pytest_decisiongate.report.html.summaries import Kind, filled_places, shade
+from pytest_decisiongate.report.html.environment import rendered
+from pytest_decisiongate.report.html.plots import Pen
+from pytest_decisiongate.report.html.summaries import Kind
 from pytest_decisiongate.report.result import (
     About,
     ChangeRecord,
@@ -24,7 +18,7 @@ from pytest_decisiongate.report.result import (
     ScorecardRecord,
     SummaryRecord,
 )
-from pytest_decisiongate.report.run_verdict import RunVerdict, is_alone, missed_rows, verdict
+from pytest_decisiongate.report.run_verdict import RunVerdict, is_alone, verdict
 
 _FIRST = {"comparison": 0, "findings": 1}
 _CHOICES = ("choice", "cascade")
@@ -53,8 +47,9 @@ def page(result: RunResult) -> str:
     models = sorted({each.model for each in owners if each.model is not None})
     pens = {model: Pen.numbered(n) for n, model in enumerate(models)}
     names = {*models, *(name for card in result.scorecards for name in card.questions)}
-    style, script = _asset("page.css"), _asset("page.js")
-    return (_environment().get_template("page.html")).render(
+    return rendered(
+        "page.html",
+        has_script=True,
         result=result,
         pens=pens,
         verdict=verdict(result),
@@ -64,17 +59,12 @@ def page(result: RunResult) -> str:
         suites=[_suite(name, result, pens) for name in _by(result.scorecards, "suite")],
         table=decision_table(result),
         capitalised=partial(wording.capitalised, names=names),
-        style=style,
-        script=script,
-        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'",
     )
 
 
 def overview_page(overall: RunVerdict, projects: Sequence[tuple[str, str, RunVerdict]]) -> str:
     """That of a run on several projects, each with its name, its folder and its verdict."""
-    template = _environment().get_template("overview.html")
-    return template.render(verdict=overall, projects=projects, style=_asset("page.css"))
+    return rendered("overview.html", verdict=overall, projects=projects)
 
 
 def _deployable(scorecards: Sequence[ScorecardRecord]) -> list[ScorecardRecord]:
@@ -118,35 +108,3 @@ def _by(records: Iterable[Any], member: str) -> dict[str, list[Any]]:
     for record in records:
         groups[getattr(record, member)].append(record)
     return groups
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(str(__package__)),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_finalize,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    numbers = wording.number, wording.percent, wording.signed, wording.duration, dollars, shown_cut
-    others = counted, wording.measure_name, filled_places, shade, needle.legend, needle.across
-    environment.filters |= {each.__name__: each for each in (*numbers, *others, missed_rows)}
-    environment.tests |= {"moved": moved, "bars": lambda figure: isinstance(figure, Bars)}
-    environment.globals |= {"frame": plots, "place": title, "label": wording.label}
-    return environment
-
-
-def _finalize(value: Any) -> Any:
-    is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return wording.visible(value) if is_text else value
-
-
-def _asset(name: str) -> Markup:
-    return Markup(files(str(__package__)).joinpath(name).read_text(encoding="utf-8"))
-
-
-def _hash(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

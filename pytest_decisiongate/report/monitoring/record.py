@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 
 from pytest_decisiongate.report.findings import sentence
-from pytest_decisiongate.report.monitoring.text import notes_on, promise_text
+from pytest_decisiongate.report.monitoring.text import (
+    headline,
+    notes_on,
+    question_sentences,
+)
 from pytest_decisiongate.report.result import Interval, Stored
 from pytest_decisiongate.scoring.figures import Figure, Measure
 from pytest_decisiongate.stats import drift
@@ -30,7 +34,6 @@ class PromiseRecord(Stored):
     rules_out: float | None
     labels_needed: int | None
     by_period: list[Interval | None]
-    statement: str
 
 
 class PeriodRecord(Stored):
@@ -49,6 +52,7 @@ class QuestionRecord(Stored):
     status: Status
     drifted: bool
     risk: Interval | None
+    statements: list[str]
     promises: list[PromiseRecord]
     expected_coverage: float
     expected_mix: dict[str, float]
@@ -64,6 +68,9 @@ class LogRecord(Stored):
 
 class MonitoringRecord(Stored):
     format: int
+    headline: str
+    next_step: str | None = None
+    next_command: str | None = None
     model: str
     suite: str
     status: Status
@@ -79,13 +86,14 @@ def monitoring_record(found: Monitoring) -> MonitoringRecord:
         LogRecord(
             log=each.name,
             lines=each.tally.lines,
-            damaged=each.tally.damaged,
+            damaged=each.tally.damage.count,
             versions=dict(each.tally.versions.most_common(_MOST_ANSWERS)),
         )
         for each in found.periods
     ]
     return MonitoringRecord(
         format=FORMAT,
+        headline=headline(found),
         model=found.policy.promise.model,
         suite=found.policy.promise.suite,
         status=found.status,
@@ -104,6 +112,7 @@ def _question(found: Monitoring, status: QuestionStatus) -> QuestionRecord:
         status=status.status,
         drifted=status.drifted,
         risk=_interval(status.risk),
+        statements=list(question_sentences(found, status)),
         promises=[_promise(each, found.periods) for each in status.promises],
         expected_coverage=evidence.sample_coverage,
         expected_mix=evidence.mix,
@@ -126,7 +135,6 @@ def _promise(promise: PromiseStatus, periods: Sequence[Period]) -> PromiseRecord
         rules_out=promise.tolerated if promise.is_ruled_out else None,
         labels_needed=promise.labels_needed,
         by_period=[_interval(each.rate) if each else None for each in each_period],
-        statement=promise_text(promise, periods),
     )
 
 

@@ -1,7 +1,9 @@
 """What `monitor` found, in words."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from pytest_decisiongate.backends.logs.stream import Tally
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data.tables.rows import row_list
 from pytest_decisiongate.report.findings import sentence
@@ -61,7 +63,8 @@ def question_sentences(found: Monitoring, status: QuestionStatus) -> Iterator[st
         yield _measured(status.estimate, _RATES["risk"], periods)
     yield from (f"in {_name(periods[-1])}, {sentence(each)}" for each in periods[-1].alarms[name])
     if earlier := [each for each in periods[:-1] if each.alarms[name]]:
-        yield f"there were alarms in {counted(len(earlier), 'earlier period')}, from {_name(earlier[0])} on"
+        before = counted(len(earlier), "earlier period")
+        yield f"there were alarms in {before}, from {_name(earlier[0])} on"
 
 
 def promise_text(promise: PromiseStatus, periods: Sequence[Period]) -> str:
@@ -90,11 +93,16 @@ def promise_text(promise: PromiseStatus, periods: Sequence[Period]) -> str:
 
 
 def notes_on(found: Monitoring) -> Iterator[str]:
-    for each in (each for each in found.periods if each.tally.damaged):
-        lines, rows = counted(each.tally.damaged, "damaged line"), each.tally.first_damaged
-        yield f"skipped {lines} of {_name(each)}: {row_list(rows)}"
-    yield from dict.fromkeys(note for each in found.periods for note in each.tally.notes)
+    notes = (note for each in found.periods for note in log_notes(each.path, each.tally))
+    yield from dict.fromkeys(notes)
     yield from found.notes
+
+
+def log_notes(path: Path, tally: Tally) -> Iterator[str]:
+    if count := tally.damage.count:
+        lines, rows = counted(count, "damaged line"), row_list(tally.damage.first_rows)
+        yield f"skipped {lines} of {excerpt(path.name, 60)}: {rows}"
+    yield from tally.notes
 
 
 def _measured(estimate: Estimate, what: str, periods: Sequence[Period]) -> str:

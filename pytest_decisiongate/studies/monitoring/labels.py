@@ -107,10 +107,21 @@ class Finder:
             else:
                 if missing := len(sheet.rows) - len(found):
                     notes.append(f"the log lacks {counted(missing, 'row')} of {name}")
+                _check_alignment(sheet, found)
                 lines = [
                     found[place] for place in sorted(found, key=lambda n: sheet.rows[n].draw or ())
                 ]
                 yield Audit(period, draw.sample, lines, missing + sheet.deleted)
+
+
+def _check_alignment(sheet: FilledSheet, found: Mapping[int, LabelledLine]) -> None:
+    """Excel may spell an id in another way, but it does not turn it into another row's."""
+    ids = {line.id for line in found.values()}
+    if any(line.id != sheet.rows[n].id in ids for n, line in found.items()):
+        raise DecisionGateError(
+            f"the ids of {shown(sheet.paths[0])} are no longer beside their cells of the column "
+            "`sample`, as after sorting only some columns. Undo that, or sort the ids back."
+        )
 
 
 def _fits(row: FilledRow, mark: str) -> bool:

@@ -1,5 +1,6 @@
 """A log as a policy rules on it."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -72,5 +73,5 @@ def mark_of(batch: Batch, line: int) -> str:
         (name, batch.decisions[name].pick.at(row), f"{batch.decisions[name].confidence[row]:.5g}")
         for name, row in sorted(rows_at(batch.decisions, line).items())
     ]
-    item = digest(to_json([batch.ids[line], batch.texts[line]]), 4)
+    item = digest(json.dumps([batch.ids[line], batch.texts[line]]), 4)
     return item + (digest(to_json(said), 4) if batch.decisions else NO_ANSWERS)

@@ -4,14 +4,12 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from pytest_decisiongate.backends.logs.stream import Progress, StreamSettings
 from pytest_decisiongate.core.errors import BadInput, DecisionGateError, suggest
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import Policy
-from pytest_decisiongate.core.text import counted
 from pytest_decisiongate.data.sheets.reading import read_sheets
 from pytest_decisiongate.scoring.figures import Figure, Undefined
 from pytest_decisiongate.scoring.settings import Settings
@@ -86,7 +84,9 @@ class Monitoring:
         return not self.exit_code
 
     def __repr__(self) -> str:
-        return "\n".join(_display().monitoring_lines(self))
+        from pytest_decisiongate.report.monitoring.text import monitoring_lines
+
+        return "\n".join(monitoring_lines(self))
 
     @property
     def status(self) -> Status:
@@ -115,11 +115,15 @@ class Monitoring:
 
     def to_dict(self) -> dict[str, Any]:
         """What `decisiongate monitor --json` prints."""
-        return dict(_display().monitoring_record(self).as_json())
+        from pytest_decisiongate.report.monitoring.record import monitoring_record
+
+        return monitoring_record(self).as_json()
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write the page of `--report` into `folder`, and return its path."""
-        return Path(_display().write_report(self, Path(folder)))
+        from pytest_decisiongate.report.monitoring import files, record
+
+        return files.write_report(record.monitoring_record(self), Path(folder))
 
 
 def monitor(
@@ -158,7 +162,7 @@ def monitor(
     for name in columns.keys() - known:
         raise TypeError(f"monitor() has no setting {name!r}. {suggest(name, sorted(known))}")
     policy = policy if isinstance(policy, Policy) else Policy.load(policy)
-    files = map(_paths, (logs, labels, random_labels))
+    files = _paths(logs), _paths(labels), _paths(random_labels)
     return watch(policy, *files, StreamSettings.among(columns), Settings())
 
 
@@ -190,9 +194,8 @@ def watch(
     for audit in finder.audits(notes):
         audits += [audit] * (audit.sample not in fitted_on)
         if audit.sample in fitted_on:
-            notes.append(
-                f"a sample of {periods[audit.period].name} fitted this policy, and so cannot test it"
-            )
+            name = periods[audit.period].name
+            notes.append(f"a sample of {name} fitted this policy, and so cannot test it")
     questions = []
     for name, part in policy.questions.items():
         estimate, promises = audited(policy, name, audits, settings.max_undetected)
@@ -229,9 +232,3 @@ def _require_confidence(path: Path, question: str, has_it: bool) -> None:
 
 def _paths(given: Paths) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
-
-
-def _display() -> ModuleType:
-    from pytest_decisiongate.report import monitoring
-
-    return monitoring

@@ -120,10 +120,9 @@ def raise_alarms(policy: Policy, periods: Sequence[Period]) -> None:
             alarms = period.alarms[name] = (
                 [*of_version, *falls.values()] if counts.decisions else []
             )
-            if count := tally.other_options[name]:
-                alarms.insert(
-                    0, Finding.of("other_options", count=count, one=tally.odd_option[name])
-                )
+            if odd := tally.other_options[name]:
+                facts = {"count": odd.total(), "one": max(odd, key=odd.__getitem__)}
+                alarms.insert(0, Finding.of("other_options", **facts))  # type: ignore[arg-type]
             if not counts.decisions:
                 alarms.append(Finding.of("no_decisions"))
                 continue

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -93,12 +93,10 @@ def _sampled(promised: Promised, weights: Floats, blank: Bools, lost: int) -> Sa
     may_count = exposed if is_of_accepted else np.ones_like(blank)
     columns = weights, among, among & promised.events, exposed, may_count, blank
     fills = 1.0, False, False, True, True, True
-    return Sampled(
-        *(
-            np.append(n, [fill] * lost).astype(n.dtype)
-            for n, fill in zip(columns, fills, strict=True)
-        )
-    )
+    longer: list[Any] = [
+        np.append(n, [fill] * lost).astype(n.dtype) for n, fill in zip(columns, fills, strict=True)
+    ]
+    return Sampled(*longer)
 
 
 def _judged(

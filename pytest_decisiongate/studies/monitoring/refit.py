@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.answer import Answer
+from pytest_decisiongate.core.backend import Reply
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.data.terms import Terms
