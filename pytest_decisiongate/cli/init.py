@@ -14,6 +14,7 @@ from pytest_decisiongate.benchmarks import BENCHMARKS, find_benchmark
 from pytest_decisiongate.cli import templates
 from pytest_decisiongate.cli.columns import FORMATS, add_column_flags, add_flag, label_flags
 from pytest_decisiongate.cli.shared import add_accept_downloads, say
+from pytest_decisiongate.core.acting import OUT_OF_SCOPE
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown, write_lines
 from pytest_decisiongate.core.item import LazyItem
@@ -23,9 +24,11 @@ from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data import own_rows
 from pytest_decisiongate.data.definition import DEFAULT_SEED, TableDefinition
 from pytest_decisiongate.data.frozen import Contents
+from pytest_decisiongate.data.labels import folded
 from pytest_decisiongate.data.manifest import Manifest
 from pytest_decisiongate.data.never_empty import ever_empty
 from pytest_decisiongate.data.repeats import mostly_repeats
+from pytest_decisiongate.data.sheets.uniform import first_draws, require_uniform
 from pytest_decisiongate.data.toml_file import validated
 from pytest_decisiongate.run.project import (
     EVALS,
@@ -168,6 +171,13 @@ def _from_table(options: Namespace, name: str, folder: Path) -> tuple[Contents, 
         "questions": {label: {"label": label} for label in options.label},
     }
     rows = own_rows.read_rows(validated(TableDefinition, table, "init"), options.file)
+    if first_draws(rows[0].table):
+        require_uniform(rows[0].table)
+        table["repeats"] = options.repeats or "traffic"
+        typed = (folded(row.text(column)) for row in rows for column in options.label)
+        table["out_of_scope"] = options.out_of_scope or (
+            OUT_OF_SCOPE if OUT_OF_SCOPE in typed else None
+        )
     flags = label_flags(options)
     table["questions"] = flags.questions(dict.fromkeys(flags.columns, rows), rows[0].table.nested)
     definition = validated(TableDefinition, table, "init")

@@ -57,12 +57,14 @@ def standing_page(folder: Path) -> Path | None:
     return None
 
 
-def page_for(command: str, folder: Path) -> Path:
-    """Where `monitor` or `history` may write its page. Beside a run's report it has its own name."""
-    is_shared = any((folder / name).exists() for name in (SCORECARDS, OVERVIEW, SUMMARY))
-    page = folder / (f"{command}.html" if is_shared else PAGE)
-    require_ours(page, rb'(?s).*<p class="product">decisiongate %b' % command.encode())
-    return page
+def pages_for(command: str, folder: Path) -> list[Path]:
+    """Where `monitor` or `history` may write its page. A run's report keeps or takes the index."""
+    pages, ours = [folder / f"{command}.html"], b'(?s).*<p class="product">decisiongate '
+    require_ours(pages[0], ours + command.encode())
+    if not any((folder / name).exists() for name in (SCORECARDS, OVERVIEW, SUMMARY)):
+        require_ours(folder / PAGE, ours)
+        pages.append(folder / PAGE)
+    return pages
 
 
 def require_ours(path: Path, opening: bytes) -> None:
@@ -138,7 +140,7 @@ def is_withdrawn(path: Path) -> bool:
 
 def _is_our_page(path: Path) -> bool:
     content = read_bytes(path)
-    marks = " · decisiongate</title>", '<p class="product">decisiongate report'
+    marks = " · decisiongate</title>", '<p class="product">decisiongate '
     return all(mark.encode() in content for mark in marks)
 
 

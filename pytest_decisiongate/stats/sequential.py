@@ -13,9 +13,10 @@ import numpy as np
 
 from pytest_decisiongate.stats.resampling import Bools, Floats
 
-PERIODS_A_YEAR = 52
+PERIODS_A_YEAR, FALSE_ALARMS_A_YEAR = 52, 0.02
 # The best stake depends on the true rate and on how the rows were drawn, so several are averaged.
-_STAKES_ON_A_BREACH = np.array([0.5, 1, 2, 4])
+# Of those on a breach, 1 is the best for twice the promised rate, and so has the most weight.
+_STAKES_ON_A_BREACH, _THEIR_WEIGHTS = np.array([0.4, 1, 2, 4]), np.array([0.15, 0.65, 0.15, 0.05])
 _STAKES_ON_THE_PROMISE = np.array([0.5, 0.95])
 _MOST_AT_STAKE = 0.9
 
@@ -65,10 +66,14 @@ def _winnings(stakes: Floats, sample: Sampled, promised: float) -> Floats:
     return np.asarray(np.log1p(np.outer(stakes, excess)).sum(axis=1))
 
 
-def since_each_period(winnings: Sequence[Floats]) -> Floats:
+def breach_since_each_period(winnings: Sequence[Floats]) -> Floats:
+    return _since_each_period(winnings, _THEIR_WEIGHTS)
+
+
+def _since_each_period(winnings: Sequence[Floats], weights: Floats) -> Floats:
     """For a bet from each period to the last, the log of its winnings as averaged over stakes."""
     totals = np.cumsum(winnings[::-1], axis=0)[::-1]
-    return np.asarray(np.logaddexp.reduce(totals, axis=1) - math.log(totals.shape[1]))
+    return np.asarray(np.logaddexp.reduce(totals + np.log(weights), axis=1))
 
 
 def short_of_a_breach(since: Floats, level: float) -> float:
@@ -76,7 +81,8 @@ def short_of_a_breach(since: Floats, level: float) -> float:
     return math.log(PERIODS_A_YEAR / level) - float(np.logaddexp.reduce(since))
 
 
-def short_of_the_promise(since: Floats, level: float) -> float:
+def short_of_the_promise(winnings: Sequence[Floats], level: float) -> float:
     """The same. Half of the stake is on the first period, so that one good sample can do."""
+    since = _since_each_period(winnings, np.full(2, 0.5))
     shares = np.append(0.5, np.full(len(since) - 1, 0.5 / (PERIODS_A_YEAR - 1)))
     return -math.log(level) - float(np.logaddexp.reduce(since + np.log(shares)))

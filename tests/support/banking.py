@@ -1,6 +1,7 @@
-"""Real models' answers on Banking77."""
+"""Real models' answers on Banking77 and CLINC-150."""
 
 import csv
+import json
 from functools import cache
 
 import numpy as np
@@ -46,3 +47,11 @@ def _team(intent):
     if any(word in intent for word in _FRAUD):
         return "fraud"
     return next((n for n in ("top", "transfer", "exchange", "card") if n in intent), "other")
+
+
+@cache
+def clinc_probabilities(mirror):
+    """As `banking_probabilities`, on CLINC-150. Out-of-scope rows have the label "oos"."""
+    splits = json.loads((mirror / "clinc150/data_full.json").read_text("utf-8"))
+    others = [row for name in splits if name != "train" for row in splits[name]]
+    return _answers(np.array(splits["train"][::2], dtype=object), np.array(others, dtype=object))

@@ -10,6 +10,8 @@ from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.data.tables.formulas import DRAW, DRAW_COLUMN
 from pytest_decisiongate.data.tables.paths import same_name
 
+NO_ANSWERS = "0000"
+"""Ends the mark of a row that was drawn with no regard to its answers."""
 NO_LABEL, NOT_NEEDED = "none", "(not needed)"
 """A multi's empty set, and what a row has under a question that its line was not asked."""
 

@@ -24,9 +24,9 @@ def shadow_sentences(pair: LogPair, verdict: ShadowVerdict, settings: Settings) 
         blank = f" Another {judged.blank:,} are blank or deleted." * bool(judged.blank)
         yield (
             f"They disagree on {differing:,} of {counted(shared, 'decision')} "
-            f"({differing / shared:.1%}). Of the {judged.labelled:,} of those that have a label, the "
-            f"new model is right on {judged.new:,}, the old one on {judged.old:,} and neither on "
-            f"{judged.neither:,}.{blank}"
+            f"({differing / shared:.1%}). Of the {judged.labelled:,} of those that have a label, "
+            f"the new model is right on {judged.new:,}, the old one on {judged.old:,} and neither "
+            f"on {judged.neither:,}.{blank}"
         )
 
 
@@ -46,8 +46,8 @@ def _headline(pair: LogPair, verdict: ShadowVerdict, settings: Settings) -> str:
         case "too_little_shared":
             share = pair.shared[name] / (pair.decisions[0][name] or 1)
             return (
-                f"inconclusive, as the new log has only {share:.1%} of the old one's decisions, and "
-                f"the gate needs {settings.min_shared:.0%}. If it shadows a random part of the "
+                f"inconclusive, as the new log has only {share:.1%} of the old one's decisions, "
+                f"and the gate needs {settings.min_shared:.0%}. If it shadows a random part of the "
                 "traffic, lower min_shared in [tool.decisiongate]"
             )
         case "too_many_unanswered":

@@ -12,6 +12,8 @@ from pytest_decisiongate.backends.logs.reading import notes_on, unknown_picks
 from pytest_decisiongate.backends.logs.sample import Sample, Settings
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
+from pytest_decisiongate.data.sheets.uniform import require_uniform
+from pytest_decisiongate.data.tables.formulas import DRAW_COLUMN
 from pytest_decisiongate.run.scored_file.answers import Answers, logged_types, shared_id
 from pytest_decisiongate.run.scored_file.gold import Gold, Roles
 from pytest_decisiongate.scoring.column import Column
@@ -34,6 +36,8 @@ def score_table(path: Path, gold_path: Path, settings: Settings, roles: Roles) -
     log = Sample(path, settings, (*roles.named, *MEMBERS))
     of_gold = settings if gold_path == path else settings.of_the_file
     labels = log if gold_path == path else Sample(gold_path, of_gold, roles.named)
+    if labels.has(DRAW_COLUMN):
+        require_uniform(labels.table)
     roles = replace(roles, labels=replace(roles.labels, logged_types=logged_types(log, settings)))
     if labels is not log:
         roles = replace(roles, id=shared_id(log, labels, roles.id))

@@ -32,7 +32,9 @@ class Disagreement(NamedTuple):
     @property
     def mark(self) -> str:
         """It is the same whichever log is called the old one."""
-        said = {name: sorted(map(to_json, picks)) for name, picks in self.picks.items()}
+        said = {
+            name: sorted(to_json(n).casefold() for n in picks) for name, picks in self.picks.items()
+        }
         return digest(to_json([ascii(self.id), sorted(said.items())]), 8)
 
 

@@ -13,10 +13,10 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.question import Label, Question
 from pytest_decisiongate.core.text import counted, excerpt
-from pytest_decisiongate.data.sheets.drawn import FilledRow, FilledSheet
+from pytest_decisiongate.data.sheets.drawn import NO_ANSWERS, FilledRow, FilledSheet
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions, GoldStatus, answer_columns
-from pytest_decisiongate.studies.monitoring.logs import NO_ANSWERS, mark_of, rows_at
+from pytest_decisiongate.studies.monitoring.logs import mark_of, rows_at
 
 
 class LabelledLine(NamedTuple):

@@ -12,11 +12,10 @@ from pytest_decisiongate.backends.logs.stream import Batch, LogStream, Progress,
 from pytest_decisiongate.core.policy import Policy, QuestionPolicy
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest, to_json
+from pytest_decisiongate.data.sheets.drawn import NO_ANSWERS
 from pytest_decisiongate.scoring.applying import Applied
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.stats.resampling import Bools
-
-NO_ANSWERS = "0000"
 
 
 class Ruled(NamedTuple):

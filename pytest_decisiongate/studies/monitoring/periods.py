@@ -15,12 +15,11 @@ from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.stats import drift
 from pytest_decisiongate.stats.drift import Point
 from pytest_decisiongate.stats.resampling import Floats
-from pytest_decisiongate.stats.sequential import PERIODS_A_YEAR
+from pytest_decisiongate.stats.sequential import FALSE_ALARMS_A_YEAR, PERIODS_A_YEAR
 from pytest_decisiongate.studies.monitoring.logs import Ruled
 
 MARGIN = 0.04
 """The share of the traffic that must have moved. A new mix of the same labels moves less."""
-_FALSE_ALARMS_A_YEAR = 0.02
 _FIRST_PERIODS, _REFERENCES = 4, 2
 
 
@@ -115,7 +114,7 @@ def raise_alarms(policy: Policy, periods: Sequence[Period]) -> None:
             references = [Reference.of_periods(first)] if first else []
             references.append(Reference.of_policy(part.evidence))
             # Once it has fallen, a period that is too short to show it again is no recovery.
-            level = 1 if had_fallen else _FALSE_ALARMS_A_YEAR / tests
+            level = 1 if had_fallen else FALSE_ALARMS_A_YEAR / tests
             falls = {f.kind: f for each in references[::-1] for f in each.falls(counts, level)}
             alarms = period.alarms[name] = (
                 [*of_version, *falls.values()] if counts.decisions else []

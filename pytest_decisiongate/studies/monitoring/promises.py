@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -17,12 +17,11 @@ from pytest_decisiongate.stats.measures import mean_cost
 from pytest_decisiongate.stats.promises import tolerated
 from pytest_decisiongate.stats.rates import worth
 from pytest_decisiongate.stats.resampling import Bools, Floats
-from pytest_decisiongate.stats.sequential import Sampled
+from pytest_decisiongate.stats.sequential import FALSE_ALARMS_A_YEAR, Sampled
 from pytest_decisiongate.studies.monitoring.labels import Audit
 from pytest_decisiongate.studies.monitoring.logs import Ruled, questions_of
 
 Status = Literal["holds", "broken", "unknown"]
-_FALSE_ALARMS_A_YEAR = 0.02
 _ERRORS_IN_A_WINDOW = 30
 """The latest periods are pooled until they would hold this many errors at the promised rate."""
 _SUSPICIOUS = math.log(3)
@@ -78,9 +77,9 @@ def audited(
         for each in promised_rates(policy, question, table, accepted) if part.can_act else ():
             by_period = samples.setdefault((each.figure, each.label, each.most), defaultdict(list))
             by_period[audit.period].append(_sampled(each, table.weight, blank, audit.lost))
-    alarm = _FALSE_ALARMS_A_YEAR / (len(samples) * len(policy.questions) or 1)
+    alarm = FALSE_ALARMS_A_YEAR / (len(samples) * len(policy.questions) or 1)
     levels = alarm, min(1 - policy.promise.guarantee, 0.1)
-    promises = [_judged(*key, of, levels, max_undetected) for key, of in samples.items()]
+    promises = [judged(*key, of, levels, max_undetected) for key, of in samples.items()]
     own = next((each.estimate for each in promises if each.figure == "risk"), None)
     return own or _estimate(risks, _latest(risks, 0.05)), promises
 
@@ -99,7 +98,7 @@ def _sampled(promised: Promised, weights: Floats, blank: Bools, lost: int) -> Sa
     return Sampled(*longer)
 
 
-def _judged(
+def judged(
     figure: Rate,
     label: str | None,
     promised: float,
@@ -109,15 +108,15 @@ def _judged(
 ) -> PromiseStatus:
     periods, (alarm, doubt) = list(samples), levels
     worst = {period: [each.at_its_worst() for each in of] for period, of in samples.items()}
-    against = [sum(sequential.for_a_breach(s, promised) for s in of) for of in samples.values()]
-    so_far = [sequential.since_each_period(against[: n + 1]) for n in range(len(periods))]  # type: ignore[arg-type]
+    against = _winnings(sequential.for_a_breach, samples, promised)
+    so_far = [sequential.breach_since_each_period(against[: n + 1]) for n in range(len(periods))]
     short = [sequential.short_of_a_breach(each, alarm) for each in so_far]
     is_broken, latest = short[-1] <= 0, _latest(samples, promised)
     estimate = _estimate(samples, periods[int(so_far[-1].argmax()) :] if is_broken else latest)
 
     def lacking(found: Mapping[int, list[Sampled]]) -> float:
-        won = [sum(sequential.for_the_promise(s, promised) for s in of) for of in found.values()]
-        return sequential.short_of_the_promise(sequential.since_each_period(won), doubt)  # type: ignore[arg-type]
+        won = _winnings(sequential.for_the_promise, found, promised)
+        return sequential.short_of_the_promise(won, doubt)
 
     def holds(found: Mapping[int, list[Sampled]]) -> bool:
         """Not on the strength of earlier periods, while the latest look otherwise."""
@@ -145,6 +144,12 @@ def _judged(
         labels_needed=needed,
         was_broken=[period for period, each in zip(periods, short, strict=True) if each <= 0],
     )
+
+
+def _winnings(
+    bet: Callable[[Sampled, float], Floats], samples: Mapping[int, list[Sampled]], promised: float
+) -> list[Floats]:
+    return [np.sum([bet(each, promised) for each in of], axis=0) for of in samples.values()]
 
 
 def _labels_needed(

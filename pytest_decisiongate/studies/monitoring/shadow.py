@@ -65,7 +65,7 @@ def shadow_verdicts(
         old, new = (sum(each[side] for each in said) for side in (0, 1))
         blank = len(rows) - len(said) + lost * bool(pair.differing[name])
         verdicts.append(
-            _verdict(pair, name, Judged(old, new, len(said) - old - new, blank), settings)
+            verdict_on(pair, name, Judged(old, new, len(said) - old - new, blank), settings)
         )
     return verdicts, returned.notes
 
@@ -108,7 +108,7 @@ def _is_right(pick: Label | None, gold: Label | None) -> bool:
     return pick == gold
 
 
-def _verdict(pair: LogPair, name: str, judged: Judged, settings: Settings) -> ShadowVerdict:
+def verdict_on(pair: LogPair, name: str, judged: Judged, settings: Settings) -> ShadowVerdict:
     shared, level = pair.shared[name], settings.false_alarm_rate / len(pair.questions)
     share = pair.differing[name] / (shared or 1)
 
