@@ -229,6 +229,28 @@ def recorded(bench, size=100_000):
     bench.compare(f"a log of {size:,} lines, gates only", 10, (where, ours), parse)
 
 
+def monitor(bench, size=5_000_000):
+    """A service's own lines, of which 50,000 differ but for their ids."""
+    import numpy as np
+
+    import pytest_decisiongate as dg
+
+    rng, labels = np.random.default_rng(0), [f"intent_{n}" for n in range(10)]
+    gold = rng.integers(10, size=50_000)
+    rows = np.exp(rng.normal(3 * np.eye(10)[gold]))
+    rows /= rows.sum(axis=1, keepdims=True)
+    (where := bench.folder / "monitor").mkdir(exist_ok=True)
+    policy = dg.score(np.array(labels)[gold], rows, labels=labels).policy(risk=0.02)
+    policy.save(where / "policy.json")
+    lines = [policy.decide("label", row).log_line("ID", "The text of a ticket") for row in rows]
+    with (where / "log.jsonl").open("w", encoding="utf-8") as log:
+        log.writelines(f"{lines[n % len(lines)].replace('ID', str(n))}\n" for n in range(size))
+    (where / "parse.py").write_text(PARSE_LOG)
+    ours = f"{bench.ours}/decisiongate monitor policy.json log.jsonl"
+    parse = {"json.loads": (where, f"{bench.ours}/python parse.py")}
+    bench.compare(f"monitoring {size:,} lines", "3, 1,000 MB", (where, ours), parse, rounds=1)
+
+
 def misses(bench):
     where, ours = bench.numbered(800), f"{bench.pytest} evals -k test_item --model=python:models:"
     bench.compare(
@@ -252,7 +274,10 @@ def start_up(bench):
 
 
 def main():
-    parts = {each.__name__: each for each in (rivals, offline, recorded, misses, scale, start_up)}
+    parts = {
+        each.__name__: each
+        for each in (rivals, offline, recorded, monitor, misses, scale, start_up)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--rounds", type=int, default=5)

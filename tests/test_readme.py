@@ -39,7 +39,7 @@ def blocks(language):
 
 
 def test_every_relative_link_resolves_and_every_page_is_listed():
-    pages = {page: parsed(page) for page in (README, *CHECKOUT.glob("docs/*.md"))}
+    pages = {page: parsed(page) for page in (README, *CHECKOUT.glob("docs/**/*.md"))}
     broken, listed = [], {README}
     for page, tokens in pages.items():
         for part in (part for each in tokens for part in each.children or ()):

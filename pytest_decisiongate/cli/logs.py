@@ -4,6 +4,7 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 from pytest_decisiongate.backends.logs.stream import Progress, StreamSettings
@@ -46,6 +47,13 @@ def log_flags_given(options: Namespace) -> Iterator[str]:
     for flag in (each.split()[0] for each in _FLAGS):
         if (value := getattr(options, flag.removeprefix("--"))) is not None:
             yield f"{flag}={value}"
+
+
+def new_sheet(options: Namespace, name: str) -> Path:
+    """A name that is free, in the folder of labels."""
+    folder = next((each for each in options.labels if each.is_dir()), Path("labels"))
+    names = (folder / f"{name}{f'-{n}' * (n > 1)}.csv" for n in count(1))
+    return next(each for each in names if not each.exists())
 
 
 def progress() -> Progress:

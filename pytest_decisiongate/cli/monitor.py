@@ -10,6 +10,7 @@ from pytest_decisiongate.cli.logs import (
     add_log_flags,
     log_flags_given,
     log_settings,
+    new_sheet,
     progress,
 )
 from pytest_decisiongate.core.files import shown
@@ -80,11 +81,8 @@ def _next_step(found: Monitoring, options: Namespace) -> tuple[str, list[str]] |
             "To make a weighted suite of the labels since then, and fit a stricter policy:",
             words,
         )
-    folder = next((each for each in options.labels if each.is_dir()), Path("labels"))
-    sheet = folder / f"{last.name.partition('.')[0]}.csv"
-    if any(each.period == len(found.periods) - 1 for each in found.audits) or any(
-        sheet.with_suffix(each).exists() for each in (".csv", ".xlsx")
-    ):
+    if any(each.period == len(found.periods) - 1 for each in found.audits):
         return None
+    sheet = new_sheet(options, last.name.partition(".")[0])
     words = ["sample", shown(last), f"--policy={policy}", "-o", shown(sheet)]
     return "To learn the risk in the last period, draw a sample and have it labelled:", words

@@ -9,8 +9,9 @@ from typing import Any
 
 from pytest_decisiongate.cli import templates
 from pytest_decisiongate.cli.init import name_from, write_all
+from pytest_decisiongate.cli.logs import log_flags_given, new_sheet
 from pytest_decisiongate.cli.monitor import add_watching_arguments, watched
-from pytest_decisiongate.cli.shared import say
+from pytest_decisiongate.cli.shared import say, say_command
 from pytest_decisiongate.core.acting import OUT_OF_SCOPE
 from pytest_decisiongate.core.distribution import Distribution
 from pytest_decisiongate.core.errors import DecisionGateError
@@ -25,7 +26,12 @@ from pytest_decisiongate.run.project import Project, check_suite_name
 from pytest_decisiongate.run.suite import Suite
 from pytest_decisiongate.studies.monitoring.logs import questions_of
 from pytest_decisiongate.studies.monitoring.monitor import Monitoring
-from pytest_decisiongate.studies.monitoring.refit import labelled_lines, refitted
+from pytest_decisiongate.studies.monitoring.refit import (
+    fits_of,
+    labelled_lines,
+    labels_lacking,
+    refitted,
+)
 
 _ROWS = "rows.jsonl"
 
@@ -53,11 +59,21 @@ def _refit(options: Namespace) -> int:
         raise DecisionGateError(
             f"there are no labels to fit on: {'; '.join(found.notes) or 'name them with --labels'}."
         )
+    card, fits = fits_of(found, name)
     try:
-        policy = refitted(found, name)
+        policy = refitted(found, card, fits)
     except DecisionGateError as error:
         say(f"Nothing was written, as {error}")
-        say("Until more of these logs' lines are labelled, have a person review every decision.")
+        say("Until there is a new policy, have a person review every decision.")
+        if more := labels_lacking(fits):
+            say("To draw that many more, and then run this command again with them:")
+            sheet = new_sheet(options, f"{options.logs[-1].name.partition('.')[0]}-more")
+            flags = (
+                f"--policy={shown(options.policy)}",
+                f"--budget={more}",
+                *log_flags_given(options),
+            )
+            say_command(["sample", shown(options.logs[-1]), *flags, "-o", shown(sheet)])
         return 1
     _write_suite(folder, found, _as_worded(found.policy, project))
     policy.save(output)

@@ -18,7 +18,7 @@ from support.project import CHECKOUT
 from support.simulated import scorecard_of
 
 NAMES = """Backend DecisionGateError Outage Policy PolicyMismatch Reply Request Scorecard
-    Unsupported Verdict compare score"""
+    Unsupported Verdict compare score monitor"""
 FIXTURES = "backend baseline comparison conformance item latency model policy scorecard"
 BACKENDS = """tfidf jev systemone recorded python cascade chat gliner laya decider llm nli embed
     embed-lr finetune hf sklearn decisions"""
@@ -53,7 +53,10 @@ COMMANDS = {
     "export": "--model --store -o",
     "merge": "--store",
     "prune": "--store --older-than --yes",
-    "compare": "--suite --condition --margin --store",
+    "compare": "--suite --condition --margin --store --labels --random-labels",
+    "monitor": "--labels --random-labels --json --report --id --text",
+    "sample": "-o --budget --policy --against --question --id --text",
+    "refit": "--labels --random-labels -o --name",
     "report": "-o --model --suite --store",
     "overlap": "--state --sheet --encoding -o --model --store",
 }
@@ -62,7 +65,7 @@ COMMANDS = {
 @cache
 def documented():
     """Each word that the user docs set as code."""
-    pages = {CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")}
+    pages = {CHECKOUT / "README.md", *CHECKOUT.glob("docs/**/*.md")}
     text = "".join(page.read_text("utf-8") for page in pages if page.name != "architecture.md")
     code = re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL)
     return set(re.findall(r"[\w-]+", " ".join(code)))

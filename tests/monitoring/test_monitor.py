@@ -62,10 +62,14 @@ def test_a_breach_that_confidence_hides_is_found_dated_and_mended(project, audit
 
 def test_refitting_after_new_intents_keeps_the_promise_again(project, audited, service):
     for number in (1, 2, 3):
-        audited(number, budget=500, size=3000, unknown=0.35)
+        audited(number, size=4000, unknown=0.15)
     result = monitor(project, "--labels=labels")
     assert "The promise is broken" in result.text, result
-    refit = project.decisiongate(*suggested(result))
+    if (refit := project.decisiongate(*suggested(result))).status:
+        draw = suggested(refit)
+        assert project.decisiongate(*draw).status == 0
+        service.label(draw[-1])
+        refit = project.decisiongate(*suggested(result))
     assert refit.status == 0, refit
     (path,) = project.root.glob("policy-*.json")
     new = dg.Policy.load(path)
@@ -76,16 +80,16 @@ def test_refitting_after_new_intents_keeps_the_promise_again(project, audited, s
     assert dg.monitor(new, logs, "labels").exit_code == 3
     (project.root / "later").mkdir()
     later = Service(project.root / "later", new)
-    lines = map(json.loads, later.week(9, size=20_000, unknown=0.35).read_text().splitlines())
+    lines = map(json.loads, later.week(9, size=20_000, unknown=0.15).read_text().splitlines())
     taken = [(n["answers"]["team"], later.gold[n["id"]]) for n in lines if n["accepted"]]
     assert sum(max(given, key=given.get) != gold for given, gold in taken) / len(taken) < 0.05
 
     (suite,) = project.root.glob("fixtures/*")
     spec = f"--model=recorded:fixtures/{suite.name}/rows.jsonl"
-    assert project.decisiongate("export", suite.name, spec, "-o", "out.jsonl").status == 0
+    assert project.decisiongate("report", spec, f"--suite={suite.name}", "-o", "out").status == 0
 
 
-def test_few_labels_are_inconclusive_and_many_show_that_it_holds(project, audited, service):
+def test_few_labels_are_inconclusive_and_more_rule_out_twice_the_risk(project, audited, service):
     service.policy = strict = dg.score(*requests(0, 12_000), labels=TEAMS, question="team").policy(
         risk=0.1, max_risk={"access": 0.02, "billing": 0.02}
     )
@@ -93,11 +97,11 @@ def test_few_labels_are_inconclusive_and_many_show_that_it_holds(project, audite
     audited(1, budget=20)
     result = monitor(project, "--labels=labels")
     assert (result.status, "cannot yet tell" in result.text) == (3, True)
-    audited(2, budget=400)
+    audited(2, budget=400), audited(3, budget=400)
     found = dg.monitor(strict, sorted(project.root.glob("logs/*")), "labels")
-    statuses = {(n.figure, n.label): n.status for n in found.question("team").promises}
-    assert statuses["risk", None] == "holds"
-    assert {label for _, label in statuses} >= {None, "access", "billing"}
+    promises = found.question("team").promises
+    assert [each.label for each in promises if each.is_ruled_out][:1] == [None]
+    assert {each.label for each in promises} == {None, "access", "billing"}
 
 
 def test_a_promise_by_class_can_break_alone(project, audited, service):

@@ -1,6 +1,7 @@
 """Years of weekly monitoring, on traffic that is drawn from a known population."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -17,8 +18,10 @@ from pytest_decisiongate.stats import drift
 from pytest_decisiongate.stats.sequential import FALSE_ALARMS_A_YEAR, Sampled
 from pytest_decisiongate.studies.monitoring import drawing
 from pytest_decisiongate.studies.monitoring.labels import Finder
+from pytest_decisiongate.studies.monitoring.monitor import Monitoring
 from pytest_decisiongate.studies.monitoring.periods import Counts, Period, raise_alarms
 from pytest_decisiongate.studies.monitoring.promises import audited, judged
+from pytest_decisiongate.studies.monitoring.refit import fits_of, refitted
 from pytest_decisiongate.studies.monitoring.shadow import Judged, verdict_on
 
 from support.banking import banking_probabilities, clinc_probabilities
@@ -139,22 +142,27 @@ def test_another_mix_of_the_same_labels_raises_no_alarm(simulation, mirror, name
     simulation.at_most(0.02, alarms, "alarms")
 
 
-def audit(mirror, name, seed, budget):
-    """The estimate of the risk from one sample of a week, and the risk of that week."""
+def sampled_week(mirror, name, rng, budget, outside=0.05):
+    """A labelled sample of 10,000 lines, and the rows of the population that those are."""
     gold, card, _ = population(mirror, name)
-    policy, table, accepted = deployed(mirror, name, 0)
-    rng = np.random.default_rng(seed)
-    rows = rng.choice(len(gold), 10_000, p=mix(gold))
+    rows = rng.choice(len(gold), 10_000, p=mix(gold, outside))
     lines = np.arange(len(rows))
     week = {"label": replace(card.table[rows], id=lines)}
     batch = Batch(lines, list(map(str, lines)), [None] * len(rows), week)
     filled = [
         FilledRow(each.draw, each.id, {"label": card.table.gold.at(rows[each.draw.row])})
-        for each in drawing.for_a_policy(policy, [batch], budget, rng)
+        for each in drawing.for_a_policy(deployed(mirror, name, 0)[0], [batch], budget, rng)
     ]
     finder = Finder([FilledSheet([Path()], filled)])
     finder.look_in(0, batch)
-    estimate = audited(policy, "label", list(finder.audits([])), 0.1)[0].rate
+    return next(finder.audits([])), rows
+
+
+def audit(mirror, name, seed, budget):
+    """The estimate of the risk from one sample of a week, and that week's risk and coverage."""
+    policy, table, accepted = deployed(mirror, name, 0)
+    sample, rows = sampled_week(mirror, name, np.random.default_rng(seed), budget)
+    estimate = audited(policy, "label", [sample], 0.1)[0].rate
     return estimate, 1 - table.correct[rows][accepted[rows]].mean(), accepted[rows].mean()
 
 
@@ -174,6 +182,30 @@ def test_a_sampled_label_is_worth_more_and_its_interval_covers(simulation, mirro
     assert abs(errors.mean()) < 3 * errors.std() / np.sqrt(len(errors))
     assert of_accepted / coverage > 1.5 * (1 - 2.5 * np.sqrt(2 / len(errors)))
     simulation.at_most(0.06, [not n.low <= truth <= n.high for n, truth, _ in found], "not covered")
+
+
+@pytest.mark.full
+def test_a_policy_that_is_refitted_when_it_breaks_keeps_its_promise(simulation, mirror):
+    """Out-of-scope traffic has gone from 5% to 25%. Once that shows, 1,000 more are labelled."""
+    gold, card, _ = population(mirror, "clinc")
+    old, shares, found = deployed(mirror, "clinc", 0)[0], mix(gold, 0.25), []
+    for seed in simulation.draws(8):
+        rng, audits = np.random.default_rng(seed), []
+        while not audits or audited(old, "label", audits, 0.1)[1][0].status != "broken":
+            sample = sampled_week(mirror, "clinc", rng, 200, outside=0.25)[0]
+            audits.append(replace(sample, period=len(audits)))
+        periods = [Period(Path(), Tally(), {})] * len(audits)
+        more = sampled_week(mirror, "clinc", rng, 1000, outside=0.25)[0]
+        audits.append(replace(more, period=len(audits) - 1))
+        watched = Monitoring(old, periods, [], audits)
+        with suppress(dg.DecisionGateError):
+            table, accepted = applied(refitted(watched, *fits_of(watched, "new")), card)
+            risk = np.average(~table.correct, weights=shares * accepted)
+            found.append((len(periods), shares @ accepted, risk))
+    weeks, coverage, risks = np.transpose(found)
+    print(f"\n{len(found)} refitted after {weeks.mean():.1f} weeks; coverage {coverage.mean():.2f}")
+    assert len(found) >= 0.7 * len(simulation.draws(8))
+    simulation.at_most(0.1, risks > 0.05, "over the risk")
 
 
 def shadowed(rng, shares, labels=200):

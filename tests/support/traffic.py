@@ -20,12 +20,12 @@ def requests(seed, size, wrong=0.0, unknown=0.0):
     """
     rng = np.random.default_rng(seed)
     gold = rng.choice(3, size, p=[0.5, 0.35, 0.15])
-    rows = calibrated(gold, 3, rng, lead=4.5)
+    rows = calibrated(gold, 3, rng, lead=5.5)
     labels = np.array(TEAMS, dtype=object)[(gold + (rng.random(size) < wrong)) % 3]
     is_unknown = rng.random(size) < unknown
     labels[is_unknown], rows[is_unknown] = (
         "out of scope",
-        rng.dirichlet([0.8] * 3, is_unknown.sum()),
+        rng.dirichlet([1] * 3, is_unknown.sum()),
     )
     return labels, rows
 

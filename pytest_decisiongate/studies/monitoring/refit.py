@@ -9,7 +9,7 @@ from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.decisions import Decisions
-from pytest_decisiongate.scoring.policies import policy_of
+from pytest_decisiongate.scoring.policies import policy_of, uncertified
 from pytest_decisiongate.scoring.question_fit import QuestionFit
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.subject import Subject
@@ -33,8 +33,8 @@ def labelled_lines(audits: Sequence[Audit]) -> list[LabelledLine]:
     return list(found.values())
 
 
-def refitted(found: Monitoring, suite: str) -> Policy:
-    """It can only be stricter, since few of the lines that were escalated have labels."""
+def fits_of(found: Monitoring, suite: str) -> tuple[Scorecard, list[QuestionFit]]:
+    """They can only be stricter, since few of the lines that were escalated have labels."""
     old, promise = found.policy, found.policy.promise
     card = Scorecard(Subject(suite, "base", promise.model), Variants(_table(found)))
     fits = []
@@ -42,6 +42,16 @@ def refitted(found: Monitoring, suite: str) -> Policy:
         overall = old.risk_of(name), promise.guarantee, "boundary", promise.max_false_acceptance
         terms = Terms(part.max_miss, part.max_risk, part.costs)
         fits.append(QuestionFit(card.question(name), terms, checked_rule(*overall), None, part))  # type: ignore[arg-type]
+    return card, fits
+
+
+def labels_lacking(fits: Sequence[QuestionFit]) -> int | None:
+    """About how many more would give a policy, if more would."""
+    counts = [each.obstacle.facts.get("more") for each in uncertified(fits) if each.obstacle]
+    return max([each for each in counts if isinstance(each, int)], default=None)
+
+
+def refitted(found: Monitoring, card: Scorecard, fits: Sequence[QuestionFit]) -> Policy:
     periods = {audit.period for audit in found.audits}
     versions = sorted({each for n in periods for each in found.periods[n].tally.versions})
     samples = sorted(filter(None, (audit.sample for audit in found.audits)))
@@ -50,7 +60,7 @@ def refitted(found: Monitoring, suite: str) -> Policy:
         name: replace(part, evidence=replace(part.evidence, samples=samples))
         for name, part in new.questions.items()
     }
-    return Policy(replace(new.promise, versions=versions or promise.versions), parts)
+    return Policy(replace(new.promise, versions=versions or found.policy.promise.versions), parts)
 
 
 def _table(found: Monitoring) -> Decisions:
