@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from pytest_decisiongate.core.question import label_text
@@ -197,7 +198,9 @@ def _unverified(count: int) -> str:
 def _reuse(reused: Reused) -> str:
     answers = counted(reused.answers, "stored answer")
     once = f", which once cost {dollars(reused.cost)}" if reused.cost else ""
-    return f"{answers} reused, up to {age(reused.oldest)} old{once}"
+    # A date, since an age would change each time that a report's pages are written.
+    oldest = datetime.fromtimestamp(reused.oldest, UTC)
+    return f"{answers} reused, the oldest from {oldest:%Y-%m-%d %H:%M} UTC{once}"
 
 
 def _reasons(counts: Mapping[str, int]) -> Iterator[str]:

@@ -143,7 +143,7 @@ def policy_of(card: "Scorecard", fits: Sequence[QuestionFit]) -> Policy:
     parts = {}
     for each in fits:
         _require_likeliest_picks(each)
-        part = replace(each.part, without_risk=each.limits.risk != promise.risk)
+        part = replace(each.part, without_risk=bool(each.limits.risk != promise.risk))
         answers = answers_digest(each.shipped, each.accepted, part, promise)
         parts[each.question] = replace(part, evidence=replace(part.evidence, answers=answers))
     return Policy(promise, parts)

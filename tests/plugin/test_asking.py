@@ -53,7 +53,7 @@ def test_reuse_asks_for_the_rest_and_offline_refuses_to(project, server):
     assert "no current answer to 50 requests" in offline.text
     reuse = project.pytest(*JEV, "--dg-answers=reuse")
     assert server.take_count() == 50
-    assert re.search(r"10 stored answers reused, up to \d+ seconds? old", reuse.text)
+    assert re.search(r"10 stored answers reused, the oldest from [\d: -]+ UTC", reuse.text)
 
 
 def test_the_concurrency_limit_holds_for_the_whole_run(project, server):

@@ -156,7 +156,7 @@ def test_from_a_run_and_again_from_its_folder_and_from_its_store(tmp_path):
     built = project.decisiongate("report", "-o", "built", spec("good"), spec("poor"))
     assert built.status == 0, built
     files = [*folder.iterdir(), *(project.root / "built").iterdir()]
-    assert len(files) == 8
+    assert len(files) == 10
     assert not [each for each in files if SECRET in each.read_text("utf-8")]
     assert project.decisiongate("verify", "r").status == 0
     (from_the_run,), from_the_store = project.scorecards("r"), project.scorecards("built")[1]

@@ -46,7 +46,7 @@ def under(condition, kind, model):
 def judged(card, status="passed", undetected=None):
     """With no `undetected`, a pass is of unchanged answers."""
     worse = [Change("accuracy", None, 0.9, 0.8, -0.2, -0.1, 0, True)] * (status == "regressed")
-    differences = Differences(1, 0, 0, 0, 0, ([], []), [], False)
+    differences = Differences(1, 0, 0, 0, 0, 0, 0, ([], []), [], False)
     verdict = Verdict(
         status, differences, Settings(), changes=worse, same_answers=undetected is None
     )
@@ -78,7 +78,7 @@ def test_ten_models_and_twenty_conditions_fit_a_page_and_keep_the_warnings():
     text = " ".join(" ".join(lines).split())
     assert len(lines) < 120
     assert (text.count("it falls by"), text.count(SAME), "lowest F1" in text) == (8, 1, False)
-    for note in ("1 unanswered", "truncated in 1 ", "40 stored answers reused, up to 3 days"):
+    for note in ("1 unanswered", "truncated in 1 ", "40 stored answers reused, the oldest from"):
         assert f"model8, model9: {note}" in text
     for note in ("20 unanswered", "truncated in 20 ", "800 stored answers", "it is declared"):
         assert f"model8, model9: {note}" in text.partition("over its stress conditions")[2]

@@ -181,7 +181,8 @@ def test_an_edited_line_is_a_mismatch(verify, monkeypatch, name, number, edit, n
     ],
     ids=["missing", "none", "twice", "extra", "no figure moves"],
 )
-def test_missing_extra_and_edited_lines(verify, edit, named):
+def test_missing_extra_and_edited_lines(verify, monkeypatch, edit, named):
+    monkeypatch.setattr("pytest_decisiongate.cli.verify._MISMATCHES_SHOWN", 10**6)
     result = verify("small", lines=edit, signed=False)
     assert (result.status, named in result.text) == (1, True), result
 

@@ -10,9 +10,9 @@ from pytest_decisiongate import DecisionGateError, Policy, Reply, score
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.question import Question
-from pytest_decisiongate.report.findings import REAL_MIX
 from pytest_decisiongate.report.notes import essential_notes
 from pytest_decisiongate.report.policy_checks import policy_findings
+from pytest_decisiongate.report.policy_text import REAL_MIX
 from pytest_decisiongate.report.records import scorecard_record
 from pytest_decisiongate.scoring.policy_checks import check_policy
 from pytest_decisiongate.scoring.settings import Settings

@@ -175,7 +175,12 @@ CHOSEN_KINDS = {
     "flips.py": ["flips", "flips_beyond_noise"],
     "summary.py": ["mcnemar", "swap_test", "tokens_unknown", "cost_unknown"],
     "certifying.py": [*("too_few_with_label", "too_wrong_with_label")],
-    "costs.py": ["least_cost", "least_cost_so_far"],
+    "costs.py": [
+        "least_cost",
+        "least_cost_so_far",
+        "least_cost_before_price",
+        "least_cost_is_review",
+    ],
     "periods.py": ["other_version", "new_version"],
     "choice.py": ["cascade", "cascade_of_requests"],
     "findings.py": [

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import pytest_decisiongate as dg
-from pytest_decisiongate.backends.logs.stream import Batch, Tally
+from pytest_decisiongate.backends.logs.stream import Batch, LogTally
 from pytest_decisiongate.data.sheets.drawn import FilledRow, FilledSheet
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats import drift
@@ -108,7 +108,9 @@ def weeks_with_alarms(mirror, name, seed, mixes, size):
     for shares in mixes:
         times = rng.multinomial(size, shares)
         counts = Counts(size, int(times @ accepted), 0, drift.counts_below(table.score, times))
-        periods.append(Period(Path(), Tally(other_options={"label": Counter()}), {"label": counts}))
+        periods.append(
+            Period(Path(), LogTally(other_options={"label": Counter()}), {"label": counts})
+        )
     raise_alarms(policy, periods)
     return [week for week, each in enumerate(periods) if each.alarms["label"]]
 
@@ -194,7 +196,7 @@ def test_a_policy_that_is_refitted_when_it_breaks_keeps_its_promise(simulation, 
         while not audits or audited(old, "label", audits, 0.1)[1][0].status != "broken":
             sample = sampled_week(mirror, "clinc", rng, 200, outside=0.25)[0]
             audits.append(replace(sample, period=len(audits)))
-        periods = [Period(Path(), Tally(), {})] * len(audits)
+        periods = [Period(Path(), LogTally(), {})] * len(audits)
         more = sampled_week(mirror, "clinc", rng, 1000, outside=0.25)[0]
         audits.append(replace(more, period=len(audits) - 1))
         watched = Monitoring(old, periods, [], audits)

@@ -1,10 +1,9 @@
 """Runs the adapter checks in this process."""
 
-from pytest_decisiongate.run.tally import Budget
-
 from pytest_decisiongate.conformance import CHECKS
 from pytest_decisiongate.conformance.adapter import Adapter, Fault
 from pytest_decisiongate.core.errors import Unsupported
+from pytest_decisiongate.run.budget import Budget
 from pytest_decisiongate.run.calls import BrokenBackend
 from pytest_decisiongate.run.model import Model
 

@@ -60,7 +60,7 @@ class Batch:
 
 
 @dataclass
-class Tally:
+class LogTally:
     """What reading a log found, beside its decisions. It is whole after the last batch."""
 
     lines: int = 0
@@ -85,7 +85,7 @@ class LogStream:
         """A logged pick beside probabilities counts only if it `keeps_picks`, as a policy acts on
         the likeliest label. With no `questions`, the log needs no answers.
         """
-        self.path, self.tally, self._progress = path, Tally(), progress
+        self.path, self.tally, self._progress = path, LogTally(), progress
         self.sample = sample = Sample(path, settings, [settings.id, settings.text, "id", "text"])
         for column in filter(None, (settings.id, settings.text)):
             if not sample.has(column):

@@ -64,12 +64,7 @@ class Condition:
         for card in self.cards:
             reasons = card.unanswered_reasons.items()
             unanswered = [f"{count:,} unanswered: {excerpt(why, 200)}" for why, count in reasons]
-            # The age of reused answers would change each time that the page is written.
-            found = [
-                *doubts(card.model_copy(update={"reused": None})),
-                *card.warnings[:3],
-                *unanswered[:3],
-            ]
+            found = [*doubts(card), *card.warnings[:3], *unanswered[:3]]
             if found:
                 models.setdefault("; ".join(found), []).append(card.model)
         return models

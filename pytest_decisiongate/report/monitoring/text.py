@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pytest_decisiongate.backends.logs.stream import Tally
+from pytest_decisiongate.backends.logs.stream import LogTally
 from pytest_decisiongate.core.text import counted, excerpt
 from pytest_decisiongate.data.tables.rows import row_list
 from pytest_decisiongate.report.findings import sentence
@@ -98,7 +98,7 @@ def notes_on(found: Monitoring) -> Iterator[str]:
     yield from found.notes
 
 
-def log_notes(path: Path, tally: Tally) -> Iterator[str]:
+def log_notes(path: Path, tally: LogTally) -> Iterator[str]:
     if count := tally.damage.count:
         lines, rows = counted(count, "damaged line"), row_list(tally.damage.first_rows)
         yield f"skipped {lines} of {excerpt(path.name, 60)}: {rows}"

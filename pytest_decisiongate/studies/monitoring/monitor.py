@@ -152,11 +152,7 @@ def monitor(
     Returns
     -------
     Monitoring
-
-    Examples
-    --------
-    >>> result = monitor("policy.json", sorted(Path("logs").iterdir()), "labels")  # doctest: +SKIP
-    >>> assert result, result  # doctest: +SKIP
+        It is true unless something is amiss, so a test can end in `assert result, result`.
     """
     known = StreamSettings.__dataclass_fields__.keys() - {"spelling"}
     for name in columns.keys() - known:

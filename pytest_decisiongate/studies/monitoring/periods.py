@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_decisiongate.backends.logs.stream import Tally
+from pytest_decisiongate.backends.logs.stream import LogTally
 from pytest_decisiongate.core.policy import Evidence, Policy
 from pytest_decisiongate.core.question import label_text
 from pytest_decisiongate.scoring.figures import Finding
@@ -55,7 +55,7 @@ class Counts:
 @dataclass
 class Period:
     path: Path
-    tally: Tally
+    tally: LogTally
     counts: dict[str, Counts]
     alarms: dict[str, list[Finding]] = field(default_factory=dict)
     """By question."""

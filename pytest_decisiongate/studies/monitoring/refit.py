@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from pytest_decisiongate.core.answer import Answer
 from pytest_decisiongate.core.backend import Reply
@@ -47,8 +48,8 @@ def fits_of(found: Monitoring, suite: str) -> tuple[Scorecard, list[QuestionFit]
 
 def labels_lacking(fits: Sequence[QuestionFit]) -> int | None:
     """About how many more would give a policy, if more would."""
-    counts = [each.obstacle.facts.get("more") for each in uncertified(fits) if each.obstacle]
-    return max([each for each in counts if isinstance(each, int)], default=None)
+    facts = (each.obstacle.facts for each in uncertified(fits) if each.obstacle)
+    return max((cast(int, each["more"]) for each in facts if "more" in each), default=None)
 
 
 def refitted(found: Monitoring, card: Scorecard, fits: Sequence[QuestionFit]) -> Policy:
