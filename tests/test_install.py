@@ -66,7 +66,7 @@ def github_job(shell, project, server, tmp_path):
         summary = tmp_path / "step-summary.md"
         runner = {"environment": "runner", "CI": "true", "GITHUB_STEP_SUMMARY": str(summary)}
         runner |= job["env"] | {"GITHUB_OUTPUT": str(tmp_path / "output")}
-        assert "the answers are the baseline's" in shell(script, **runner)
+        assert "unchanged from the baseline" in shell(script, **runner)
         assert summary.read_text("utf-8").startswith("## ✅ decisiongate")
         assert (server.take_count(), len(project.scorecards("reports"))) == (1090, 1)
 

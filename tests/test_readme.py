@@ -119,7 +119,7 @@ def test_the_commands_and_examples_for_your_own_data(project, server, shell, mon
     server.respond = respond
     project.env["TYPESAFE_BASE_URL"] = server.url
     printed = shell(blocks("sh")[1])
-    assert "jev on tickets: the answers are the baseline's" in printed
+    assert "jev on tickets: unchanged from the baseline" in printed
     assert "figures of 1 scorecard match" in printed
 
     _, an_eval, in_production = blocks("python")

@@ -11,6 +11,7 @@ from pytest_decisiongate.cli import (
     compare,
     export,
     freezing,
+    history,
     init,
     listing,
     monitor,
@@ -21,6 +22,7 @@ from pytest_decisiongate.cli import (
     report,
     sample,
     score,
+    suspects,
     verify,
 )
 from pytest_decisiongate.cli.shared import say_error
@@ -42,6 +44,8 @@ _COMMANDS = (
     prune.add_prune,
     compare.add_compare,
     report.add_report,
+    history.add_history,
+    suspects.add_suspects,
     overlap.add_overlap,
 )
 

@@ -13,6 +13,7 @@ from syrupy.location import PyTestLocation
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import NewerFormat, shown, write_lines
+from pytest_decisiongate.core.secrets import redact
 from pytest_decisiongate.core.shell import command_line
 from pytest_decisiongate.core.text import digest, slug
 from pytest_decisiongate.data.frozen import BASE, CALIBRATION
@@ -108,13 +109,17 @@ class BaselineGate:
             self._settings,
             among=self._sharing_the_rate(scorecard),
             named=other,
+            command=redact(self._command()),
             for_report=bool(self._option.dg_report),
         )
         # The grounds are large, and a worker would send them.
         event = Judged(replace(verdict, grounds=None), other)
         notice = Notice.on(scorecard.subject, event, good=bool(verdict))
-        self._tell(replace(notice, undetected=verdict.undetected) if verdict else notice)
-        if not verdict:
+        if verdict:
+            self._tell(replace(notice, undetected=verdict.undetected))
+        else:
+            self._tell(replace(notice, command=self._command()))
+            self._test.stash[EXPLAINED] = True
             lines = [
                 f"{notice.subject}: {headline(verdict)}",
                 *details(verdict),

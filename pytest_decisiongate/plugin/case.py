@@ -17,7 +17,7 @@ SKIP_IF_PASSED = pytest.StashKey[str]()
 NOTHING_TO_JUDGE = pytest.StashKey[bool]()
 """Set on a gate that may skip even in CI, since no baseline or policy goes unchecked by that."""
 EXPLAINED = pytest.StashKey[bool]()
-"""Set on a gate whose skip needs no further line in the summary."""
+"""Set on a gate whose skip or regression needs no further line in the summary."""
 MODEL_AND_REASON = "decisiongate_skip"
 """An attribute of the exception that `skip_for` raises."""
 # Jenkins, Azure Pipelines, TeamCity, Bamboo, CodeBuild and GoCD do not always set CI.

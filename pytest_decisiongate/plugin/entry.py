@@ -18,6 +18,8 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     # No other hook comes before a mistake in the options can end the run.
     if isinstance(config := pluginmanager.get_plugin("pytestconfig"), pytest.Config):
         pluginmanager.register(EarlierReport(config), "decisiongate-earlier-report")
+    meaning = "print every measure, as -v does, without a line for each test"
+    parser.addini("decisiongate_verbose", meaning, type="bool", default=False)
     group = parser.getgroup("decisiongate", "evaluating decision models")
     group.addoption(
         "--dg-model",

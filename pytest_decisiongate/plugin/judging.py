@@ -65,7 +65,14 @@ class Judging:
 
     def record(self) -> None:
         """Add a scorecard to the result for each condition that is complete."""
-        whole = bool(self._context.config.option.dg_report)
+        option, options = self._context.config.option, self._run.options
+        whole, store = (
+            bool(option.dg_report),
+            [f"--store={option.dg_store}"] * bool(option.dg_store),
+        )
+        for spec in self._run.specs:
+            named = [f"--model={spec.text}"] * (bool(options.models) or len(self._run.specs) > 1)
+            self._context.unwritten.model_flags[spec.name] = named + store
         for (suite, condition, name), source in list(self._run.sources.items()):
             if self._is_complete(suite, condition, name):
                 card = self.scorecard(suite, condition, source.model)

@@ -15,13 +15,14 @@ from pytest_decisiongate.plugin.case import (
     parameter_of,
 )
 from pytest_decisiongate.plugin.markers import could_select
+from pytest_decisiongate.plugin.reasons import CRASHED, NEVER_REACHED
 from pytest_decisiongate.plugin.state import STATES, State, state_of
 
 if TYPE_CHECKING:
-    from pytest_decisiongate.report.result import Outcome
+    from pytest_decisiongate.report.result import Gate, Outcome
 
-PROJECT, IS_GATE = "decisiongate_project", "decisiongate_gate"
-"""Attributes of a test's report. That of a worker's crash has neither."""
+PROJECT, GATE = "decisiongate_project", "decisiongate_gate"
+"""Attributes of a test's report, unless its worker crashed. A gate's says why it did not pass."""
 
 
 class Outcomes:
@@ -29,7 +30,7 @@ class Outcomes:
         self._skipped: set[str | None] = set()
         self._ran: set[str | None] = set()
         self._failures: Counter[str | None] = Counter()
-        self._gates: dict[str | None, dict[str, Outcome]] = defaultdict(dict)
+        self._gates: dict[str | None, dict[str, tuple[Outcome, str]]] = defaultdict(dict)
         """These four are by the project's key."""
         self._crashed: set[str] = set()
 
@@ -43,8 +44,8 @@ class Outcomes:
             self._failures[project] += 1
         elif report.failed:
             self._crashed.add(report.nodeid)
-        if hasattr(report, IS_GATE) and (report.when == "call" or not report.passed):
-            self._gates[project][report.nodeid] = report.outcome
+        if hasattr(report, GATE) and (report.when == "call" or not report.passed):
+            self._gates[project][report.nodeid] = report.outcome, getattr(report, GATE)
 
     def all_skipped(self, state: State | None) -> bool:
         """Of one project's tests, or of the whole run's."""
@@ -52,12 +53,17 @@ class Outcomes:
             return state.key in self._skipped - self._ran
         return bool(self._skipped) and not self._ran
 
-    def gates(self, state: State) -> "dict[str, Outcome]":
-        not_run: dict[str, Outcome] = {
-            test: "failed" if test in self._crashed else "skipped"
+    def gates(self, state: State) -> "list[Gate]":
+        from pytest_decisiongate.report.result import Gate
+
+        not_run: dict[str, tuple[Outcome, str]] = {
+            test: ("failed", CRASHED) if test in self._crashed else ("skipped", NEVER_REACHED)
             for test in state.unwritten.gates_selected
         }
-        return not_run | self._gates[state.key]
+        return [
+            Gate(test=test, outcome=outcome, **{"reason": reason} if reason else {})
+            for test, (outcome, reason) in sorted((not_run | self._gates[state.key]).items())
+        ]
 
     def exit_status(self, state: State, session: pytest.Session) -> int:
         """The run's, unless all that failed is known to be outside this project."""
@@ -92,6 +98,19 @@ def review_skip(test: pytest.Item, report: pytest.TestReport, skip: object) -> N
         else:
             notice = Notice("", "base", "", Unjudged(reason, report.failed, test.name))
         state_of(test).unwritten.notices.append(notice)
+
+
+def tell_of_failure(state: State, test: pytest.Item, reason: str, *, since: int) -> None:
+    """Unless the run stopped, or the gate has given a notice of its own `since` it began."""
+    from pytest_decisiongate.report.notices import Failed, Notice
+
+    if state.result.stopped or not all(each.good for each in state.unwritten.notices[since:]):
+        return
+    if (case := case_of(test)) and case.model_name:
+        notice = Notice(case.suite, case.condition, case.model_name, Failed(reason))
+    else:
+        notice = Notice("", "base", "", Failed(reason, test.name))
+    state.unwritten.notices.append(notice)
 
 
 def review_skipped_module(module: pytest.Module, report: pytest.CollectReport) -> None:

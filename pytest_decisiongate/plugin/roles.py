@@ -16,8 +16,9 @@ from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.secrets import users_traceback
 from pytest_decisiongate.core.text import dollars
-from pytest_decisiongate.plugin.outcomes import IS_GATE, PROJECT, Outcomes
+from pytest_decisiongate.plugin.outcomes import GATE, PROJECT, Outcomes, tell_of_failure
 from pytest_decisiongate.plugin.progress import ProgressDisplay
+from pytest_decisiongate.plugin.reasons import comparison_of, is_a_regression, reason_for
 from pytest_decisiongate.plugin.state import State, States
 from pytest_decisiongate.report.lines import Message
 from pytest_decisiongate.run.board import Board
@@ -26,10 +27,22 @@ from pytest_decisiongate.run.progress import progress_on
 if TYPE_CHECKING:
     from pytest_decisiongate.report.result import RunResult
 
+_NOTICES_BEFORE = pytest.StashKey[int]()
+
 
 class _Process:
     def __init__(self, states: States) -> None:
         self._states = states
+        self._comparisons: list[str] = []
+        """Those of numbers that the current test's failing assert made."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if (state := self._states.of_file(item.path)) and state.has_result:
+            item.stash[_NOTICES_BEFORE] = len(state.unwritten.notices)
+
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
+        self._comparisons += filter(None, [comparison_of(op, left, right)])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
@@ -58,7 +71,12 @@ class _Process:
         state = self._states.of_file(item.path)
         setattr(report, PROJECT, state and state.key)
         if state and state.has_result and item.nodeid in state.unwritten.gates_selected:
-            setattr(report, IS_GATE, True)
+            is_told = report.passed or is_a_regression(item, call.excinfo)
+            why = "" if is_told else reason_for(report, call.excinfo, self._comparisons)
+            setattr(report, GATE, why)
+            if why and report.failed:
+                tell_of_failure(state, item, why, since=item.stash.get(_NOTICES_BEFORE, 0))
+        self._comparisons.clear()
         return report
 
     def _finish_evaluations(self) -> None:
@@ -140,6 +158,7 @@ class Controller(_Process):
         results = [each.result for each in states if each.has_result]
         for state in (each for each in states if each.has_result):
             state.result.put_in_order()
+            state.result.gates = self._outcomes.gates(state)
             if state.result.scorecards:
                 from pytest_decisiongate.report.gathering import add_summaries
                 from pytest_decisiongate.scoring.settings import read_settings
@@ -200,15 +219,13 @@ class Controller(_Process):
         from pytest_decisiongate.report.folder import PAGE
         from pytest_decisiongate.report.gathering import write_results
         from pytest_decisiongate.report.overview import part_folders, write_overview
-        from pytest_decisiongate.report.result import Gate
         from pytest_decisiongate.scoring.settings import read_settings
 
         folder = config.invocation_params.dir / config.option.dg_report
         parts = part_folders(folder, map(states.name, failures))
 
         def write(state: State) -> "RunResult":
-            settings, ended = read_settings(state.project.root), self._outcomes.gates(state)
-            gates = [Gate(test=test, outcome=ended[test]) for test in sorted(ended)]
+            settings, gates = read_settings(state.project.root), state.result.gates
             if not self._has_several:
                 return write_results(folder, state.result, settings, gates, status)
             own_status = self._outcomes.exit_status(state, session) or int(bool(failures[state]))
@@ -234,18 +251,28 @@ def _print(
     closing: list[Message],
 ) -> None:
     lines: list[str] = []
+    opening: list[Message] = []
     if result and (result.scorecards or result.unwritten.notices or result.unwritten.conformance):
-        from pytest_decisiongate.report.notices import collapsed
+        from pytest_decisiongate.report import brief
         from pytest_decisiongate.report.terminal import conformance_lines, result_lines
 
+        config = terminal.config
+        opening = brief.verdicts(result, is_stopped=not all(each.good for each in closing))
         lines += conformance_lines(result.unwritten.conformance)
-        lines += result_lines(result.scorecards, result.summaries)
-        closing = [*collapsed(result.unwritten.notices, result.scorecards), *closing]
-    if lines or closing:
+        if config.get_verbosity() > 0 or config.getini("decisiongate_verbose"):
+            lines += result_lines(result.scorecards, result.summaries)
+        else:
+            lines += brief.result_lines(result, has_report=bool(config.option.dg_report))
+    if opening or lines or closing:
         terminal.section(title)
-    for line in lines:
+    _tell(terminal, opening)
+    for line in [""] * bool(opening and lines) + lines:
         terminal.line(line)
-    for message in closing:
+    _tell(terminal, closing)
+
+
+def _tell(terminal: "pytest.TerminalReporter", messages: list[Message]) -> None:
+    for message in messages:
         for line in message.lines():
             terminal.line(line, green=message.good, red=not message.good)
 

@@ -66,8 +66,8 @@ def headline(verdict: Verdict) -> str:
     if verdict.status == "regressed":
         return "; ".join(_failures(verdict))
     if verdict.unchanged:
-        as_known = ", in all that it holds" * verdict.differences.lacks_picks
-        return f"the answers are the baseline's{as_known}"
+        as_known = ", in all that it stores" * verdict.differences.lacks_picks
+        return f"unchanged from the baseline{as_known}"
     if verdict.same_answers:
         return "no regression; the decisions that both runs have are answered as before"
     passed = f"no regression in {sample}" if sample else "no regression"
@@ -157,7 +157,7 @@ def notes_on(verdict: Verdict) -> Iterator[str]:
     old, new = (", ".join(versions) or "unnamed" for versions in found.versions)
     if old != new:
         yield f"the answering version changed from {old} to {new}"
-    yield from (f"question {name!r} is not asked as it was" for name in found.reworded)
+    yield from (f"the wording of question {name!r} changed" for name in found.reworded)
     if found.reweighted:
         yield (
             "the weights changed since the baseline, so both runs are compared at the new weights "
@@ -298,9 +298,15 @@ def _measure(change: Change) -> str:
     of += f" at {change.place}" if change.place else ""
     if change.threshold is not None:
         return f"risk{of} at the earlier threshold of {shown_cut(change.threshold)}"
-    measure = GATED[change.measure][0]
-    # A row of the terminal is in lower case, but for a proper name or initials.
-    return (measure.label if measure.label == measure.short else measure.label.lower()) + of
+    return measure_name(change.measure) + of
+
+
+def measure_name(gated: str) -> str:
+    """As it stands within a sentence: in lower case, but for a proper name or initials."""
+    if gated not in GATED:  # A later release's.
+        return gated
+    label = (measure := GATED[gated][0]).label
+    return label if label == measure.short else label[0].lower() + label[1:]
 
 
 def _label(change: Change) -> str:

@@ -148,7 +148,7 @@ def digest_of_lines(lines: Iterable[bytes]) -> str:
 def without_text(result: RunResult) -> RunResult:
     """A copy without the states, and the messages in its listings, which may quote one."""
     result = RunResult.model_validate(result.as_json())
-    listings = [card.misses for card in result.scorecards]
+    listings = [each for card in result.scorecards for each in (card.misses, card.other_errors)]
     listings += [each for c in result.changes for each in (c.now_wrong, c.now_right)]
     for listing in filter(None, listings):
         for each in listing.listed:

@@ -25,7 +25,7 @@ from pytest_decisiongate.report.inputs import (
     rows_inputs,
     scorecard_inputs,
 )
-from pytest_decisiongate.report.notices import recorded_lines
+from pytest_decisiongate.report.notices import new_baselines, recorded_lines
 from pytest_decisiongate.report.records import (
     change_record,
     required_miss,
@@ -48,7 +48,15 @@ from pytest_decisiongate.studies.stress import SUMMARIES, stress_summaries
 from pytest_decisiongate.studies.summary import Summary
 
 RESAMPLING = Resampling(seed=SEED, replicates=REPLICATES, method=METHOD)
-OF_THE_RUN = {"gates", "exit_status", "recorded", "written", "packages", "resampling"}
+OF_THE_RUN = {
+    "gates",
+    "exit_status",
+    "recorded",
+    "new_baselines",
+    "written",
+    "packages",
+    "resampling",
+}
 """The members of a result that no decision shows."""
 _PACKAGES = (
     *("pytest-decisiongate", "pytest", "numpy", "scipy", "scikit-learn"),
@@ -99,13 +107,15 @@ def add_check(
     *,
     among: int,
     named: str | None,
+    command: str | None,
     for_report: bool,
 ) -> Verdict:
     """Judges a scorecard against its baseline, which is of the `named` model or else its own."""
     verdict = judge(before, card, settings, among=among)
-    result.changes.append(change_record(card, verdict, named, whole=for_report))
+    result.changes.append(change_record(card, verdict, named, command, whole=for_report))
     if for_report:
-        result.unwritten.checks.append(check_inputs(card, before, verdict, among, named))
+        result.unwritten.checks.append(inputs := check_inputs(card, before, verdict, among, named))
+        inputs.command = result.changes[-1].command
     return verdict
 
 
@@ -149,6 +159,7 @@ def write_results(
 ) -> RunResult:
     result.put_in_order()
     result.recorded = recorded_lines(result.unwritten.notices)
+    result.new_baselines = new_baselines(result.unwritten.notices)
     result.gates, result.exit_status = list(gates), exit_status
     result.report_text = settings.report_text
     result.written = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"

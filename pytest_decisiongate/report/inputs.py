@@ -39,6 +39,7 @@ class ScorecardInputs(About):
     states_probabilities: bool = False
     references: list[str] = Field(default=[])
     terms: dict[str, dict[str, Any]] = Field(default={})
+    checked_labels: list[tuple[str, str]] = Field(default=[])
     has_suite: bool = True
     has_rules: bool = False
     is_compared: bool = False
@@ -57,6 +58,7 @@ class CheckInputs(About):
     among: int
     named: str | None
     """The model of `--dg-baseline`."""
+    command: str | None = None
     gone: list[str]
     """The baseline's ids that the suite no longer has."""
     baseline: dict[str, Any]
@@ -83,6 +85,7 @@ def scorecard_inputs(card: Scorecard, **members: Any) -> ScorecardInputs:
         **{name: getattr(subject, name) for name in AS_THEY_ARE},
         references=list(subject.references),
         terms={question: asdict(each) for question, each in subject.terms.items()},
+        checked_labels=list(subject.checked_labels),
         has_suite=subject.suite_ids is not None,
         has_rules=bool(subject.rules),
         calibration=[] if calibration is None else _lines(card, calibration),

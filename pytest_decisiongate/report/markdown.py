@@ -22,7 +22,7 @@ from pytest_decisiongate.report.result import (
     ScorecardRecord,
     SummaryRecord,
 )
-from pytest_decisiongate.report.run_verdict import MARKS, missed_rows, verdict
+from pytest_decisiongate.report.run_verdict import MARKS, missed_rows, verdict, what_fell
 from pytest_decisiongate.report.summaries import finding_sentences
 from pytest_decisiongate.report.tables import figure_text, filled_columns
 from pytest_decisiongate.scoring.measures import MEASURES
@@ -108,21 +108,41 @@ def _verdicts(result: RunResult) -> Iterator[_Block]:
         for each in changes:
             subject = ", ".join([_subject(each), *each.part])
             subject += f", against {each.baseline}" if each.baseline else ""
-            yield f"{subject}: {'; '.join([each.headline, *each.notes])}"
+            said = [
+                each.headline,
+                *(what_fell(each) if each.status != "passed" else ()),
+                *each.notes,
+            ]
+            yield f"{subject}: {'; '.join(said)}"
 
-    changes, gates = result.changes, result.gates
+    def gates(outcome: str) -> Iterator[str]:
+        found = (each for each in result.gates if each.outcome == outcome)
+        return (": ".join(filter(None, (each.test, each.reason))) for each in found)
+
+    changes = result.changes
     yield _listed(
         "What failed",
         [
             *(f"{each.model} stopped early; the log says why" for each in result.stopped),
             *told(each for each in changes if each.status != "passed"),
             *(f"{_subject(each)}: {missed_rows(each)}" for each in result.required_misses),
-            *(each.test for each in gates if each.outcome not in ("passed", "skipped")),
+            *gates("failed"),
         ],
     )
-    yield _listed("Not judged", [each.test for each in gates if each.outcome == "skipped"])
+    yield _accepting(dict.fromkeys(each.command for each in changes if each.command))
+    yield _listed("Not judged", gates("skipped"))
     passed = (each for each in changes if each.status == "passed")
     yield _listed("Against the baselines", told(c for c in passed if c.condition == "base"))
+
+
+def _accepting(commands: Iterable[str]) -> _Block:
+    """An indented line is code, whatever it holds."""
+    advice = (
+        "`index.html` lists the decisions that flipped, with their old and new answers. If the "
+        "change is intended, run this where the answers are stored, and commit `snapshots/`:"
+    )
+    lines = [f"    {printable(each)}" for each in commands]
+    return _Block("Accepting the change", ["", "### Accepting the change", "", advice, ""], lines)
 
 
 def _measures(
@@ -146,7 +166,7 @@ def _measures(
 
 def _measure(card: ScorecardRecord, name: str, change: ChangeRecord | None) -> str:
     figure = figure_text(card.measures.get(name))
-    if not (moved := pooled_change(change, name)):
+    if not (moved := pooled_change(change, name)) or moved.after == moved.before:
         return figure
     return (
         f"{figure} ({moved.after - moved.before:+z.3f}{', regressed' if moved.regressed else ''})"

@@ -1,11 +1,21 @@
 """Gives an earlier report the members that it lacks. No other code looks into our own sentences."""
 
-from pytest_decisiongate.report.result import Advice, RunResult, SummaryRecord, TableRecord
+import re
+
+from pytest_decisiongate.core.text import title
+from pytest_decisiongate.report.result import About, Advice, RunResult, SummaryRecord, TableRecord
 
 EARLIER_STATUSES = {"too little in common": "inconclusive", "undefined": "inconclusive"}
 
 
 def add_missing_members(result: RunResult) -> None:
+    if result.recorded and not result.new_baselines:
+        subjects = {re.split(r", accepting|\. With", line)[0] for line in result.recorded}
+        result.new_baselines = [
+            About(suite=card.suite, condition=card.condition, model=card.model)
+            for card in result.scorecards
+            if f"{card.model} on {title(card.suite, card.condition)}" in subjects
+        ]
     for summary in result.summaries:
         for table in (each for each in summary.tables if not (each.name or each.subject)):
             table.name, table.subject = _identified(summary.kind, table)

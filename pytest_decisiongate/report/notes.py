@@ -14,6 +14,7 @@ MOST_QUESTIONS = 6
 """Past this many, the terminal leaves each question's details to the reports."""
 _MOST_WITHOUT_A_THRESHOLD = 4
 _LISTED = 3
+_OF_A_QUESTION = {"instructions": "instructions", "descriptions": "option descriptions"}
 
 
 def is_brief(cards: Sequence[ScorecardRecord]) -> bool:
@@ -33,16 +34,19 @@ def any_balanced(cards: Sequence[ScorecardRecord]) -> bool:
     return any(each.balanced and each.acts for c in cards for each in c.thresholds)
 
 
-def notes(card: ScorecardRecord) -> Iterator[str]:
+def threshold_notes(card: ScorecardRecord) -> Iterator[str]:
     yield from _exposure(card)
     thresholds = card.thresholds
     if is_brief([card]):
         found = sum(each.acts for each in thresholds)
-        yield f"{found} of {len(thresholds)} questions have a threshold; --dg-report lists them"
+        yield f"{found} of {len(thresholds)} questions have a threshold; the report has each one"
         yield from blind_spot_notes(card)
     else:
         for threshold in thresholds:
             yield from _threshold_notes(threshold, several=len(thresholds) > 1)
+
+
+def notes(card: ScorecardRecord) -> Iterator[str]:
     yield from _uninformative(card)
     yield from card.warnings[:MOST_QUESTIONS]
     yield from _decode_notes(card)
@@ -63,9 +67,10 @@ def doubts(card: ScorecardRecord) -> Iterator[str]:
     yield from _gaps(card)
 
 
-def essential_notes(card: ScorecardRecord) -> Iterator[str]:
+def essential_notes(card: ScorecardRecord, *, blind: bool = True) -> Iterator[str]:
+    """Without the `blind` spots where a threshold's statement has told them."""
     yield from doubts(card)
-    yield from blind_spot_notes(card)
+    yield from blind_spot_notes(card) if blind else ()
     yield from _reasons(card.unanswered_reasons)
 
 
@@ -76,7 +81,7 @@ def blind_spot_notes(card: ScorecardRecord, most: int | None = _LISTED) -> Itera
         of = f" for {excerpt(each.question, 30)}" if len(card.thresholds) > 1 else ""
         yield f"at its threshold{of}, {each.blind_spots}"
     if more := len(found) - len(found[:most]):
-        yield f"--dg-report names such labels for {counted(more, 'more question')}"
+        yield f"the report names such labels for {counted(more, 'more question')}"
 
 
 def notes_under_stress(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
@@ -85,7 +90,7 @@ def notes_under_stress(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
     if unverified := sum(card.unverified for card in cards):
         yield _unverified(unverified)
     if truncated := sum(card.truncated.decisions for card in cards):
-        yield f"truncated in {counted(truncated, 'decision')}"
+        yield f"it saw only part of the request in {counted(truncated, 'decision')}"
     if reused := [card.reused for card in cards if card.reused]:
         answers, cost = sum(e.answers for e in reused), sum(e.cost or 0 for e in reused)
         yield _reuse(Reused(answers=answers, cost=cost, oldest=min(e.oldest for e in reused)))
@@ -100,7 +105,7 @@ def _exposure(card: ScorecardRecord) -> Iterator[str]:
 
 def _uninformative(card: ScorecardRecord) -> Iterator[str]:
     if (auroc := card.measures["confidence_auroc"]) and auroc.low <= 0.5:
-        yield "its confidence is not shown to say anything of whether it is right"
+        yield "there is no evidence that its confidence predicts whether it is right"
 
 
 def _decode_notes(card: ScorecardRecord) -> Iterator[str]:
@@ -144,12 +149,10 @@ def _short(label: Any) -> str:
 
 def _provenance_notes(card: ScorecardRecord) -> Iterator[str]:
     basis = card.cost_basis  # A scorecard that is shown outside a run has no provenance.
-    if basis and (reason := card.raw.unavailable):
-        yield reason
     if card.versions:
         yield _versions(card)
     if card.cross_fitted:
-        yield "cross-fitted, as the suite has no training rows"
+        yield "it was trained and scored by cross-validation, as the suite has no training rows"
     if repeats := card.training_rows_left_out:
         yield f"left out {counted(repeats, 'training row')} with the text of an item"
     if cost := card.usage.cost:
@@ -157,7 +160,7 @@ def _provenance_notes(card: ScorecardRecord) -> Iterator[str]:
     if (escalated := card.escalated) is not None:
         yield f"escalated {escalated:.1%} of the decisions"
     if adjusted := card.adjusted_sums:
-        yield f"{counted(adjusted, 'sum')} missed 1 by rounding"
+        yield f"renormalised {counted(adjusted, 'rounded probability vector')}"
 
 
 def _gaps(card: ScorecardRecord) -> Iterator[str]:
@@ -167,21 +170,28 @@ def _gaps(card: ScorecardRecord) -> Iterator[str]:
         yield _unverified(unverified)
     if unknown := list(card.unknown_picks.items())[:_LISTED]:
         listed = ", ".join(f"{_short(label)} ({count:,})" for label, count in unknown)
-        yield f"picks that are no option count as wrong: {listed}"
+        yield f"answers that are not among the options count as wrong: {listed}"
     if unmatched := card.unmatched:
-        yield f"ignored {counted(unmatched, 'recorded line')} whose id is no item's"
-    for what, unseen in (("truncated", card.truncated), ("dropped", card.dropped)):
-        if count := unseen.decisions:
-            parts = (
-                excerpt(part, 30) + ("" if times == count else f" ({times:,})")
-                for part, times in unseen.parts.items()
-            )
-            yield f"{what} in {counted(count, 'decision')}: {', '.join(parts)}"
+        yield f"ignored {counted(unmatched, 'recorded line')} whose id is not in the suite"
+    yield from _unseen(card)
     if reused := card.reused:
         yield _reuse(reused)
     if card.unanswered and card.measures["ece"]:
         answered = counted(card.decisions - card.unanswered, "answered decision")
         yield f"ECE, Brier and log loss are over {answered} of {card.decisions:,}"
+
+
+def _unseen(card: ScorecardRecord) -> Iterator[str]:
+    for part, times in card.truncated.parts.items():
+        what = "input" if part == "state" else excerpt(part, 30)
+        yield f"it saw only part of the {what} in {counted(times, 'decision')}, for lack of room"
+    parts = card.dropped.parts
+    if unread := [name for part, name in _OF_A_QUESTION.items() if part in parts]:
+        yield f"it does not read {' or '.join(unread)}"
+    for part in (each for each in parts if each not in _OF_A_QUESTION):
+        what = excerpt(part, 60)
+        said = f"had {what}" if "," in what else f"were answered without the {what}"
+        yield f"{counted(parts[part], 'decision')} {said}"
 
 
 def _versions(card: ScorecardRecord) -> str:
@@ -190,7 +200,7 @@ def _versions(card: ScorecardRecord) -> str:
 
 def _unverified(count: int) -> str:
     return (
-        f"unverified: {counted(count, 'recorded answer')} with no request digest, so an "
+        f"the log does not say what was asked for {counted(count, 'recorded answer')}, so an "
         "edited question would go unnoticed"
     )
 
@@ -214,8 +224,8 @@ def _threshold_notes(threshold: ThresholdRecord, several: bool) -> Iterator[str]
     measures, inside = threshold.measures, threshold.in_scope_only
     if (let_in := measures["false_acceptance"]) and (risk := measures["in_scope_risk"]):
         yield (
-            f"{about}that lets in {let_in.value:.0%} of the out-of-scope "
-            f"items, at an in-scope risk of {risk.value:.1%}"
+            f"{about}that lets in {let_in.value:.0%} of the out-of-scope items (false "
+            f"acceptance), and {risk.value:.1%} of the in-scope ones that it accepts are wrong"
         )
     if inside and inside.threshold is not None:
         yield f"{about}with no out-of-scope traffic, coverage would be {inside.coverage:.0%}"

@@ -9,7 +9,7 @@ from pytest_decisiongate.core.text import title
 from pytest_decisiongate.report import explanations
 from pytest_decisiongate.report.lines import MOST_MODELS, Message
 from pytest_decisiongate.report.policy_checks import policy_findings
-from pytest_decisiongate.report.result import ScorecardRecord
+from pytest_decisiongate.report.result import About, ScorecardRecord
 from pytest_decisiongate.scoring.changes import Change
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.gate import Verdict
@@ -54,7 +54,14 @@ class Unjudged(NamedTuple):
     """Names the gate, where it is of no one model."""
 
 
-Event = Judged | Recorded | NoBaseline | PolicyChecked | MissedRequired | Unjudged
+class Failed(NamedTuple):
+    """A gate that failed with nothing else to tell of it, as on a team's own assert."""
+
+    reason: str
+    test: str | None = None
+
+
+Event = Failed | Judged | Recorded | NoBaseline | PolicyChecked | MissedRequired | Unjudged
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,10 @@ class Notice:
         return f"{self.subject}: {self.says}"
 
     @property
+    def is_recording(self) -> bool:
+        return isinstance(self.event, Recorded)
+
+    @property
     def where(self) -> str:
         if isinstance(self.event, PolicyChecked):  # Its file names the condition.
             return "base"
@@ -91,7 +102,7 @@ class Notice:
 
     @property
     def subject(self) -> str:
-        if isinstance(self.event, Unjudged) and self.event.test:
+        if isinstance(self.event, Unjudged | Failed) and self.event.test:
             return self.event.test
         place = ", ".join((title(self.suite, self.where), *self.part))
         left_out = " ({:,}, list {})".format(*self.left_out) if self.left_out else ""
@@ -104,7 +115,8 @@ class Notice:
                 if self.undetected is not None:
                     verdict = replace(verdict, undetected=self.undetected)
                 told = "; ".join([explanations.headline(verdict), *explanations.notes_on(verdict)])
-                return f"against {other}'s baseline, {told}" if other else told
+                told = f"against {other}'s baseline, {told}" if other else told
+                return f"{told}. To accept this run:" if self.command else told
             case Recorded() as event:
                 return f"recorded {event.file}{_remarks(event)}"
             case NoBaseline():
@@ -113,6 +125,8 @@ class Notice:
                 return f"{file} {policy_findings(check)}"
             case MissedRequired(missed, required):
                 return explanations.required_rows_missed(missed, required)
+            case Failed(reason, _):
+                return reason
             case Unjudged(reason, failed, _):
                 verb = "failed, as it could not judge" if failed else "skipped"
                 return f"the gate {verb}: {reason}"
@@ -128,13 +142,18 @@ def recorded_lines(notices: Iterable[Notice]) -> list[str]:
     return [line for _, line in sorted(found)]
 
 
+def new_baselines(notices: Iterable[Notice]) -> list[About]:
+    keys = {(n.suite, n.condition, n.model) for n in notices if isinstance(n.event, Recorded)}
+    return [About(suite=s, condition=c, model=m) for s, c, m in sorted(keys)]
+
+
 def collapsed(notices: Iterable[Notice], cards: Sequence[ScorecardRecord]) -> list[Message]:
-    """The bad ones come last, where they are seen."""
+    """The bad ones come first."""
     groups = [[each] for _, each in sorted({(str(n), n.command or ""): n for n in notices}.items())]
     groups = _joined(groups, lambda group: (group[0].model, group[0].where == "base"))
     if len({group[0].model for group in groups} - {""}) > MOST_MODELS:
         groups = _joined(groups, lambda group: _conditions(group, cards))
-    return sorted((_message(group, cards) for group in groups), key=lambda each: not each.good)
+    return sorted((_message(group, cards) for group in groups), key=lambda each: each.good)
 
 
 def _joined(

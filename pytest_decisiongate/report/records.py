@@ -1,6 +1,5 @@
 """Scorecards, summaries and verdicts as `scorecards.json` holds them."""
 
-import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -8,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pytest_decisiongate.core.item import LazyItem
-from pytest_decisiongate.core.text import as_text, excerpt
+from pytest_decisiongate.core.text import excerpt
+from pytest_decisiongate.report import listings
 from pytest_decisiongate.report.blind_spots import blind_spots_text
 from pytest_decisiongate.report.explanations import headline, name_of, notes_on, regressions
 from pytest_decisiongate.report.findings import by_name, sentence, threshold_statement
@@ -24,8 +23,6 @@ from pytest_decisiongate.report.result import (
     Decode,
     Interval,
     LabelRecord,
-    Listed,
-    Listing,
     MeasureChange,
     Measured,
     NamedChange,
@@ -69,9 +66,7 @@ _ACCEPTANCE = (
     "false_acceptance",
 )
 _COMMONEST = 20
-_LISTED, _LISTED_UNDER_STRESS = 200, 25
 _MOST_POINTS, _FEWEST_POINTS, _POINTS_A_SCORECARD = 100, 20, 600
-_STATE_WIDTH, _REASON_WIDTH, _TOP = 240, 160, 3
 
 
 def scorecard_record(
@@ -87,7 +82,7 @@ def scorecard_record(
     of_variants = [n for n, each in MEASURES.items() if each.by_temperature] if whole else _ECES
     of_questions = [n for n in names if n not in _ACROSS_CONDITIONS] if whole else _OF_SEGMENTS
     table, questions = card.table, {name: card.question(name) for name in card.table.questions}
-    fits = declared_fits(card, settings)
+    fits, suspects = declared_fits(card, settings), card.subject.suspects_in(table)
     record = ScorecardRecord(
         suite=card.suite,
         condition=card.condition,
@@ -116,9 +111,9 @@ def scorecard_record(
         confusions=[ConfusionRecord(**c._asdict()) for c in labels.confusions(table)[:_COMMONEST]],
         suspects=[
             SuspectRecord.model_validate(
-                s._asdict() | {"id": str(s.id), "state": excerpt(_state(s.state), 200)}
+                s._asdict() | {"id": str(s.id), "state": excerpt(listings.state_text(s.state), 200)}
             )
-            for s in ([] if card.subject.computed_gold else labels.suspects(table)[:_COMMONEST])
+            for s in suspects[:_COMMONEST]
         ],
         warnings=list(map(sentence, card.variants.deployed().findings())),
         items=len(set(table.id.tolist())),
@@ -140,9 +135,10 @@ def scorecard_record(
         # A kind of stress that has a summary is drawn from that, and needs no figures of its own.
         summarised = card.subject.kind in SUMMARIES
         record.figures = None if summarised else _curves(card, record.thresholds)
-        record.misses = _listing(
-            table[table.missed], _LISTED_UNDER_STRESS if summarised else _LISTED
-        )
+        most = listings.MOST_UNDER_STRESS if summarised else listings.MOST
+        keys = {(str(each.id), each.question) for each in suspects}
+        errors = listings.errors_of(table, record.thresholds, fits, keys, most)
+        record.misses, record.other_errors = errors
     return record
 
 
@@ -164,7 +160,12 @@ def summary_record(summary: Summary, suite: str, model: str | None) -> SummaryRe
 
 
 def change_record(
-    card: Scorecard, verdict: Verdict, baseline: str | None = None, *, whole: bool
+    card: Scorecard,
+    verdict: Verdict,
+    baseline: str | None = None,
+    command: str | None = None,
+    *,
+    whole: bool,
 ) -> ChangeRecord:
     """How a scorecard differs from its baseline. If `whole`, it lists the decisions that turned."""
     nothing = card.table[np.arange(0)]
@@ -189,8 +190,13 @@ def change_record(
         record.other_regressions = list(map(_named_change, others))
     if card.subject.left_out:
         record.left_out_digest = card.subject.left_out_digest
-    if whole:
-        record.now_wrong, record.now_right = _listing(lost, _LISTED), _listing(gained, _LISTED)
+    if command and not verdict:
+        record.command = command
+    if whole and verdict.grounds:
+        pairs = verdict.grounds.pairs
+        record.now_wrong, record.now_right = (
+            listings.turned(pairs, right=n) for n in (False, True)
+        )
     return record
 
 
@@ -330,35 +336,6 @@ def _curves(card: Scorecard, thresholds: list[ThresholdRecord]) -> Curves:
         reliability={n: [BinRecord(**b._asdict()) for b in of] for n, of in bins.items()},
         risk_coverage={n: [PointRecord(**p._asdict()) for p in of] for n, of in points.items()},
     )
-
-
-def _listing(table: Decisions, most: int) -> Listing:
-    """The most confident are the ones that a threshold lets through. The unanswered come last."""
-    rows = table[np.argsort(-table.confidence.clip(min=0), kind="stable")[:most]]
-    listed = []
-    for row, ((id_, question), form) in enumerate(zip(rows.keys, rows.form.tolist(), strict=True)):
-        values, reason = rows.probabilities.at(row), rows.reason.at(row)
-        options = zip(form.labels, () if values is None else values.tolist(), strict=False)
-        listed.append(
-            Listed(
-                id=id_,
-                question=question,
-                state=excerpt(_state(rows.state.at(row)), _STATE_WIDTH),
-                gold=rows.gold.at(row),
-                predicted=rows.pick.at(row),
-                confidence=float(rows.confidence[row]) if rows.confidence[row] >= 0 else None,
-                top=heapq.nlargest(_TOP, options, key=lambda option: option[1]),
-                unanswered=reason and excerpt(reason.partition("\n")[0], _REASON_WIDTH),
-            )
-        )
-    return Listing(count=len(table), listed=listed)
-
-
-def _state(state: Any) -> str:
-    """A generated state is slow to make, and begins with filler."""
-    if isinstance(state, LazyItem):
-        return "generated: " + ", ".join(f"{name} {each}" for name, each in state.segments.items())
-    return "" if state is None else as_text(state)
 
 
 def _measures(owner: object, names: Iterable[str]) -> dict[str, Interval | None]:

@@ -137,6 +137,19 @@ class Listed(Mistake):
     state: str
     top: list[tuple[str, float]]
     unanswered: str | None
+    accepted: bool = False
+    """By the threshold or the policy to deploy."""
+    is_suspect: bool = False
+    before: "Earlier | None" = None
+
+
+class Earlier(Stored):
+    """A decision's answer in the baseline."""
+
+    predicted: Label | None
+    """None if it was unanswered, or the baseline does not say."""
+    confidence: float | None
+    answered: bool
 
 
 class Listing(Stored):
@@ -230,6 +243,8 @@ class ScorecardRecord(Counted, About):
     """A report without it has these figures as its `scaled`."""
     figures: Curves | None = None
     misses: Listing | None = None
+    other_errors: Listing | None = None
+    """Those that are wrong to act on, and no miss: out of scope, or changed by a policy's costs."""
     # Each source of answers knows only some of these.
     learns: bool = False
     cross_fitted: bool = False
@@ -312,6 +327,8 @@ class ChangeRecord(About):
     gained: list[tuple[str, str]] = []
     baseline: str | None = None
     left_out_digest: str = ""
+    command: str | None = None
+    """The one that accepts a run which did not pass."""
     now_wrong: Listing | None = None
     now_right: Listing | None = None
 
@@ -319,6 +336,8 @@ class ChangeRecord(About):
 class Gate(Stored):
     test: str
     outcome: Outcome
+    reason: str | None = None
+    """Why it did not pass. It quotes no state."""
 
 
 class RequiredMiss(About):
@@ -365,6 +384,8 @@ class Unwritten:
     costs: "dict[Key, DecisionCosts]" = field(default_factory=dict)
     advice: dict[tuple[str, str, str], Advice] = field(default_factory=dict)
     """By suite, model and name."""
+    model_flags: dict[str, list[str]] = field(default_factory=dict)
+    """By model, what names it and its stored answers to a command. A fixture's model has none."""
     spent: dict[int, float] = field(default_factory=dict)
     """By process."""
     conformance: dict[tuple[str, int], AdapterCheck] = field(default_factory=dict)
@@ -376,6 +397,7 @@ class RunResult(Stored):
     scorecards: list[ScorecardRecord] = []
     summaries: list[SummaryRecord] = []
     recorded: list[str] = []
+    new_baselines: list[About] = []
     changes: list[ChangeRecord] = []
     gates: list[Gate] = []
     required_misses: list[RequiredMiss] = []

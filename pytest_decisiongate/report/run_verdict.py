@@ -1,12 +1,15 @@
 """The verdict on a whole run, which heads both `summary.md` and `index.html`."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from pytest_decisiongate.core.text import counted, excerpt
-from pytest_decisiongate.report.result import RequiredMiss, RunResult
+from pytest_decisiongate.report.explanations import measure_name
+from pytest_decisiongate.report.result import ChangeRecord, Gate, RequiredMiss, RunResult
 
 INTERRUPTED = 2
+_MOST_FIGURES = 6
 MARKS = {"failed": "❌", "open": "⚠️", "passed": "✅"}
 """By tone, the worst first."""
 
@@ -35,8 +38,7 @@ def verdict(result: RunResult) -> RunVerdict:
             "failed", f"Stopped early: {names}", f"This report is incomplete. {tally}"
         )
     if gates["failed"]:
-        of_all = f"{gates['failed']:,} of {counted(gates.total(), 'gate')}"
-        return RunVerdict("failed", f"{of_all} failed", tally)
+        return RunVerdict("failed", gates_headline(result.gates), tally)
     if any(each.status != "passed" for each in result.changes):
         return RunVerdict("failed", "A check against a baseline did not pass", tally)
     if result.exit_status == INTERRUPTED:
@@ -56,14 +58,9 @@ def verdict(result: RunResult) -> RunVerdict:
         return RunVerdict("open", headline, f"Measured on {counted(card.decisions, 'decision')}.")
     if not gates["passed"]:
         return RunVerdict("open", "No verdict", f"No gate judged these figures. {tally}")
+    headline = gates_headline(result.gates)
     if gates["skipped"]:
-        headline = f"{gates['skipped']:,} of {counted(gates.total(), 'gate')} could not judge"
-        return RunVerdict(
-            "open",
-            headline,
-            f"{tally} Each skipped, was expected to fail or was never reached; pytest says why.",
-        )
-    headline = "The gate passed" if gates.total() == 1 else f"All {gates.total():,} gates passed"
+        return RunVerdict("open", headline, tally)
     compared = f"{counted(len(result.changes), 'check')} against a baseline found no regression."
     none = "Nothing was held against a baseline."
     if not any(each.sampled_from for each in result.scorecards):
@@ -74,6 +71,30 @@ def verdict(result: RunResult) -> RunVerdict:
         return RunVerdict("passed", f"{headline} on a sample", compared)
     unknown = "The other items were not judged. Run without --dg-limit for a verdict on them."
     return RunVerdict("open", f"{headline} on a sample", unknown)
+
+
+def gates_headline(gates: Sequence[Gate]) -> str:
+    counts = Counter[str](each.outcome for each in gates)
+    for outcome, what in (("failed", "failed"), ("skipped", "could not judge")):
+        if counts[outcome]:
+            return f"{counts[outcome]:,} of {counted(len(gates), 'gate')} {what}"
+    return "The gate passed" if len(gates) == 1 else f"All {len(gates):,} gates passed"
+
+
+def what_fell(change: ChangeRecord) -> Iterator[str]:
+    """Each figure that regressed, and then how many decisions flipped."""
+    measures = [each for each in change.measures if each.regressed]
+    pooled = {(each.measure, each.after) for each in measures if not each.question}
+    named = [(each.name, each) for each in change.other_regressions] + [
+        (measure_name(n.measure) + f" of {excerpt(n.question or '', 30)}" * bool(n.question), n)
+        for n in measures
+        if not n.question or (n.measure, n.after) not in pooled
+    ]
+    for name, each in named[:_MOST_FIGURES]:
+        yield f"{name} went from {each.before:.3f} to {each.after:.3f}"
+    if change.lost or change.gained:
+        lost, gained = counted(len(change.lost), "decision"), len(change.gained)
+        yield f"{lost} flipped from right to wrong, and {gained:,} from wrong to right"
 
 
 def missed_rows(miss: RequiredMiss) -> str:

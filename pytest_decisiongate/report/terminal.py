@@ -21,6 +21,7 @@ from pytest_decisiongate.report.notes import (
     is_brief,
     notes,
     notes_under_stress,
+    threshold_notes,
     weighting,
 )
 from pytest_decisiongate.report.policy_text import REAL_MIX
@@ -61,23 +62,31 @@ _Row = tuple[str, Sequence[str]]
 def result_lines(
     scorecards: Sequence[ScorecardRecord], summaries: Sequence[SummaryRecord]
 ) -> Iterator[str]:
-    """A stress condition whose kind has a summary gets no table of its own."""
-    covered = {(each.suite, each.kind, each.model) for each in summaries}
-    tabled: list[ScorecardRecord] = []
-    summarised: dict[str, dict[str, list[ScorecardRecord]]] = {}
-    for card in scorecards:
-        if (card.suite, card.kind, card.model) in covered:
-            summarised.setdefault(card.suite, {}).setdefault(card.model, []).append(card)
-        else:
-            tabled.append(card)
+    tabled, summarised = split_by_summaries(scorecards, summaries)
     yield from scorecard_lines(tabled)
-    for suite, by_model in summarised.items():
+    yield from stress_notes(summarised)
+    yield from summaries_lines(summaries)
+
+
+def split_by_summaries(
+    scorecards: Sequence[ScorecardRecord], summaries: Sequence[SummaryRecord]
+) -> tuple[list[ScorecardRecord], list[ScorecardRecord]]:
+    """Those that get a table, and the stress conditions that a summary stands for."""
+    covered = {(each.suite, each.kind, each.model) for each in summaries}
+    tabled = [n for n in scorecards if (n.suite, n.kind, n.model) not in covered]
+    return tabled, [n for n in scorecards if (n.suite, n.kind, n.model) in covered]
+
+
+def stress_notes(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
+    by_suite: dict[str, dict[str, list[ScorecardRecord]]] = {}
+    for card in cards:
+        by_suite.setdefault(card.suite, {}).setdefault(card.model, []).append(card)
+    for suite, by_model in by_suite.items():
         noted = [(name, note) for name, of in by_model.items() for note in notes_under_stress(of)]
         if noted:
             yield from wrapped(f"{suite}, over its stress conditions")
             yield from _note_lines(noted)
             yield ""
-    yield from summaries_lines(summaries)
 
 
 def scorecard_lines(records: Sequence[ScorecardRecord]) -> Iterator[str]:
@@ -87,11 +96,14 @@ def scorecard_lines(records: Sequence[ScorecardRecord]) -> Iterator[str]:
         cards = list(group)
         has_no_statements = len(cards) > MOST_MODELS or any(is_brief([card]) for card in cards)
         unexplained |= has_no_statements and any_balanced(cards)
-        yield from wrapped(_heading(cards[0]))
+        yield from wrapped(heading(cards[0]))
         if len(cards) > MOST_MODELS:
             yield from table_lines(_row_for_each_model(cards))
             yield from _note_lines((c.model, n) for c in cards for n in essential_notes(c))
         else:
+            for card in cards:
+                for note in threshold_notes(card):
+                    yield from wrapped(f"{card.model}: {note}")
             yield from _column_for_each_model(cards)
             for card in cards:
                 for note in notes(card):
@@ -121,14 +133,14 @@ def _note_lines(noted: Iterable[tuple[str, str]]) -> Iterator[str]:
         yield from wrapped(sentence)
 
 
-def _heading(card: ScorecardRecord) -> str:
+def heading(card: ScorecardRecord) -> str:
     parts = [counted(card.decisions, "decision"), *weighting(card.effective_decisions)]
     if card.out_of_scope:
         parts.append(f"{card.out_of_scope:,} out of scope")
     if card.sampled_from:
         parts.append(f"a sample of {card.items:,} of {card.sampled_from:,} items")
     if majority := card.measures["majority_accuracy"]:
-        parts.append(f"majority class {majority.value:.3f}")
+        parts.append(f"{majority.value:.0%} with the commonest label")
     return f"{title(card.suite, card.condition)}: {', '.join(parts)}"
 
 

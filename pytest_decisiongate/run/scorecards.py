@@ -63,6 +63,7 @@ def scorecard_of(
             states_probabilities=model.abilities.readout == "stated",
             rules=run.suite(suite).rules() if with_rules and condition == BASE else (),
             terms=run.suite(suite).terms,
+            checked_labels=run.suite(suite).checked_labels,
             suite_ids=suite_ids,
         )
         cards[name] = Scorecard(subject, variants[name])

@@ -13,6 +13,7 @@ from pytest_decisiongate.core.files import read_bytes, shown, write_lines
 from pytest_decisiongate.core.item import Example, Item
 from pytest_decisiongate.core.text import digest
 from pytest_decisiongate.data import frozen, never_empty, own_rows
+from pytest_decisiongate.data.checked_labels import checked_among, read_marks
 from pytest_decisiongate.data.definition import BenchmarkDefinition, Definition, read_definition
 from pytest_decisiongate.data.frozen import Contents
 from pytest_decisiongate.data.manifest import Manifest
@@ -29,6 +30,7 @@ class Suite:
         self.folder = folder
         self.name = folder.name
         self.manifest_path = folder / "manifest.json"
+        self.checked_path = folder / "checked.json"
         self._items: dict[str, Sequence[Item]] = {}
         self._frozen: dict[str, Sequence[Item]] = {}
         self._rules: list[QuestionRule] | None = None
@@ -95,6 +97,11 @@ class Suite:
     def terms(self) -> dict[str, Terms]:
         """By question, the promises by label and the costs that its policy must have."""
         return self._terms(self._as_frozen(frozen.BASE)) if self.definition.questions else {}
+
+    @cached_property
+    def checked_labels(self) -> list[tuple[str, str]]:
+        marks = read_marks(self.checked_path)
+        return checked_among(self._as_frozen(frozen.BASE), marks) if marks else []
 
     def _terms(self, base: Iterable[Item]) -> dict[str, Terms]:
         return declared_terms(self.definition.questions, base, shown(self.folder / "suite.toml"))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_decisiongate.core.text import shown_cut
 from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.stats.calibration import equal_mass_bins
 from pytest_decisiongate.stats.measures import rate
@@ -47,7 +48,7 @@ def reliability_bins(table: Decisions) -> list[Bin]:
 
 
 def risk_curve(table: Decisions, guaranteed: float | None, most: int) -> list[RiskPoint]:
-    """Up to `most` points and the guaranteed one, the lowest threshold first.
+    """Up to `most` points and the guaranteed one, exact and as it is shown, the lowest first.
 
     They are evenly spread in coverage. Each is counted at a threshold with few digits, so that the
     number on the page is the very one that its figures belong to.
@@ -55,7 +56,8 @@ def risk_curve(table: Decisions, guaranteed: float | None, most: int) -> list[Ri
     scores = np.sort(table.score[table.score >= 0])
     if len(cuts := np.unique(scores)) > most:
         cuts = scores[np.linspace(0, len(scores) - 1, most).round().astype(np.intp)]
-    thresholds = {*map(_shortened, cuts.tolist()), *([] if guaranteed is None else [guaranteed])}
+    thresholds = set(map(_shortened, cuts.tolist()))
+    thresholds |= set() if guaranteed is None else {guaranteed, float(shown_cut(guaranteed))}
     weights = np.ones(len(table)) if table.weight is None else table.weight
 
     def share(events: Bools, among: Bools) -> float:

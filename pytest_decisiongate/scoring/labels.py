@@ -1,4 +1,4 @@
-"""Where a model fails: by label, by confusion, and where the gold label may be what is wrong."""
+"""Where a model fails: by label, and by which label it takes for which."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.question import members
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions
@@ -22,17 +21,6 @@ class Confusion(NamedTuple):
     gold: Any
     predicted: Any
     decisions: int
-
-
-class Suspect(NamedTuple):
-    """A mistake so confident that the gold label deserves a second look."""
-
-    id: Any
-    question: str
-    gold: Any
-    predicted: Any
-    confidence: float
-    state: Any
 
 
 class Mentions(NamedTuple):
@@ -151,21 +139,3 @@ def confusions(table: Decisions) -> list[Confusion]:
     mistakes = zip(wrong.question.tolist(), wrong.gold.tolist(), wrong.pick.tolist(), strict=True)
     found = [Confusion(*each, count) for each, count in Column.of(mistakes).counts().items()]
     return sorted(found, key=lambda each: (-each.decisions, repr(each)))
-
-
-def suspects(table: Decisions) -> list[Suspect]:
-    """The mistakes that are as confident as their question's right answers are on average.
-
-    That bar, from Northcutt's confident learning, suits an underconfident model as well.
-    """
-    rows = table.labelled.answered
-    # A generated item's label is computed, and its state may be too large to keep.
-    rows = rows[~rows.state.map(lambda state: isinstance(state, LazyItem), False)]
-    bars = np.full(len(rows), np.inf)
-    for _, of_question in rows.question.groups():
-        if len(right := rows.confidence[of_question][rows.correct[of_question]]):
-            bars[of_question] = right.mean() - 1e-12
-    rows = rows[~rows.correct & (rows.confidence >= bars)]
-    rows = rows[np.argsort(np.nan_to_num(rows.gold_probability) - rows.confidence, kind="stable")]
-    columns = rows.id, rows.question, rows.gold, rows.pick, rows.confidence, rows.state
-    return [Suspect(*cells) for cells in zip(*(each.tolist() for each in columns), strict=True)]

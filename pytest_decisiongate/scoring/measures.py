@@ -186,10 +186,10 @@ class Measures:
         rows = self._in_and_out_of_scope
         return ranking.auroc(rows.score, rows.is_labelled, rows.clusters, weights=rows.weight)
 
-    @Definition("False acceptance", "false accept", gate=Gated(Pairs.false_acceptance, 0.01))
+    @Definition("Out-of-scope FPR", "OOS FPR", gate=Gated(Pairs.false_acceptance, 0.01))
     def false_acceptance(self) -> Estimate:
-        """Out-of-scope items let in by the cut that keeps 90% of in-scope answers, or that did
-        not pick the out-of-scope option where one is offered."""
+        """Out-of-scope items over the confidence that 90% of in-scope answers reach, which is not
+        the threshold to deploy. With an out-of-scope option, those that did not pick it."""
         rows = self._in_and_out_of_scope
         if offered := rows[rows.is_out_of_scope & rows.can_reject]:
             return _rate(offered, ~offered.correct)

@@ -70,6 +70,11 @@ class QuestionFit:
         return fit_statement(self)
 
     @property
+    def judged(self) -> Decisions:
+        """With the picks and the confidence that the policy gives them."""
+        return self._applied.table
+
+    @property
     def promised(self) -> list[float]:
         """Every share that has to be certified."""
         overall = self.limits.risk, self.limits.false_acceptance

@@ -26,6 +26,7 @@ from pytest_decisiongate.scoring.evidence import require_answers
 from pytest_decisiongate.scoring.figures import NoVerdict, Undefined
 from pytest_decisiongate.scoring.measures import Measures
 from pytest_decisiongate.scoring.subject import Part, Subject
+from pytest_decisiongate.scoring.suspects import Suspect
 from pytest_decisiongate.scoring.threshold import Acceptance, CurvePoint, Threshold
 from pytest_decisiongate.scoring.variants import Variant, Variants
 from pytest_decisiongate.stats.thresholds import Method
@@ -189,11 +190,11 @@ class Scorecard(Measures, NoVerdict):
             for each in labels.confusions(self.table)
         ]
 
-    def suspects(self) -> list[labels.Suspect]:
-        """The confident mistakes, the likeliest label error first."""
+    def suspects(self) -> list[Suspect]:
+        """The mistakes whose gold label deserves a second look, the likeliest error first."""
         return [
             each._replace(gold=self.as_given(each.gold), predicted=self.as_given(each.predicted))
-            for each in ([] if self.subject.computed_gold else labels.suspects(self.table))
+            for each in self.subject.suspects_in(self.table)
         ]
 
     @property

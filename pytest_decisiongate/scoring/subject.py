@@ -10,6 +10,7 @@ from pytest_decisiongate.core.text import digest, to_json
 from pytest_decisiongate.data.question_rule import ComposingRule
 from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.decisions import Decisions, GoldStatus
+from pytest_decisiongate.scoring.suspects import Suspect, suspects
 from pytest_decisiongate.scoring.variants import Variant
 from pytest_decisiongate.stats.resampling import Bools
 
@@ -84,6 +85,8 @@ class Subject:
     rules: Sequence[ComposingRule] = ()
     terms: Mapping[str, Terms] = field(default_factory=dict)
     """By question, what its suite asks of a policy."""
+    checked_labels: Collection[tuple[str, str]] = ()
+    """The ids and questions whose gold label a person has looked at and found right."""
     suite_ids: Collection[str] | None = None
     """Every id of the suite, of which a condition or a sample may have only some."""
     max_unanswered: float = 1
@@ -106,6 +109,9 @@ class Subject:
     @property
     def left_out_digest(self) -> str:
         return digest(to_json(sorted(self.left_out)), 6)
+
+    def suspects_in(self, table: Decisions) -> list[Suspect]:
+        return [] if self.computed_gold else suspects(table, self.checked_labels)
 
     def kept(self, table: Decisions) -> Decisions:
         """The rows that are scored."""

@@ -24,7 +24,7 @@ def test_the_suite_manifest_store_baseline_and_policy(stored):
         "evals", "-m", "gate", MODEL, "--dg-store=store", "--dg-answers=offline", CI="true"
     )
     assert result.outcomes == {"passed": 3}, result
-    assert result.text.count("the answers are the baseline's") == 2
+    assert result.text.count("unchanged from the baseline") == 2
     probabilities = {"label00": 0.97, "label01": 0.01, "label02": 0.01, "label03": 0.01}
     assert Policy.load(stored.root / "policy.json").decide("team", probabilities).accepted
 
@@ -85,4 +85,4 @@ def test_a_suite_from_a_windows_1252_file_matches_once_its_encoding_is_named(pro
     assert "matches its manifest" in project.decisiongate("verify").text
     result = project.pytest("evals", "-m", "gate", "--model=recorded:log.csv,name=sample", CI="1")
     assert result.outcomes == {"passed": 1}, result
-    assert "the answers are the baseline's" in result.text
+    assert "unchanged from the baseline" in result.text

@@ -94,7 +94,7 @@ def test_the_gate_goes_red_when_an_atom_gets_worse(project):
 def test_workers_tell_the_same_and_pass_against_the_baseline(project):
     recorded = project.pytest(*RUN, "--snapshot-update")
     spread = project.pytest(*RUN, "-n", "2", CI="1")
-    assert "composed: the answers are the baseline's" in spread.text
+    assert "composed: unchanged from the baseline" in spread.text
     assert composition(spread) == composition(recorded) != ""
 
 

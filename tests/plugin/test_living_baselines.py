@@ -54,7 +54,7 @@ def test_after_two_branches_add_rows_freeze_is_all_there_is_to_run(project):
     assert "decisiongate freeze" in project.pytest(*GATE).text
     assert "joined both branches' decisions" in project.decisiongate("freeze").text
     result = project.pytest(*GATE, WRONG="[41]")
-    assert (result.status, "the answers are the baseline's" in result.text) == (0, True)
+    assert (result.status, "unchanged from the baseline" in result.text) == (0, True)
 
 
 def test_a_lost_label_is_named_first_in_the_failure_and_in_each_report(project, workers):

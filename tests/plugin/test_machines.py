@@ -60,7 +60,7 @@ def test_remote_workers_equal_a_serial_run_and_send_their_answers_home(two_suite
     assert (result.status, server.take_count()) == (0, 100), result
     assert all((project.root.parent / n / ".decisiongate").exists() for n in ("left", "right"))
     assert findings(project, "remote") == findings(project, "serial")
-    assert "pinned on other: the answers are the baseline's" in result.text
+    assert "pinned on other: unchanged from the baseline" in result.text
     assert "demo, comparison" in result.text
 
     assert project.pytest("evals", *MODELS, "--dg-answers=offline").status == 0

@@ -25,7 +25,7 @@ def test_an_export_gates_with_no_key_until_a_question_is_edited(project, server,
     gate = (*exported.suggested_command, "--dg-report=report", *workers)
     result = project.pytest(*gate, CI="1", TYPESAFE_API_KEY="")
     assert (result.status, server.requests, "unverified" in result.text) == (0, [], False)
-    assert "jev on demo: the answers are the baseline's" in result.text
+    assert "jev on demo: unchanged from the baseline" in result.text
     asked = project.decisions("live")
     asked[7]["unanswered"] = "too long"  # An export has only the kind of a failure.
     assert project.decisions() == asked

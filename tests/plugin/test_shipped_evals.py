@@ -14,7 +14,7 @@ def test_bare_evals_are_the_offline_suites_and_pass_against_the_committed_baseli
     rules, tickets = checkout.scorecards()
     assert (rules["suite"], rules["decisions"]) == ("rules", 3000)
     assert 0.75 < tickets["measures"]["accuracy"]["value"] < 0.95
-    assert "tfidf on rules, composed: the answers are the baseline's" in result.text
+    assert "tfidf on rules, composed: unchanged from the baseline" in result.text
     summary = result.output.partition("= decisiongate =")[2]
     assert max(map(len, summary.splitlines())) <= 80
     assert (len(summary.splitlines()) <= 80, summary.count("check the label")) == (True, 1)

@@ -51,7 +51,7 @@ def test_one_passing_503_passes(project, server):
     )
     result = project.pytest(*GATE)
     assert (result.status, server.take_count()) == (0, 601), result
-    assert "the answers are the baseline's" in result.text
+    assert "unchanged from the baseline" in result.text
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from support.documents import (
 )
 
 LONG = ("\x1b[31m[red]", "模型" * 60, "x" * 200)
-SAME = "the answers are the baseline's"
+SAME = "unchanged from the baseline"
 
 
 @cache

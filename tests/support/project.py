@@ -78,7 +78,8 @@ class Project:
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
             "DECISIONGATE_CACHE": str(root.parent / "cache"),
             "HTTPS_PROXY": NO_NETWORK,
-            "PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:benchmark --strict-markers",
+            "PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:benchmark --strict-markers "
+            "-o decisiongate_verbose=true",
             "OMP_NUM_THREADS": "1",
             "COLUMNS": "80",
         }

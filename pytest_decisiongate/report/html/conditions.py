@@ -15,6 +15,7 @@ from pytest_decisiongate.report.result import (
     ChangeRecord,
     Curves,
     Interval,
+    LabelRecord,
     MeasureChange,
     PointRecord,
     ScorecardRecord,
@@ -22,7 +23,7 @@ from pytest_decisiongate.report.result import (
 )
 from pytest_decisiongate.scoring.measures import MEASURES
 
-_MOST_QUESTIONS, _MOST_POINTS = 30, 40_000
+_MOST_QUESTIONS, _MOST_POINTS, _MOST_LABELS = 30, 40_000, 200
 # The risk among fewer accepted decisions is too wild to set the height of a figure.
 _STEADY = 20
 
@@ -68,6 +69,16 @@ class Condition:
             if found:
                 models.setdefault("; ".join(found), []).append(card.model)
         return models
+
+    def labels(self) -> Iterator[tuple[ScorecardRecord, list[tuple[str, LabelRecord]]]]:
+        """Each model's, the lowest F1 first."""
+        for card in (each for each in self.cards if not each.computed_gold):
+            found = [
+                (f"{question}: {label}" if len(card.questions) > 1 else label, each)
+                for question, part in card.questions.items()
+                for label, each in part.labels.items()
+            ]
+            yield card, sorted(found, key=lambda pair: pair[1].f1)[:_MOST_LABELS]
 
     def reliability(self) -> Iterator[tuple[ScorecardRecord, Plot]]:
         for card, drawn in self._drawn:
@@ -167,17 +178,21 @@ def _bins(arm: str, bins: Sequence[BinRecord], pen: Pen) -> Series:
 def _stops(
     plot: Plot, model: str, threshold: ThresholdRecord, points: Sequence[PointRecord]
 ) -> dict[str, object]:
+    """The guaranteed threshold is the one stop at its rounded value, where there is such a point."""
+    cut = threshold.threshold
+    if cut is not None and (rounded := float(shown_cut(cut))) in (n.threshold for n in points):
+        points, cut = [n for n in points if n.threshold != cut or cut == rounded], rounded
     cuts = [each.threshold for each in points]
-    guaranteed = cuts.index(threshold.threshold) if threshold.threshold in cuts else None
+    guaranteed = cuts.index(cut) if cut in cuts else None
     stops = [
         [
-            shown_cut(each.threshold) if n == guaranteed else f"{each.threshold:.12g}",
+            f"{each.threshold:.12g}",
             *map(percent, (each.coverage, each.risk, each.false_acceptance)),
             number(each.accepted),
             number(each.wrong),
             plot.across(each.coverage),
             plot.down(each.risk),
         ]
-        for n, each in enumerate(points)
+        for each in points
     ]
     return {"model": visible(model), "guaranteed": guaranteed, "stops": stops}

@@ -14,23 +14,19 @@ from pytest_decisiongate.report.html import needle, plots, wording
 from pytest_decisiongate.report.html.conditions import moved
 from pytest_decisiongate.report.html.plots import Bars
 from pytest_decisiongate.report.html.summaries import filled_places, shade
-from pytest_decisiongate.report.run_verdict import missed_rows
+from pytest_decisiongate.report.run_verdict import missed_rows, what_fell
 
 _SIGNS = {"failed": "✕", "open": "?", "passed": "✓"}
 
 
-def rendered(template: str, *, has_script: bool = False, **values: Any) -> str:
-    style, script = _asset("page.css"), _asset("page.js") if has_script else None
-    scripts = f"script-src {_hash(script)}; " if script else ""
+def rendered(template: str, **values: Any) -> str:
+    style, script = _asset("page.css"), _asset("page.js")
     policy = (
-        f"default-src 'none'; style-src {_hash(style)}; {scripts}img-src data:; base-uri 'none'; "
-        "form-action 'none'"
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    return (
-        _environment()
-        .get_template(template)
-        .render(style=style, script=script, policy=policy, **values)
-    )
+    values |= {"style": style, "script": script, "policy": policy}
+    return _environment().get_template(template).render(values)
 
 
 @cache
@@ -46,7 +42,9 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     numbers = wording.number, wording.percent, wording.signed, wording.duration, dollars, shown_cut
     others = counted, wording.measure_name, filled_places, shade, needle.legend, needle.across
-    environment.filters |= {each.__name__: each for each in (*numbers, *others, missed_rows)}
+    environment.filters |= {
+        each.__name__: each for each in (*numbers, *others, missed_rows, what_fell)
+    }
     environment.tests |= {"moved": moved, "bars": lambda figure: isinstance(figure, Bars)}
     environment.globals |= {"frame": plots, "place": title, "label": wording.label, "signs": _SIGNS}
     return environment

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pytest_decisiongate.report.html import wording
 from pytest_decisiongate.report.html.conditions import Condition, moved, questions_that_fit
-from pytest_decisiongate.report.html.decisions import decision_table
+from pytest_decisiongate.report.html.decisions import COLUMNS, KINDS, decision_table
 from pytest_decisiongate.report.html.environment import rendered
 from pytest_decisiongate.report.html.plots import Pen
 from pytest_decisiongate.report.html.summaries import Kind
@@ -49,7 +49,6 @@ def page(result: RunResult) -> str:
     names = {*models, *(name for card in result.scorecards for name in card.questions)}
     return rendered(
         "page.html",
-        has_script=True,
         result=result,
         pens=pens,
         verdict=verdict(result),
@@ -58,6 +57,8 @@ def page(result: RunResult) -> str:
         deployable=_deployable(result.scorecards),
         suites=[_suite(name, result, pens) for name in _by(result.scorecards, "suite")],
         table=decision_table(result),
+        columns=COLUMNS,
+        kinds=KINDS,
         capitalised=partial(wording.capitalised, names=names),
     )
 

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 WIDTH, HEIGHT = 400, 300
 LEFT, RIGHT, TOP, BOTTOM = 60, 382, 14, 254
-_COLOURS = 10
+_COLOURS, _CLEAR = 10, 16
 _SHAPES = (
     "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
     "M-3.6-3.6h7.2v7.2h-7.2z",
@@ -113,6 +114,22 @@ class Plot:
     def down(self, value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * self.y.share(value), 1)
 
+    @cached_property
+    def label_places(self) -> dict[Mark, tuple[float, float]]:
+        """For each mark with a label, the nearest spot that is clear of marks and other labels."""
+        marks = [mark for each in self.series for mark in each.marks]
+        taken, places = [(self.across(each.x), self.down(each.y)) for each in marks], {}
+        for mark, (x, y) in zip(marks, list(taken), strict=True):
+            if mark.label:
+                spots = (
+                    (round(x - far * math.cos(turn), 1), round(y - far * math.sin(turn), 1))
+                    for far in range(_CLEAR + 1, WIDTH, _CLEAR)
+                    for turn in (math.pi * (2 + n) / 8 for n in range(16))
+                )
+                places[mark] = next((each for each in spots if _is_clear(each, taken)), (x, y))
+                taken.append(places[mark])
+        return places
+
     def path(self, marks: Iterable[Mark]) -> str:
         return " ".join(f"{self.across(each.x)},{self.down(each.y)}" for each in marks)
 
@@ -144,6 +161,11 @@ class Bars:
     def axis(self) -> Axis:
         ends = [max(bar.high, bar.floor or 0) for _, bars in self.groups for bar in bars]
         return Axis.around(self.title, [0, self.least_end, *ends])
+
+
+def _is_clear(spot: tuple[float, float], taken: Iterable[tuple[float, float]]) -> bool:
+    is_inside = LEFT + _CLEAR / 2 < spot[0] < RIGHT and TOP < spot[1] < BOTTOM - _CLEAR / 2
+    return is_inside and all(max(abs(spot[0] - x), abs(spot[1] - y)) >= _CLEAR for x, y in taken)
 
 
 def _tick(value: float, form: str) -> str:

@@ -10,7 +10,7 @@ _WORDS = (
 
 STATES = Exemption(
     "the excerpts of states, which no other file holds",
-    r"(scorecards\.(suspects|misses\.listed)|changes\.now_(wrong|right)\.listed)\.state",
+    r"(scorecards\.(suspects|(misses|other_errors)\.listed)|changes\.now_(wrong|right)\.listed)\.state",
 )
 STOPS = Exemption("why a model stopped, which no other file holds", r"result\.stopped")
 WORDING = Exemption("the sentences and headings, as another release wrote them", _WORDS)
@@ -23,9 +23,10 @@ INTERVALS = Exemption(
 )
 WITHOUT_INPUTS = (
     Exemption(
-        "changes, misses and the summaries but for the comparison, cardinality and hierarchy, as "
-        "the report has no verification.json",
-        r"changes|required_misses|other_summaries|summaries\(not \w+\)|scorecards\.misses"
+        "changes, listed errors and the summaries but for the comparison, cardinality and "
+        "hierarchy, as the report has no verification.json",
+        r"changes|required_misses|other_summaries|summaries\(not \w+\)"
+        r"|scorecards\.(misses|other_errors|suspects)"
         r"|summaries\.tables\.(?!rows\b).*",
     ),
     Exemption(

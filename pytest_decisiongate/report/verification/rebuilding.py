@@ -69,6 +69,7 @@ class Rebuilding:
                 question: Terms(n["max_miss"], n["max_risk"], n["costs"] and Costs(**n["costs"]))
                 for question, n in described.terms.items()
             },
+            checked_labels=described.checked_labels,
             suite_ids=() if described.has_suite else None,
         )
         return Scorecard(subject, variants)
@@ -128,6 +129,7 @@ class Rebuilding:
             self._settings,
             among=check.among,
             named=check.named,
+            command=check.command,
             for_report=True,
         )
 
