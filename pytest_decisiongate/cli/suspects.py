@@ -75,9 +75,7 @@ def _remember(suite: Suite, items: Mapping[str, Item], right: set[str]) -> None:
     known = {mark_of(item, name): item.id for item, name in asked}
     if new := {mark: known[mark] for mark in right & (known.keys() - marks.keys())}:
         write_marks(suite.checked_path, marks | new)
-        say(
-            f"Noted {counted(len(new), 'label')} as right in {shown(suite.checked_path)}. Commit it."
-        )
+        say(f"Noted {counted(len(new), 'label')} as right. Commit {shown(suite.checked_path)}.")
 
 
 def _set_aside(sheet: Path) -> None:

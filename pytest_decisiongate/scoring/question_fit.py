@@ -18,6 +18,7 @@ from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.applying import Applied, cost_of_one, costs_of
 from pytest_decisiongate.scoring.blind_spots import BlindSpots
 from pytest_decisiongate.scoring.certifying import Certified, certify
+from pytest_decisiongate.scoring.decisions import Decisions
 from pytest_decisiongate.scoring.figures import Measure
 from pytest_decisiongate.scoring.label_cuts import ALL_FOLDS, labels_of
 from pytest_decisiongate.scoring.shortlists import fit_shortlist

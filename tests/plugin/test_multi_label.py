@@ -72,4 +72,4 @@ def test_falling_back_to_the_top_label_is_a_recorded_change(project):
     result = project.pytest("evals", model)
     assert result.outcomes == {"passed": 70, "xfailed": 10, "failed": 1}
     assert "no label -> login at 0.13" in result.text
-    assert "question 'tags' is not asked as it was" in result.text
+    assert "the wording of question 'tags' changed" in result.text

@@ -114,4 +114,4 @@ def test_a_changed_question_is_still_compared_and_named(project, server):
     path.write_text(path.read_text() + 'instructions = "Which?"\n')
     project.decisiongate("freeze")
     result = project.pytest(*GATE)
-    assert (result.status, "question 'team' is not asked as it was" in result.text) == (0, True)
+    assert (result.status, "the wording of question 'team' changed" in result.text) == (0, True)

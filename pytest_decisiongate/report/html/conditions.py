@@ -178,7 +178,7 @@ def _bins(arm: str, bins: Sequence[BinRecord], pen: Pen) -> Series:
 def _stops(
     plot: Plot, model: str, threshold: ThresholdRecord, points: Sequence[PointRecord]
 ) -> dict[str, object]:
-    """The guaranteed threshold is the one stop at its rounded value, where there is such a point."""
+    """The guaranteed threshold has one stop: at its rounded value, if that was counted."""
     cut = threshold.threshold
     if cut is not None and (rounded := float(shown_cut(cut))) in (n.threshold for n in points):
         points, cut = [n for n in points if n.threshold != cut or cut == rounded], rounded
