@@ -46,8 +46,14 @@ class NotStored(DecisionGateError):
 
 
 class Dispatcher:
-    def __init__(self, answers: Answers, board: Board, budget: Budget, threads: int) -> None:
-        """With no `threads`, the test's own thread asks, so that a debugger works."""
+    def __init__(
+        self, answers: Answers, board: Board, budget: Budget, threads: int, *, one_lock: bool
+    ) -> None:
+        """With no `threads`, the test's own thread asks, so that a debugger works.
+
+        `one_lock` is for a model that another dispatcher asks too, with its items in other blocks.
+        """
+        self._locks = 1 if one_lock else _BLOCK_LOCKS
         self.answers, self.selected, self.model = answers, answers.selected, answers.responder.model
         self._board, self._budget, self._threads = board, budget, threads
         self._batch_size = self.model.abilities.batch_size or 1
@@ -104,9 +110,10 @@ class Dispatcher:
         if self._threads:  # One lock for the whole run holds the limit across models and workers.
             yield "requests", [*needed, *self.selected]
         else:
+            scope = self.answers.scope
             for item in (each for each in needed if each not in self.answers):
                 number, block = self._small_blocks.get(self.answers.key(item), (0, [item]))
-                yield f"{self._title} {number % _BLOCK_LOCKS}", block
+                yield f"{scope.model} {scope.condition} {number % self._locks}", block
 
     @cached_property
     def _small_blocks(self) -> dict[str, tuple[int, Sequence[Item]]]:

@@ -70,7 +70,7 @@ class Escalation:
 
 
 def _merged(first: Answer, doubted: Item, second: Answer) -> Answer:
-    """The second stage's word stands even where it has none, as it does in the offline figures."""
+    """Use the second model's result, even if it did not answer, as a simulated cascade does."""
 
     def by_question(member: str) -> Mapping[str, Any]:
         kept = {q: each for q, each in getattr(first, member).items() if q not in doubted.questions}

@@ -4,6 +4,7 @@ import copy
 import os
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -67,6 +68,8 @@ class Run:
         self._refusals: dict[tuple[str, str, str], DecisionGateError] = {}
         self._plan: set[tuple[str, str]] = set()
         self._planned_alone: set[tuple[str, str]] = set()
+        self._askers: dict[tuple[str, str], set[str]] = defaultdict(set)
+        """By slot and condition, the names that a model is asked under: its own or a cascade's."""
         self._store: AnswerStore | None = None
 
     @cached_property
@@ -120,6 +123,7 @@ class Run:
         if not stages:
             self._planned_alone.add((slot, f"{suite}/{condition}"))
         for each, reusable in (stages or {slot: bool(model and model.reusable)}).items():
+            self._askers[each, f"{suite}/{condition}"].add(model.name if model else "")
             if self._mode(suite, condition, reusable) == "fresh":
                 self._plan.add((each, f"{suite}/{condition}"))
 
@@ -224,7 +228,8 @@ class Run:
         answers = Answers(self._open_store(), scope, responder, selected)
         threads = model.abilities.concurrency or 0
         threads = min(threads, options.concurrency or threads)
-        dispatcher = Dispatcher(answers, self.board, self.budget, threads)
+        one_lock = len(self._askers[scope.slot, scope.condition]) > 1 and not model.is_free
+        dispatcher = Dispatcher(answers, self.board, self.budget, threads, one_lock=one_lock)
         self.dispatchers.append(dispatcher)
         return dispatcher
 

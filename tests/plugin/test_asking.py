@@ -13,6 +13,19 @@ from support.server import Response, first_option
 from support.simulated import calibrated
 
 JEV = ("evals", "--model=jev")
+STAGES = """
+import time
+
+def cheap(state, questions):
+    top = 0.7 if int(state.split()[1]) < 16 else 0.4
+    return {"team": dict(zip(questions["team"]["criteria"], [top, 0.8 - top, 0.1, 0.1]))}
+
+def paid(state, questions):
+    with open("bought", "a") as log:
+        log.write(f"{state}\\n")
+    time.sleep(0.05)
+    return cheap(state, questions)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +74,15 @@ def test_the_concurrency_limit_holds_for_the_whole_run(project, server):
     server.respond = lambda request: time.sleep(0.02) or respond(request)
     project.pytest(*JEV, "--model=jev:other", "--dg-concurrency=3", "-n", "2")
     assert (server.take_count(), server.most_in_flight) == (120, 3)
+
+
+@pytest.mark.full
+def test_workers_ask_a_function_once_for_itself_and_for_its_cascade(project):
+    project.write("own.py", STAGES)
+    cascade = "--model=cascade,first=python:own:cheap,second=python:own:paid,threshold=0.6"
+    project.pytest("evals", "-m", "gate", "--model=python:own:paid", cascade, "-n", "2")
+    bought = (project.root / "bought").read_text().splitlines()
+    assert (len(bought), len(set(bought))) == (60, 60)
 
 
 def test_32_requests_are_in_flight_by_default(project, server):
