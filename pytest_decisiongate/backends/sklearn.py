@@ -127,7 +127,7 @@ class Sklearn:
         if half := len(requests) // 2:
             return self._replies(requests[:half]) + self._replies(requests[half:])
         unanswered = dict.fromkeys(requests[0].questions, f"raised {failure}")
-        return [Reply({}, unanswered, version=self._version, cost=0.0)]
+        return [Reply({}, unanswered, version=self._version, cost=0.0, ask_again=True)]
 
     def _outputs(self, given: Any) -> list[list[float]]:
         """For each row, the probability of each label."""

@@ -137,6 +137,8 @@ def test_a_bad_row_costs_only_itself_and_a_missing_column_is_named(saved):
     answers = ask(backend, states)
     assert list(map(bool, answers)) == [True, True, True, False, True]
     assert answers[3].unanswered["q"].startswith("raised ValueError")
+    question = {"q": backend.own_question}
+    assert backend.answer([Request(states[3], question)])[0].ask_again
     with pytest.raises(Unsupported, match=r"the state lacks: tier, vip\. List them under `state`"):
         ask(backend, [{"text": "a", "amount": 1, "zip": "99"}])
     with pytest.raises(Unsupported, match="the state lacks: amount, zip, tier, vip"):
