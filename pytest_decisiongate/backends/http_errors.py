@@ -15,6 +15,8 @@ from pytest_decisiongate.core.answer import SERVER_SAYS_TOO_LONG, TOO_LONG
 from pytest_decisiongate.core.secrets import redacted_excerpt
 
 _SPENT_CREDIT = re.compile(r"billing_error|credit_balance_exhausted|insufficient_quota")
+# Why a reply ended early through no doing of the model's, at OpenRouter, vLLM and DeepSeek.
+_BROKE_OFF = ("error", "abort", "insufficient_system_resource")
 _UNKNOWN_MODEL = (
     r"(unknown|invalid|unsupported|no such|not a valid) model"
     r"|\bmodel\b\W+(\S+ )?(is |was )?(not (found|served|loaded|supported)|does not exist)"
@@ -97,7 +99,8 @@ def _meaning(status: int, body: str, message: str, hint: float | None) -> Meanin
         return Meaning.BLOCKED  # It alone is over the account's tokens for a minute.
     if status == 429:
         return Meaning.OUTAGE if _SPENT_CREDIT.search(body) else Meaning.RATE_LIMIT
-    if status == 408 or (status >= 500 and status != 501):
+    # OpenAI's own client retries a 409, and Groq's 498 is for a lack of capacity.
+    if status in (408, 409, 498) or (status >= 500 and status != 501):
         return Meaning.TRANSIENT
     if status in (403, 413) and _is_web_page(body):
         return Meaning.BLOCKED
@@ -110,12 +113,15 @@ def _meaning(status: int, body: str, message: str, hint: float | None) -> Meanin
 
 def _error_within(body: str) -> Any:
     """A gateway that has already sent its 200 puts a provider's fault in the body or the choice."""
-    if '"error"' in body:
+    if not body.strip():  # It sends white space while it waits for the provider.
+        return "the reply is empty"
+    if any(f'"{word}"' in body for word in _BROKE_OFF):
         with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
             document = json.loads(body)
             choice = (document.get("choices") or [{}])[0]
-            broke_off = choice.get("finish_reason") == "error" and "the reply broke off"
-            has_answer = document.get("answers") or choice.get("message")
+            broke_off = choice.get("finish_reason") in _BROKE_OFF and "the reply broke off"
+            said = (member(choice, "message", part) for part in ("content", "refusal"))
+            has_answer = document.get("answers") or any(said)
             return choice.get("error") or (not has_answer and document.get("error")) or broke_off
     return None
 

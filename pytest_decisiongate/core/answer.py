@@ -17,7 +17,8 @@ LEFT_OUT = "(left out)"
 TOO_LONG = "too long"
 _KINDS = ("refused", "unreadable", "invalid", TOO_LONG, "raised", "timed out")
 SERVER_SAYS_TOO_LONG = re.compile(
-    r"max_tokens_exceeded|context.(length|size|window)|too many (input )?tokens|too long"
+    r"max_tokens_exceeded|context.(length|size|window)|too many (input )?tokens"
+    r"|(?<!took )(?<!taking )too long"
     r"|maximum (model|input|prompt|sequence) length"
     r"|(input|prompt|state)\b.{0,40}\b(exceeds?|over|longer than)\b.*\b(tokens|characters)",
     re.IGNORECASE,
