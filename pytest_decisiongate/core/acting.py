@@ -97,6 +97,11 @@ class ActingRule:
     def can_act(self) -> bool:
         return bool(self.thresholds)
 
+    @property
+    def needs_probabilities(self) -> bool:
+        """Whether a pick with its confidence is too little to apply it to."""
+        return bool(self.scaled or self.costs or self.guards or self.cuts)
+
     def hurdles(self, seen: Seen) -> Iterator[tuple[Any, str]]:
         """For each: whether the answer passes, and the reason to escalate it if it does not."""
         if self.costs:

@@ -123,7 +123,7 @@ def check_policy(
                 "applied to them. Log each pick's probability."
             )
         check_out_of_scope(table, part.out_of_scope_share, promise.max_false_acceptance)
-        if table.has_picks and (part.scaled or part.costs or part.guards or part.cuts):
+        if table.has_picks and part.needs_probabilities:
             raise DecisionGateError(
                 f"the policy needs a probability for every label of {name!r}, and these answers "
                 "are picks. Log the probabilities."

@@ -141,3 +141,10 @@ def test_a_ranking_of_the_top_two_raises_none(tmp_path):
     tops = [dict(sorted(named(row).items(), key=lambda each: -each[1])[:2]) for row in ROWS]
     log = write_log(tmp_path / "log.jsonl", [{"probabilities": each} for each in tops])
     assert dg.monitor(router_policy(), log)
+
+
+def test_picks_are_refused_where_the_policy_needs_every_probability(tmp_path):
+    lines = [{"predicted": top(row), "confidence": row.max()} for row in ROWS]
+    policy = router_policy(max_miss=(("fraud", 0.02),))
+    with pytest.raises(dg.DecisionGateError, match="without a probability for every label"):
+        counts_in(write_log(tmp_path / "log.jsonl", lines), policy)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_decisiongate.backends.logs.stream import Batch, LogStream, Progress, StreamSettings
+from pytest_decisiongate.core.errors import DecisionGateError
+from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.policy import Policy, QuestionPolicy
 from pytest_decisiongate.core.question import Question
 from pytest_decisiongate.core.text import digest, to_json
@@ -56,8 +58,22 @@ def log_of(
 
 def rulings(policy: Policy, log: LogStream) -> Iterator[tuple[Batch, dict[str, Ruled]]]:
     for batch in log:
-        asked = ((name, table) for name, table in batch.decisions.items() if len(table))
-        yield batch, {name: Ruled.by(policy.questions[name], table) for name, table in asked}
+        ruled = {}
+        for name, table in batch.decisions.items():
+            if lacking := _lacking(part := policy.questions[name], table):
+                raise DecisionGateError(
+                    f"{shown(log.path)} has predicted labels for {name!r} without {lacking}, "
+                    "which the policy needs. Log the probabilities, as `ruling.log_line` does."
+                )
+            if len(table):
+                ruled[name] = Ruled.by(part, table)
+        yield batch, ruled
+
+
+def _lacking(part: QuestionPolicy, table: Decisions) -> str | None:
+    if table.has_picks and part.needs_probabilities:
+        return "a probability for every label"
+    return None if table.has_confidence else "a confidence"
 
 
 def rows_at(decisions: Mapping[str, Decisions], line: int) -> dict[str, int]:

@@ -180,7 +180,6 @@ def watch(
         for batch, ruled in rulings(policy, log):
             finder.look_in(number, batch)
             for name, each in ruled.items():
-                _require_confidence(path, name, each.table.has_confidence)
                 counts[name].add(each)
         periods.append(Period(path, log.tally, counts))
     raise_alarms(policy, periods)
@@ -216,14 +215,6 @@ def _check(logs: Sequence[Path]) -> None:
         if not path.exists():  # Before an hour is spent on the others.
             raise BadInput(f"cannot read {shown(path)}: there is no such file.")
         seen.add(path.resolve())
-
-
-def _require_confidence(path: Path, question: str, has_it: bool) -> None:
-    if not has_it:
-        raise DecisionGateError(
-            f"{shown(path)} has picks for {question!r} with no confidence, so the policy cannot be "
-            "applied to them. Log the probabilities, as `ruling.log_line` does."
-        )
 
 
 def _paths(given: Paths) -> list[Path]:
