@@ -148,3 +148,11 @@ def test_picks_are_refused_where_the_policy_needs_every_probability(tmp_path):
     policy = router_policy(max_miss=(("fraud", 0.02),))
     with pytest.raises(dg.DecisionGateError, match="without a probability for every label"):
         counts_in(write_log(tmp_path / "log.jsonl", lines), policy)
+
+
+def test_the_lines_that_an_open_quote_swallows_are_counted(tmp_path):
+    lines = [f"{n},{top(row)},{row.max()}" for n, row in enumerate(ROWS)]
+    lines[100] = '100,"acc'
+    (log := tmp_path / "log.csv").write_text("\n".join(["id,predicted,confidence", *lines]))
+    with pytest.raises(dg.DecisionGateError, match=r"200 of 300 lines .* row 102: a quote"):
+        counts_in(log)

@@ -34,8 +34,8 @@ class Damage:
     first_rows: list[int] = field(default_factory=list)
     first_error: str = ""
 
-    def add(self, number: int, error: DecisionGateError) -> None:
-        self.count += 1
+    def add(self, number: int, error: DecisionGateError, lines: int) -> None:
+        self.count += lines
         self.first_error = self.first_error or str(error)
         self.first_rows = sorted([*self.first_rows, number])[: _ROWS_LISTED + 1]
 
@@ -116,11 +116,11 @@ class Table:
         if len(row) > MAX_ROW_BYTES // 4 and len(row.encode()) > MAX_ROW_BYTES:
             raise self.error(number, TOO_LONG)
 
-    def reject(self, number: int, error: DecisionGateError) -> None:
+    def reject(self, number: int, error: DecisionGateError, lines: int = 1) -> None:
         """Raises the `error`, unless this is a log, whose row the caller then skips."""
         if not self.damage:
             raise error from None
-        self.damage.add(number, error)
+        self.damage.add(number, error, lines)
 
     def error(self, number: int, problem: str, column: str | None = None) -> DecisionGateError:
         where = f"{shown(self.path)}, row {number}" + (f", column {column!r}" if column else "")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, dropwhile, islice
+from typing import Any
 
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.text import counted
@@ -47,14 +48,16 @@ def separated(table: Table) -> Iterator[list[str]]:
     return _checked(table, records(), delimiter)
 
 
-def _checked(table: Table, records: Iterator[list[str]], delimiter: str) -> Iterator[list[str]]:
+def _checked(table: Table, records: Any, delimiter: str) -> Iterator[list[str]]:
     swallowing: dict[int, int] = {}
     for number in count(1):
+        lines_before = records.line_num
         try:
             if (cells := _next_record(table, records, number)) is None:
                 break
         except DecisionGateError as error:
-            table.reject(number, error)
+            # A line that was cut inside quotes takes those up to the next quote with it.
+            table.reject(number, error, max(records.line_num - lines_before, 1))
             cells = []
         joined = "".join(cells)
         if ("\n" in joined or "\r" in joined) and (rows := _rows_within(cells, delimiter)):
