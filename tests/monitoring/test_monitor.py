@@ -8,8 +8,17 @@ import pytest
 from bs4 import BeautifulSoup
 
 import pytest_decisiongate as dg
+from pytest_decisiongate.studies.monitoring.refit import labelled_lines
 
-from support.traffic import TEAMS, Service, read_sheet, requests, router_policy, write_sheet
+from support.traffic import (
+    TEAMS,
+    Service,
+    read_sheet,
+    requests,
+    router_policy,
+    write_log,
+    write_sheet,
+)
 
 
 def monitor(project, *flags):
@@ -167,3 +176,28 @@ def test_the_page_has_no_text_and_replaces_only_its_own(project, audited):
 def test_what_is_no_list_of_logs(project, service, logs, message):
     result = project.decisiongate("monitor", "policy.json", *logs)
     assert (result.status, message in result.text) == (2, True)
+
+
+def test_a_request_that_two_samples_drew_counts_once(project, audited, service):
+    log = audited(1, size=80)
+    once = dg.monitor("policy.json", log, "labels").question("team").estimate
+    project.decisiongate("sample", str(log), "--policy=policy.json", "-o", "labels/again.csv")
+    rows = service.label("labels/again.csv")
+    found = dg.monitor("policy.json", log, "labels")
+    twice = found.question("team").estimate
+    assert (twice.rows, twice.rate.high) == (once.rows, pytest.approx(once.rate.high))
+    assert len(labelled_lines(found.audits)) == 80
+    write_sheet(project.root / "labels/again.csv", [row | {"team": "fraud"} for row in rows])
+    with pytest.raises(dg.DecisionGateError, match="drawn twice, and has two different labels"):
+        dg.monitor("policy.json", log, "labels")
+
+
+def test_a_uniform_sample_of_a_log_with_a_line_for_each_question(project, service):
+    lines = list(map(json.loads, (log := service.week(1, size=300)).read_text().splitlines()))
+    part = service.policy.questions["team"]
+    policy = dg.Policy(service.policy.promise, {"team": part, "desk": part})
+    others = [line | {"answers": {"desk": line["answers"]["team"]}} for line in lines]
+    write_log(log, lines + others)
+    project.decisiongate("sample", str(log), "--question=team", "-o", "uniform.csv")
+    service.label("uniform.csv")
+    assert dg.monitor(policy, log, "uniform.csv").question("team").estimate.rows > 100

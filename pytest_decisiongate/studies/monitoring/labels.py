@@ -1,8 +1,11 @@
 """Finds the lines of the logs that the labelled rows were drawn from."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +15,7 @@ from pytest_decisiongate.core.distribution import Distribution
 from pytest_decisiongate.core.errors import DecisionGateError
 from pytest_decisiongate.core.files import shown
 from pytest_decisiongate.core.question import Label, Question
-from pytest_decisiongate.core.text import counted, excerpt
+from pytest_decisiongate.core.text import counted, digest, excerpt
 from pytest_decisiongate.data.sheets.drawn import NO_ANSWERS, FilledRow, FilledSheet
 from pytest_decisiongate.scoring.column import Column
 from pytest_decisiongate.scoring.decisions import Decisions, GoldStatus, answer_columns
@@ -20,6 +23,8 @@ from pytest_decisiongate.studies.monitoring.logs import mark_of, rows_at
 
 
 class LabelledLine(NamedTuple):
+    row: int
+    """Its number in the log."""
     id: str
     text: Any
     weight: float
@@ -34,11 +39,17 @@ class Audit:
     """A random sample of one period's lines, with what labels they have."""
 
     period: int
-    sample: str | None
-    """None if `sample` did not draw it."""
+    sample: str
+    """A digest of which lines it has."""
     lines: list[LabelledLine]
     lost: int
     """Rows that were drawn, and are gone from the sheet or from the log."""
+
+    @property
+    def evened(self) -> list[LabelledLine]:
+        """With a mean weight of 1, so that a sample counts by its size beside another."""
+        mean = sum(each.weight for each in self.lines) / len(self.lines)
+        return [each._replace(weight=each.weight / mean) for each in self.lines]
 
     def table(self, name: str, question: Question) -> Decisions:
         """One question's decisions as they were shipped. Their weights have a mean of 1."""
@@ -57,6 +68,45 @@ class Audit:
             weight=weights / weights.mean() if lines else weights,
             **columns,
         )
+
+
+def each_once(lines: Iterable[LabelledLine]) -> list[LabelledLine]:
+    """A line of one log that was drawn twice is one piece of evidence, with both weights."""
+    found: dict[int, LabelledLine] = {}
+    for line in lines:
+        if earlier := found.get(line.row):
+            if any(earlier.gold.get(name, gold) != gold for name, gold in line.gold.items()):
+                raise DecisionGateError(
+                    f"the request {excerpt(line.id, 40)!r} was drawn twice, and has two different "
+                    "labels in the sheets. Give it the same label in both."
+                )
+            line = line._replace(
+                weight=earlier.weight + line.weight,
+                gold={**earlier.gold, **line.gold},
+                answers={**earlier.answers, **line.answers},
+            )
+        found[line.row] = line
+    return list(found.values())
+
+
+def each_period(audits: Iterable[Audit]) -> Iterator[list[Audit]]:
+    period = attrgetter("period")
+    return (list(of) for _, of in groupby(sorted(audits, key=period), period))
+
+
+def audits_of(question: str, audits: Iterable[Audit]) -> Iterator[Audit]:
+    """Those with labels for it, by period. Samples that have lines in common become one."""
+    labelled = (
+        each
+        for each in audits
+        if any(question in line.gold and question in line.answers for line in each.lines)
+    )
+    for samples in each_period(labelled):
+        lines = [line for each in samples for line in each.evened if question in line.answers]
+        if len(once := each_once(lines)) == len(lines):
+            yield from samples
+        else:
+            yield replace(samples[0], lines=once, lost=sum(each.lost for each in samples))
 
 
 class Finder:
@@ -87,11 +137,11 @@ class Finder:
                 row, found = self._sheets[number].rows[place], self._found[number][period]
                 if _fits(row, mark):
                     answers = {n: batch.decisions[n].distribution(at) for n, at in rows.items()}
-                    # Of an item that has a line for each question, a declared sample has them all.
-                    answers |= found[place].answers if place in found and not row.draw else {}
                     weight = 1 / row.draw.chance if row.draw else 1.0
-                    text = batch.texts[line]
-                    found[place] = LabelledLine(batch.ids[line], text, weight, row.gold, answers)
+                    request = int(batch.rows[line]), batch.ids[line], batch.texts[line]
+                    first = found.get(place, LabelledLine(*request, weight, row.gold, {}))
+                    # Of a request with a line for each question, a uniform sample has them all.
+                    found[place] = first._replace(answers={**answers, **first.answers})
 
     def audits(self, notes: list[str]) -> Iterator[Audit]:
         """What cannot be used is told in `notes`."""
@@ -141,6 +191,5 @@ def _declared(
     if missing := len(sheet.rows) - len(times):
         notes.append(f"no log has the ids of {counted(missing, 'row')} of {name}")
     for period, found in by_period.items():
-        yield from (
-            [Audit(period, None, sorted(found.values(), key=lambda n: n.id), 0)] if found else []
-        )
+        if lines := sorted(found.values(), key=attrgetter("id")):
+            yield Audit(period, digest(json.dumps([(n.row, n.id) for n in lines]), 8), lines, 0)

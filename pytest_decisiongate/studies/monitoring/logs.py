@@ -32,6 +32,11 @@ class Ruled(NamedTuple):
         return cls(applied.table, applied.accepted(part))
 
 
+def fitted_on(policy: Policy) -> set[str]:
+    """The samples that `refit` used, and that so cannot test the policy."""
+    return {each for part in policy.questions.values() for each in part.evidence.samples}
+
+
 def questions_of(policy: Policy) -> dict[str, Question]:
     """Without their wording, of which a policy keeps only a digest."""
     return {name: _question(part) for name, part in policy.questions.items()}

@@ -14,7 +14,7 @@ from pytest_decisiongate.data.sheets.reading import read_sheets
 from pytest_decisiongate.scoring.figures import Figure, Undefined
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.studies.monitoring.labels import Audit, Finder
-from pytest_decisiongate.studies.monitoring.logs import log_of, questions_of, rulings
+from pytest_decisiongate.studies.monitoring.logs import fitted_on, log_of, questions_of, rulings
 from pytest_decisiongate.studies.monitoring.periods import Counts, Period, raise_alarms
 from pytest_decisiongate.studies.monitoring.promises import Estimate, PromiseStatus, Status, audited
 
@@ -185,12 +185,12 @@ def watch(
     raise_alarms(policy, periods)
 
     notes, audits = returned.notes, list[Audit]()
-    fitted_on = {each for part in policy.questions.values() for each in part.evidence.samples}
     for audit in finder.audits(notes):
-        audits += [audit] * (audit.sample not in fitted_on)
-        if audit.sample in fitted_on:
+        if audit.sample in fitted_on(policy):
             name = periods[audit.period].name
-            notes.append(f"a sample of {name} fitted this policy, and so cannot test it")
+            notes.append(f"left out a sample of {name}, as this policy was fitted on it")
+        else:
+            audits.append(audit)
     questions = []
     for name, part in policy.questions.items():
         estimate, promises = audited(policy, name, audits, settings.max_undetected)

@@ -18,7 +18,7 @@ from pytest_decisiongate.stats.promises import tolerated
 from pytest_decisiongate.stats.rates import worth
 from pytest_decisiongate.stats.resampling import Bools, Floats
 from pytest_decisiongate.stats.sequential import FALSE_ALARMS_A_YEAR, Sampled
-from pytest_decisiongate.studies.monitoring.labels import Audit
+from pytest_decisiongate.studies.monitoring.labels import Audit, audits_of
 from pytest_decisiongate.studies.monitoring.logs import Ruled, questions_of
 
 Status = Literal["holds", "broken", "unknown"]
@@ -67,11 +67,10 @@ def audited(
     part, asked = policy.questions[question], questions_of(policy)[question]
     risks: dict[int, list[Sampled]] = defaultdict(list)
     samples: dict[tuple[Rate, str | None, float], dict[int, list[Sampled]]] = {}
-    for audit in sorted(audits, key=lambda each: each.period):
+    for audit in audits_of(question, audits):
         table, accepted = Ruled.by(part, audit.table(question, asked))
         blank = np.asarray(table.gold_status == GoldStatus.UNLABELLED)
-        if blank.all() or table.weight is None:
-            continue
+        assert table.weight is not None
         risk = Promised("risk", 1, table.traffic(), ~table.correct, accepted, accepted)
         risks[audit.period].append(_sampled(risk, table.weight, blank, audit.lost))
         for each in promised_rates(policy, question, table, accepted) if part.can_act else ():

@@ -16,20 +16,24 @@ from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.threshold import checked_rule
 from pytest_decisiongate.scoring.variants import Variants
-from pytest_decisiongate.studies.monitoring.labels import Audit, LabelledLine
-from pytest_decisiongate.studies.monitoring.logs import questions_of
+from pytest_decisiongate.studies.monitoring.labels import (
+    Audit,
+    LabelledLine,
+    each_once,
+    each_period,
+)
+from pytest_decisiongate.studies.monitoring.logs import fitted_on, questions_of
 from pytest_decisiongate.studies.monitoring.monitor import Monitoring
 
 
 def labelled_lines(audits: Sequence[Audit]) -> list[LabelledLine]:
-    """With ids that differ, and weights whose mean in each sample is 1."""
+    """Each once, with ids that differ."""
     found: dict[str, LabelledLine] = {}
-    for audit in audits:
-        mean = sum(each.weight for each in audit.lines) / len(audit.lines)
-        for line in audit.lines:
+    for samples in each_period(audits):
+        for line in each_once(line for each in samples for line in each.evened):
             if gold := {name: label for name, label in line.gold.items() if name in line.answers}:
                 id_ = line.id if line.id not in found else f"{line.id} ({len(found)})"
-                weight = float(f"{line.weight / mean:.6g}")
+                weight = float(f"{line.weight:.6g}")
                 found[id_] = line._replace(id=id_, gold=gold, weight=weight)
     return list(found.values())
 
@@ -55,7 +59,7 @@ def labels_lacking(fits: Sequence[QuestionFit]) -> int | None:
 def refitted(found: Monitoring, card: Scorecard, fits: Sequence[QuestionFit]) -> Policy:
     periods = {audit.period for audit in found.audits}
     versions = sorted({each for n in periods for each in found.periods[n].tally.versions})
-    samples = sorted(filter(None, (audit.sample for audit in found.audits)))
+    samples = sorted({*fitted_on(found.policy), *(audit.sample for audit in found.audits)})
     new = policy_of(card, fits)
     parts = {
         name: replace(part, evidence=replace(part.evidence, samples=samples))
