@@ -22,6 +22,7 @@ from pytest_decisiongate.core.replacing import require_policy_of
 from pytest_decisiongate.core.text import counted, to_json
 from pytest_decisiongate.data.definition import TableDefinition
 from pytest_decisiongate.data.frozen import BASE
+from pytest_decisiongate.report.monitoring.text import notes_on
 from pytest_decisiongate.run.project import Project, check_suite_name
 from pytest_decisiongate.run.suite import Suite
 from pytest_decisiongate.studies.monitoring.logs import questions_of
@@ -59,13 +60,17 @@ def _refit(options: Namespace) -> int:
         raise DecisionGateError(
             f"there are no labels to fit on: {'; '.join(found.notes) or 'name them with --labels'}."
         )
+    for note in (*notes_on(found), *_blank_rows(found)):
+        say(f"Note: {note}.")
     card, fits = fits_of(found, name)
     try:
         policy = refitted(found, card, fits)
     except DecisionGateError as error:
         say(f"Nothing was written, as {error}")
         say("Until there is a new policy, have a person review every decision.")
-        if more := labels_lacking(fits):
+        if (more := labels_lacking(fits)) and more > found.periods[-1].tally.lines:
+            say("The last log has fewer lines than that, so sample the next periods too.")
+        elif more:
             say("To draw that many more, and then run this command again with them:")
             sheet = new_sheet(options, f"{options.logs[-1].name.partition('.')[0]}-more")
             flags = (
@@ -87,6 +92,16 @@ def _refit(options: Namespace) -> int:
     return 0
 
 
+def _blank_rows(found: Monitoring) -> Iterator[str]:
+    lines = (line for audit in found.audits for line in audit.lines)
+    blank = sum(not line.answers.keys() <= line.gold.keys() for line in lines)
+    if blank := blank + sum(audit.lost for audit in found.audits):
+        yield (
+            f"left out the blank or deleted labels of {counted(blank, 'row')}. If those were "
+            "the hard ones, the real risk is higher than a new policy says, so fill them in"
+        )
+
+
 def _as_worded(policy: Policy, project: Project | None) -> dict[str, Question]:
     """A policy keeps no wording, so that is taken from its suite where the project has it."""
     questions = questions_of(policy)
@@ -101,15 +116,16 @@ def _as_worded(policy: Policy, project: Project | None) -> dict[str, Question]:
 
 
 def _write_suite(folder: Path, found: Monitoring, questions: dict[str, Question]) -> None:
+    outside = next((each.reject for each in questions.values() if each.reject), OUT_OF_SCOPE)
     definition = TableDefinition.model_validate(
         {
             **{"data": _ROWS, "state": "text", "id": "id", "weight": "weight"},
-            **{"repeats": "traffic", "out_of_scope": OUT_OF_SCOPE},
+            **{"repeats": "traffic", "out_of_scope": outside},
             "questions": {name: _defined(name, each) for name, each in questions.items()},
         }
     )
     labels = {name: each.labels for name, each in questions.items()}
-    rows = "\n".join(map(to_json, _rows(found)))
+    rows = "\n".join(map(to_json, _rows(found, outside)))
     suite_file = templates.suite_file(folder.name, definition, labels)
     write_all({folder / _ROWS: rows, folder / "suite.toml": suite_file})
     suite = Suite(folder)
@@ -118,20 +134,19 @@ def _write_suite(folder: Path, found: Monitoring, questions: dict[str, Question]
 
 def _defined(name: str, question: Question) -> dict[str, Any]:
     options = dict(zip(question.labels, question.descriptions, strict=True))
-    options.pop(question.reject or "", None)
     is_bare = question.type == "noul" and not any(options.values())
     return {
         "type": question.type,
         "label": f"{name} label",
         "instructions": question.instructions or (f"{name}?" if is_bare else None),
         "options": None if is_bare else options,
-    } | ({"if_none": question.if_none} if question.type == "multi" else {})
+    } | ({"if_none": question.if_none, "blank": "skip"} if question.type == "multi" else {})
 
 
-def _rows(found: Monitoring) -> Iterator[dict[str, Any]]:
+def _rows(found: Monitoring, outside: str) -> Iterator[dict[str, Any]]:
     """With the logged answers, so that the file is the suite's recording too."""
     for line in labelled_lines(found.audits):
-        gold = {f"{n} label": OUT_OF_SCOPE if of is None else of for n, of in line.gold.items()}
+        gold = {f"{n} label": outside if of is None else of for n, of in line.gold.items()}
         answers = {name: _logged(each) for name, each in line.answers.items()}
         text = line.id if line.text is None else line.text
         yield {"id": line.id, "text": text, "weight": line.weight, **gold, "answers": answers}

@@ -124,7 +124,10 @@ def _suite_lines(
         if question.type == "multi":
             if question.separator:
                 yield f"separator = {_quoted(question.separator)}"
-            yield 'blank = "none"  # an empty cell has no labels; "skip" leaves the row out'
+            if question.blank == "skip":
+                yield 'blank = "skip"  # an empty cell is not labelled; "none" means no labels'
+            else:
+                yield 'blank = "none"  # an empty cell has no labels; "skip" leaves the row out'
             if question.if_none == "top":
                 yield 'if_none = "top"  # when no label reaches 0.5, the likeliest; or "empty"'
             else:

@@ -8,6 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import pytest_decisiongate as dg
+from pytest_decisiongate.run.suite import Suite
 from pytest_decisiongate.studies.monitoring.refit import labelled_lines
 
 from support.traffic import (
@@ -201,3 +202,35 @@ def test_a_uniform_sample_of_a_log_with_a_line_for_each_question(project, servic
     project.decisiongate("sample", str(log), "--question=team", "-o", "uniform.csv")
     service.label("uniform.csv")
     assert dg.monitor(policy, log, "uniform.csv").question("team").estimate.rows > 100
+
+
+def refitted_items(project, policy, answers, labels):
+    """The suite that `refit` writes, and what it says. The logged `answers` are by question."""
+    policy.save(project.root / "own.json")
+    write_log(project.root / "log.jsonl", [{"id": n, "answers": a} for n, a in enumerate(answers)])
+    write_sheet(project.root / "own.csv", [{"id": n} | each for n, each in enumerate(labels)])
+    result = project.decisiongate("refit", "own.json", "log.jsonl", "--random-labels=own.csv")
+    assert result.status == 0, result
+    return {n.id: n for n in Suite(project.root / "fixtures/audit_log").items("base")}, result
+
+
+def test_the_refitted_suite_keeps_the_option_for_out_of_scope(project, service):
+    gold, rows = requests(1, 600)
+    policy = dg.score(gold, rows, labels=TEAMS, question="team", out_of_scope="fraud").policy()
+    answers = [{"team": dict(zip(TEAMS, row, strict=True))} for row in rows]
+    items, _ = refitted_items(project, policy, answers, [{"team": each} for each in gold])
+    assert items["0"].questions["team"].reject == "fraud"
+    again = dg.monitor("policy-audit_log.json", "log.jsonl", random_labels="own.csv")
+    assert "this policy was fitted on it" in again.notes[0]
+
+
+def test_a_blank_multi_is_not_refitted_as_the_empty_set(project, service):
+    gold, rows = requests(1, 600)
+    tags = dg.score([[each] for each in gold], rows, labels=TEAMS, question="tags").policy()
+    policy = dg.Policy(service.policy.promise, {**service.policy.questions, **tags.questions})
+    answers = [dict.fromkeys(policy.questions, dict(zip(TEAMS, n, strict=True))) for n in rows]
+    labels = [dict.fromkeys(policy.questions, each) for each in gold]
+    labels[0]["tags"], labels[1]["tags"] = "", "none"
+    items, result = refitted_items(project, policy, answers, labels)
+    assert ("tags" in items["0"].gold, items["1"].gold["tags"]) == (False, ())
+    assert "blank or deleted labels of 1 row" in result.text

@@ -10,6 +10,7 @@ from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.scoring.policies import policy_of, uncertified
 from pytest_decisiongate.scoring.question_fit import QuestionFit
 from pytest_decisiongate.scoring.scorecard import Scorecard
@@ -52,7 +53,8 @@ def fits_of(found: Monitoring, suite: str) -> tuple[Scorecard, list[QuestionFit]
 
 def labels_lacking(fits: Sequence[QuestionFit]) -> int | None:
     """About how many more would give a policy, if more would."""
-    facts = (each.obstacle.facts for each in uncertified(fits) if each.obstacle)
+    obstacles = (each.obstacle for each in uncertified(fits) if each.obstacle)
+    facts = (cast(Finding, each.facts.get("why", each)).facts for each in obstacles)
     return max((cast(int, each["more"]) for each in facts if "more" in each), default=None)
 
 
