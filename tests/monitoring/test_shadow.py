@@ -75,3 +75,21 @@ def test_with_no_labels_it_says_how_to_get_them_unless_the_logs_agree(project, s
     result = project.decisiongate("compare", "old.jsonl", "new.jsonl")
     assert (result.status, "decisiongate sample old.jsonl --against" in result.text) == (1, True)
     assert project.decisiongate("compare", "old.jsonl", "old.jsonl").status == 0
+
+
+def test_a_sheet_of_which_only_some_columns_were_sorted_is_refused(project, shadowed):
+    shadowed(picks(0, 0.03), picks(1, 0.09))
+    rows = read_sheet(project.root / "d.csv")
+    moved = [a | {"sample": b["sample"]} for a, b in zip(rows[::-1], rows, strict=True)]
+    write_sheet(project.root / "d.csv", moved)
+    result = project.decisiongate("compare", "old.jsonl", "new.jsonl", "--labels=d.csv")
+    assert (result.status, "sorting only some columns" in result.text) == (2, True)
+
+
+def test_a_multi_whose_answers_mostly_have_one_label(project):
+    for name, second in (("old", 0.8), ("new", 0.4)):
+        given = [{"a": 0.9, "b": 0.1 if n % 5 else second} for n in range(100)]
+        lines = [{"id": n, "answers": {"tags": each}} for n, each in enumerate(given)]
+        write_log(project.root / f"{name}.jsonl", lines)
+    result = project.decisiongate("compare", "old.jsonl", "new.jsonl")
+    assert "They disagree on 20 of 100" in result.text

@@ -14,7 +14,7 @@ from pytest_decisiongate.core.question import YES_OR_NO, Question, members
 from pytest_decisiongate.data.gold import MAX_OPTIONS
 from pytest_decisiongate.data.labels import folded, structured
 
-_MOST_QUESTIONS = 50
+_MOST_QUESTIONS, _FEWEST_SETS = 50, 0.05
 _FORMS = {
     "choice": Question.choice(None, {}),
     "score": Question.score(None, {}),
@@ -48,14 +48,18 @@ def questions_in(paths: Sequence[Path], settings: StreamSettings) -> dict[str, Q
 
 
 def _kinds(sample: Sample, settings: StreamSettings) -> dict[str, str]:
-    """By question, the type that most of its first answers have."""
+    """By question, the type that its first answers have."""
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for name, cell in _first_answers(sample, settings):
         found[name].update(filter(None, [_kind(cell)]))
-    kinds = {
-        name: max(each, key=each.__getitem__, default="choice") for name, each in found.items()
-    }
-    return kinds or {"label": "choice"}
+    return {name: _commonest(each) for name, each in found.items()} or {"label": "choice"}
+
+
+def _commonest(kinds: Counter[str]) -> str:
+    """A multi's answer with one label or none looks like a choice, and most may be such."""
+    if kinds["multi"] > _FEWEST_SETS * kinds.total():
+        return "multi"
+    return max(kinds, key=kinds.__getitem__, default="choice")
 
 
 def _first_answers(sample: Sample, settings: StreamSettings) -> Iterator[tuple[str, Any]]:

@@ -157,17 +157,20 @@ class Finder:
             else:
                 if missing := len(sheet.rows) - len(found):
                     notes.append(f"the log lacks {counted(missing, 'row')} of {name}")
-                _check_alignment(sheet, found)
+                check_alignment(sheet, [(sheet.rows[n].id, line.id) for n, line in found.items()])
                 lines = [
                     found[place] for place in sorted(found, key=lambda n: sheet.rows[n].draw or ())
                 ]
                 yield Audit(period, draw.sample, lines, missing + sheet.deleted)
 
 
-def _check_alignment(sheet: FilledSheet, found: Mapping[int, LabelledLine]) -> None:
-    """Excel may spell an id in another way, but it does not turn it into another row's."""
-    ids = {line.id for line in found.values()}
-    if any(line.id != sheet.rows[n].id in ids for n, line in found.items()):
+def check_alignment(sheet: FilledSheet, ids: Sequence[tuple[str, str]]) -> None:
+    """Excel may spell an id in another way, but it does not turn it into another row's.
+
+    `ids` has each row's id as the sheet has it, and as the log has it.
+    """
+    logged = {in_log for _, in_log in ids}
+    if any(in_sheet != in_log and in_sheet in logged for in_sheet, in_log in ids):
         raise DecisionGateError(
             f"the ids of {shown(sheet.paths[0])} are no longer beside their cells of the column "
             "`sample`, as after sorting only some columns. Undo that, or sort the ids back."

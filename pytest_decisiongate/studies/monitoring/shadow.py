@@ -23,6 +23,7 @@ from pytest_decisiongate.scoring.gate import Status
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.stats import paired
 from pytest_decisiongate.studies.monitoring.disagreements import Disagreement, LogPair
+from pytest_decisiongate.studies.monitoring.labels import check_alignment
 
 Doubt = Literal["too_little_shared", "too_many_unanswered", "too_few_labels", "blank_rows"]
 
@@ -88,13 +89,14 @@ def _found(
     for sheet, own in zip(sheets, by_sheet, strict=True):
         name = shown(sheet.paths[0])
         if (draw := sheet.rows[0].draw) and 2 * len(own) <= len(sheet.rows):
-            notes.append(f"{name} was left out, as it is no sample of these logs' disagreements")
+            notes.append(f"{name} was left out, as it was not drawn from these two logs")
             continue
         if draw and not math.isclose(draw.size / draw.chance, pair.lines_differing, rel_tol=0.01):
             raise DecisionGateError(
                 f"{name} was drawn from {round(draw.size / draw.chance):,} disagreements, and the "
                 f"logs now have {pair.lines_differing:,}. Name the logs as they were then."
             )
+        check_alignment(sheet, [(row.id, line.id) for row, line in own])
         lost += sheet.deleted + len(sheet.rows) - len(own) if draw else 0
         for row, line in own:
             earlier = found[line.row][0].gold if line.row in found else {}
