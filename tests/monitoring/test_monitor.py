@@ -234,3 +234,22 @@ def test_a_blank_multi_is_not_refitted_as_the_empty_set(project, service):
     items, result = refitted_items(project, policy, answers, labels)
     assert ("tags" in items["0"].gold, items["1"].gold["tags"]) == (False, ())
     assert "blank or deleted labels of 1 row" in result.text
+
+
+def test_old_labels_are_not_said_to_vouch_for_later_periods(project, audited, service):
+    log = audited(1, budget=300)
+    lines = map(json.loads, log.read_text().splitlines())
+    service.gold |= {
+        n["id"]: max(n["answers"]["team"], key=n["answers"]["team"].get) for n in lines
+    }
+    service.label("labels/week-01.csv")
+    service.week(2, size=100)
+    project.write("labels/week-02.ods", "")
+    text = monitor(project, "--labels=labels").text
+    assert "The promise held up to week-01.jsonl" in text
+    assert "week-02.ods was left out" in text
+
+
+def test_logs_in_a_shells_order_get_a_note(project, service):
+    service.week(9, size=50).rename("logs/week-9.jsonl"), service.week(10, size=50)
+    assert "took logs/week-9.jsonl as the latest period" in monitor(project).text

@@ -14,6 +14,7 @@ from pytest_decisiongate.data.tables.formulas import DRAW, DRAW_COLUMN
 from pytest_decisiongate.data.tables.rows import Row, Table
 
 _OF_A_LONE_QUESTION = ("label", "gold")
+_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _DECLARE = "If they are a uniform random sample of the log, pass the file as --random-labels"
 
 
@@ -29,7 +30,13 @@ def read_sheets(
     declared = {path.resolve() for path in _files(declared_random)}
     for path in {each.resolve(): each for each in _files([*paths, *declared_random])}.values():
         reader.read(path, is_declared=path.resolve() in declared)
-    return Returned(list(reader.sheets()), list(reader.notes()))
+    unread = (
+        f"{shown(each)} was left out. Save it as .xlsx or .csv"
+        for folder in filter(Path.is_dir, (*paths, *declared_random))
+        for each in sorted(folder.iterdir())
+        if each.suffix.lower() in _OTHER_SPREADSHEETS
+    )
+    return Returned(list(reader.sheets()), [*unread, *reader.notes()])
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
@@ -101,7 +108,7 @@ class _Reader:
             if typos:
                 yield f"read {', '.join(typos[:8])}{' and more' * (len(typos) > 8)}"
             if new := [repr(excerpt(each, 30)) for each in labels.new]:
-                yield f"no log has the label {' or '.join(new[:8])}, so it counts against both"
+                yield f"neither log has {' or '.join(new[:8])}, so both models are wrong on those rows"
 
     def _said(self, row: Row, columns: Mapping[str, str]) -> tuple[str, dict[str, Label | None]]:
         return row.text("id"), {

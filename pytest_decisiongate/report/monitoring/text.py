@@ -44,7 +44,11 @@ def headline(found: Monitoring) -> str:
     if found.status == "broken":
         return f"The promise is broken. {drifted}"
     if found.status == "holds":
-        return f"{drifted} The promise holds."
+        promises = (each for question in found.questions for each in question.promises)
+        period = found.periods[min(each.estimate.periods[-1] for each in promises)]
+        if period is found.periods[-1]:
+            return f"{drifted} The promise holds."
+        return f"{drifted} The promise held up to {_name(period)}, where the labels end."
     if any(each.is_inconclusive for each in found.questions):
         return f"{drifted} The labels cannot yet tell if the promise is kept."
     if any(each.promises for each in found.questions):
@@ -76,10 +80,10 @@ def promise_text(promise: PromiseStatus, periods: Sequence[Period]) -> str:
     elif promise.status == "holds":
         said.append(f"The labels so far show that {promised} holds")
     else:
-        rules_out = "rule out" if promise.is_ruled_out else "do not rule out"
+        rules_out = "They do" if promise.is_ruled_out else "Nor do they"
         said.append(
-            f"The labels neither confirm nor refute {promised}, and {rules_out} "
-            f"{percent(promise.tolerated)}"
+            f"The labels do not yet show whether {promised} is kept. {rules_out} show that the "
+            f"rate is under {percent(promise.tolerated)}"
         )
         if promise.blanks_matter:
             said.append("The blank rows could hide a breach, so fill them in")
@@ -88,7 +92,7 @@ def promise_text(promise: PromiseStatus, periods: Sequence[Period]) -> str:
         elif estimate.rows:
             said.append("The rate is too near the promise to say how many more labels would tell")
     if promise.was_broken and promise.status != "broken":
-        said.append(f"It stood as broken until {_name(periods[promise.was_broken[-1]])}")
+        said.append(f"It was broken until {_name(periods[promise.was_broken[-1]])}")
     return ". ".join(said)
 
 
@@ -153,7 +157,7 @@ def _mix(found: Monitoring, question: str) -> str:
     last, then = found.periods[-1], found.policy.questions[question].evidence.mix
     counts = last.counts[question]
     shares = [
-        f"{excerpt(label, 30)} {count / counts.decisions:.0%}"
+        f"{excerpt(label, 30)!r} {count / counts.decisions:.0%}"
         + (f" ({then[label]:.0%} when certified)" if label in then else "")
         for label, count in counts.answers.most_common(_ANSWERS_SHOWN)
     ]

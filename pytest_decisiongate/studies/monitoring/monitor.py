@@ -1,7 +1,8 @@
 """`monitor()`: a policy against its logs, and against any labels that were drawn from them."""
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -184,7 +185,7 @@ def watch(
         periods.append(Period(path, log.tally, counts))
     raise_alarms(policy, periods)
 
-    notes, audits = returned.notes, list[Audit]()
+    notes, audits = [*_doubts_on_the_order(logs), *returned.notes], list[Audit]()
     for audit in finder.audits(notes):
         if audit.sample in fitted_on(policy):
             name = periods[audit.period].name
@@ -215,6 +216,17 @@ def _check(logs: Sequence[Path]) -> None:
         if not path.exists():  # Before an hour is spent on the others.
             raise BadInput(f"cannot read {shown(path)}: there is no such file.")
         seen.add(path.resolve())
+
+
+def _doubts_on_the_order(logs: Sequence[Path]) -> Iterator[str]:
+    """A shell puts week-10 before week-2, and only the last period's alarm sets the exit code."""
+    names = list(map(shown, logs))
+    newest = max(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    if names == sorted(names) and newest != names[-1]:
+        yield (
+            f"took {names[-1]} as the latest period, since it was named last. If that is "
+            f"{newest}, name the logs oldest first, or number them as 01, 02, ..."
+        )
 
 
 def _paths(given: Paths) -> list[Path]:
