@@ -226,9 +226,11 @@ def test_the_refitted_suite_keeps_the_option_for_out_of_scope(project, service):
 
 def test_a_blank_multi_is_not_refitted_as_the_empty_set(project, service):
     gold, rows = requests(1, 600)
-    tags = dg.score([[each] for each in gold], rows, labels=TEAMS, question="tags").policy()
+    sets = [TEAMS[:2], *([each] for each in gold[1:])]
+    tags = dg.score(sets, rows, labels=TEAMS, question="tags").policy()
     policy = dg.Policy(service.policy.promise, {**service.policy.questions, **tags.questions})
-    answers = [dict.fromkeys(policy.questions, dict(zip(TEAMS, n, strict=True))) for n in rows]
+    given = (dict(zip(TEAMS, row, strict=True)) for row in rows)
+    answers = [{"team": each, "tags": each} for each in given]
     labels = [dict.fromkeys(policy.questions, each) for each in gold]
     labels[0]["tags"], labels[1]["tags"] = "", "none"
     items, result = refitted_items(project, policy, answers, labels)

@@ -108,7 +108,7 @@ class _Reader:
             if typos:
                 yield f"read {', '.join(typos[:8])}{' and more' * (len(typos) > 8)}"
             if new := [repr(excerpt(each, 30)) for each in labels.new]:
-                yield f"neither log has {' or '.join(new[:8])}, so both models are wrong on those rows"
+                yield f"neither log has {' or '.join(new[:8])}, so both models are wrong there"
 
     def _said(self, row: Row, columns: Mapping[str, str]) -> tuple[str, dict[str, Label | None]]:
         return row.text("id"), {

@@ -85,6 +85,11 @@ def promise_text(promise: PromiseStatus, periods: Sequence[Period]) -> str:
             f"The labels do not yet show whether {promised} is kept. {rules_out} show that the "
             f"rate is under {percent(promise.tolerated)}"
         )
+        if estimate.rows and estimate.rate.low > promise.promised:
+            said.append(
+                "The interval is above the promise, but calling it broken takes more evidence, "
+                "since it is checked again in every period"
+            )
         if promise.blanks_matter:
             said.append("The blank rows could hide a breach, so fill them in")
         elif promise.labels_needed:
