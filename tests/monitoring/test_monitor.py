@@ -8,8 +8,18 @@ import pytest
 from bs4 import BeautifulSoup
 
 import pytest_decisiongate as dg
+from pytest_decisiongate.run.suite import Suite
+from pytest_decisiongate.studies.monitoring.refit import labelled_lines
 
-from support.traffic import TEAMS, Service, read_sheet, requests, router_policy, write_sheet
+from support.traffic import (
+    TEAMS,
+    Service,
+    read_sheet,
+    requests,
+    router_policy,
+    write_log,
+    write_sheet,
+)
 
 
 def monitor(project, *flags):
@@ -167,3 +177,81 @@ def test_the_page_has_no_text_and_replaces_only_its_own(project, audited):
 def test_what_is_no_list_of_logs(project, service, logs, message):
     result = project.decisiongate("monitor", "policy.json", *logs)
     assert (result.status, message in result.text) == (2, True)
+
+
+def test_a_request_that_two_samples_drew_counts_once(project, audited, service):
+    log = audited(1, size=80)
+    once = dg.monitor("policy.json", log, "labels").question("team").estimate
+    project.decisiongate("sample", str(log), "--policy=policy.json", "-o", "labels/again.csv")
+    rows = service.label("labels/again.csv")
+    found = dg.monitor("policy.json", log, "labels")
+    twice = found.question("team").estimate
+    assert (twice.rows, twice.rate.high) == (once.rows, pytest.approx(once.rate.high))
+    assert len(labelled_lines(found.audits)) == 80
+    write_sheet(project.root / "labels/again.csv", [row | {"team": "fraud"} for row in rows])
+    with pytest.raises(dg.DecisionGateError, match="drawn twice, and has two different labels"):
+        dg.monitor("policy.json", log, "labels")
+
+
+def test_a_uniform_sample_of_a_log_with_a_line_for_each_question(project, service):
+    lines = list(map(json.loads, (log := service.week(1, size=300)).read_text().splitlines()))
+    part = service.policy.questions["team"]
+    policy = dg.Policy(service.policy.promise, {"team": part, "desk": part})
+    others = [line | {"answers": {"desk": line["answers"]["team"]}} for line in lines]
+    write_log(log, lines + others)
+    project.decisiongate("sample", str(log), "--question=team", "-o", "uniform.csv")
+    service.label("uniform.csv")
+    assert dg.monitor(policy, log, "uniform.csv").question("team").estimate.rows > 100
+
+
+def refitted_items(project, policy, answers, labels):
+    """The suite that `refit` writes, and what it says. The logged `answers` are by question."""
+    policy.save(project.root / "own.json")
+    write_log(project.root / "log.jsonl", [{"id": n, "answers": a} for n, a in enumerate(answers)])
+    write_sheet(project.root / "own.csv", [{"id": n} | each for n, each in enumerate(labels)])
+    result = project.decisiongate("refit", "own.json", "log.jsonl", "--random-labels=own.csv")
+    assert result.status == 0, result
+    return {n.id: n for n in Suite(project.root / "fixtures/audit_log").items("base")}, result
+
+
+def test_the_refitted_suite_keeps_the_option_for_out_of_scope(project, service):
+    gold, rows = requests(1, 600)
+    policy = dg.score(gold, rows, labels=TEAMS, question="team", out_of_scope="fraud").policy()
+    answers = [{"team": dict(zip(TEAMS, row, strict=True))} for row in rows]
+    items, _ = refitted_items(project, policy, answers, [{"team": each} for each in gold])
+    assert items["0"].questions["team"].reject == "fraud"
+    again = dg.monitor("policy-audit_log.json", "log.jsonl", random_labels="own.csv")
+    assert "this policy was fitted on it" in again.notes[0]
+
+
+def test_a_blank_multi_is_not_refitted_as_the_empty_set(project, service):
+    gold, rows = requests(1, 600)
+    sets = [TEAMS[:2], *([each] for each in gold[1:])]
+    tags = dg.score(sets, rows, labels=TEAMS, question="tags").policy()
+    policy = dg.Policy(service.policy.promise, {**service.policy.questions, **tags.questions})
+    given = (dict(zip(TEAMS, row, strict=True)) for row in rows)
+    answers = [{"team": each, "tags": each} for each in given]
+    labels = [dict.fromkeys(policy.questions, each) for each in gold]
+    labels[0]["tags"], labels[1]["tags"] = "", "none"
+    items, result = refitted_items(project, policy, answers, labels)
+    assert ("tags" in items["0"].gold, items["1"].gold["tags"]) == (False, ())
+    assert "blank or deleted labels of 1 row" in result.text
+
+
+def test_old_labels_are_not_said_to_vouch_for_later_periods(project, audited, service):
+    log = audited(1, budget=300)
+    lines = map(json.loads, log.read_text().splitlines())
+    service.gold |= {
+        n["id"]: max(n["answers"]["team"], key=n["answers"]["team"].get) for n in lines
+    }
+    service.label("labels/week-01.csv")
+    service.week(2, size=100)
+    project.write("labels/week-02.ods", "")
+    text = monitor(project, "--labels=labels").text
+    assert "The promise held up to week-01.jsonl" in text
+    assert "week-02.ods was left out" in text
+
+
+def test_logs_in_a_shells_order_get_a_note(project, service):
+    service.week(9, size=50).rename("logs/week-9.jsonl"), service.week(10, size=50)
+    assert "took logs/week-9.jsonl as the latest period" in monitor(project).text

@@ -1,7 +1,8 @@
 """`monitor()`: a policy against its logs, and against any labels that were drawn from them."""
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from pytest_decisiongate.data.sheets.reading import read_sheets
 from pytest_decisiongate.scoring.figures import Figure, Undefined
 from pytest_decisiongate.scoring.settings import Settings
 from pytest_decisiongate.studies.monitoring.labels import Audit, Finder
-from pytest_decisiongate.studies.monitoring.logs import log_of, questions_of, rulings
+from pytest_decisiongate.studies.monitoring.logs import fitted_on, log_of, questions_of, rulings
 from pytest_decisiongate.studies.monitoring.periods import Counts, Period, raise_alarms
 from pytest_decisiongate.studies.monitoring.promises import Estimate, PromiseStatus, Status, audited
 
@@ -180,18 +181,17 @@ def watch(
         for batch, ruled in rulings(policy, log):
             finder.look_in(number, batch)
             for name, each in ruled.items():
-                _require_confidence(path, name, each.table.has_confidence)
                 counts[name].add(each)
         periods.append(Period(path, log.tally, counts))
     raise_alarms(policy, periods)
 
-    notes, audits = returned.notes, list[Audit]()
-    fitted_on = {each for part in policy.questions.values() for each in part.evidence.samples}
+    notes, audits = [*_doubts_on_the_order(logs), *returned.notes], list[Audit]()
     for audit in finder.audits(notes):
-        audits += [audit] * (audit.sample not in fitted_on)
-        if audit.sample in fitted_on:
+        if audit.sample in fitted_on(policy):
             name = periods[audit.period].name
-            notes.append(f"a sample of {name} fitted this policy, and so cannot test it")
+            notes.append(f"left out a sample of {name}, as this policy was fitted on it")
+        else:
+            audits.append(audit)
     questions = []
     for name, part in policy.questions.items():
         estimate, promises = audited(policy, name, audits, settings.max_undetected)
@@ -218,11 +218,14 @@ def _check(logs: Sequence[Path]) -> None:
         seen.add(path.resolve())
 
 
-def _require_confidence(path: Path, question: str, has_it: bool) -> None:
-    if not has_it:
-        raise DecisionGateError(
-            f"{shown(path)} has picks for {question!r} with no confidence, so the policy cannot be "
-            "applied to them. Log the probabilities, as `ruling.log_line` does."
+def _doubts_on_the_order(logs: Sequence[Path]) -> Iterator[str]:
+    """A shell puts week-10 before week-2, and only the last period's alarm sets the exit code."""
+    names = list(map(shown, logs))
+    newest = max(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    if names == sorted(names) and newest != names[-1]:
+        yield (
+            f"took {names[-1]} as the latest period, since it was named last. If that is "
+            f"{newest}, name the logs oldest first, or number them as 01, 02, ..."
         )
 
 

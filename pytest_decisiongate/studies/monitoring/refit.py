@@ -10,26 +10,31 @@ from pytest_decisiongate.core.item import Item
 from pytest_decisiongate.core.policy import Policy
 from pytest_decisiongate.data.terms import Terms
 from pytest_decisiongate.scoring.decisions import Decisions
+from pytest_decisiongate.scoring.figures import Finding
 from pytest_decisiongate.scoring.policies import policy_of, uncertified
 from pytest_decisiongate.scoring.question_fit import QuestionFit
 from pytest_decisiongate.scoring.scorecard import Scorecard
 from pytest_decisiongate.scoring.subject import Subject
 from pytest_decisiongate.scoring.threshold import checked_rule
 from pytest_decisiongate.scoring.variants import Variants
-from pytest_decisiongate.studies.monitoring.labels import Audit, LabelledLine
-from pytest_decisiongate.studies.monitoring.logs import questions_of
+from pytest_decisiongate.studies.monitoring.labels import (
+    Audit,
+    LabelledLine,
+    each_once,
+    each_period,
+)
+from pytest_decisiongate.studies.monitoring.logs import fitted_on, questions_of
 from pytest_decisiongate.studies.monitoring.monitor import Monitoring
 
 
 def labelled_lines(audits: Sequence[Audit]) -> list[LabelledLine]:
-    """With ids that differ, and weights whose mean in each sample is 1."""
+    """Each once, with ids that differ."""
     found: dict[str, LabelledLine] = {}
-    for audit in audits:
-        mean = sum(each.weight for each in audit.lines) / len(audit.lines)
-        for line in audit.lines:
+    for samples in each_period(audits):
+        for line in each_once(line for each in samples for line in each.evened):
             if gold := {name: label for name, label in line.gold.items() if name in line.answers}:
                 id_ = line.id if line.id not in found else f"{line.id} ({len(found)})"
-                weight = float(f"{line.weight / mean:.6g}")
+                weight = float(f"{line.weight:.6g}")
                 found[id_] = line._replace(id=id_, gold=gold, weight=weight)
     return list(found.values())
 
@@ -48,14 +53,15 @@ def fits_of(found: Monitoring, suite: str) -> tuple[Scorecard, list[QuestionFit]
 
 def labels_lacking(fits: Sequence[QuestionFit]) -> int | None:
     """About how many more would give a policy, if more would."""
-    facts = (each.obstacle.facts for each in uncertified(fits) if each.obstacle)
+    obstacles = (each.obstacle for each in uncertified(fits) if each.obstacle)
+    facts = (cast(Finding, each.facts.get("why", each)).facts for each in obstacles)
     return max((cast(int, each["more"]) for each in facts if "more" in each), default=None)
 
 
 def refitted(found: Monitoring, card: Scorecard, fits: Sequence[QuestionFit]) -> Policy:
     periods = {audit.period for audit in found.audits}
     versions = sorted({each for n in periods for each in found.periods[n].tally.versions})
-    samples = sorted(filter(None, (audit.sample for audit in found.audits)))
+    samples = sorted({*fitted_on(found.policy), *(audit.sample for audit in found.audits)})
     new = policy_of(card, fits)
     parts = {
         name: replace(part, evidence=replace(part.evidence, samples=samples))
