@@ -44,7 +44,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/models-installed: .venv/dev-installed
-	$(INSTALL) ".[dev,models,decisions,skops]"
+	$(INSTALL) ".[dev,models,decisions,skops,test-oracles]"
 	touch $@
 
 .venv/servers-installed: .venv/dev-installed

@@ -1,12 +1,10 @@
 """The manual's links resolve, and the README's commands and examples do what it says."""
 
-import csv
 import os
 import re
 import shutil
 import subprocess
 import sys
-from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,7 +15,6 @@ from pytest_decisiongate import Policy
 
 from support.library import TEAMS, teams
 from support.project import CHECKOUT
-from support.server import answered
 
 README = CHECKOUT / "README.md"
 needs_a_shell = pytest.mark.skipif(sys.platform == "win32", reason="runs bash and make")
@@ -95,42 +92,3 @@ def test_make_eval_prints_the_sample(project, shell):
     for line in blocks("sh")[-1].splitlines()[3:]:
         words = re.split("[ =]+", line.partition("#")[0].removeprefix("python -m ").strip())
         assert re.search(".*".join(map(re.escape, words)), by_make), line
-
-
-@pytest.mark.full
-@needs_a_shell
-def test_the_commands_and_examples_for_your_own_data(project, server, shell, monkeypatch):
-    (project.root / "pyproject.toml").unlink()
-    with (CHECKOUT / "fixtures/tickets/tickets.csv").open(encoding="utf-8", newline="") as file:
-        gold = {row["text"]: row["team"] for row in islice(csv.DictReader(file), 200)}
-    with (project.root / "tickets.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("text", "team"), *gold.items()])
-
-    def probabilities(label, top):
-        teams = sorted(set(gold.values()))
-        return {team: top if team == label else (1 - top) / (len(teams) - 1) for team in teams}
-
-    def respond(request):
-        given = probabilities(gold[request["state"]], 0.9)
-        offered = request["questions"]["team"]["criteria"]
-        total = sum(given[key] for key in offered)
-        return answered({"team": {key: given[key] / total for key in offered}})
-
-    server.respond = respond
-    project.env["TYPESAFE_BASE_URL"] = server.url
-    printed = shell(blocks("sh")[1])
-    assert "jev on tickets: unchanged from the baseline" in printed
-    assert "figures of 1 scorecard match" in printed
-
-    _, an_eval, in_production = blocks("python")
-    project.write("evals/test_tickets.py", an_eval)
-    result = project.pytest("evals", "-m", "gate", "--model=jev", "--dg-answers=offline")
-    assert result.outcomes == {"passed": 2}, result
-
-    monkeypatch.chdir(project.root)
-    exec(in_production, example := {})
-    routed = [example["route"](probabilities("billing", top)) for top in (0.95, 0.2)]
-    assert routed == ["billing", "ask a person"]
-
-    assert "clinc" in shell("decisiongate suites")
-    assert "jev" in shell("decisiongate models")

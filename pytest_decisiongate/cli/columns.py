@@ -34,7 +34,7 @@ def add_flag(parser: _Flags, flag: str, meaning: str, *, repeatable: bool = Fals
 
 def add_column_flags(parser: ArgumentParser) -> None:
     repeatable = {
-        "--label COL": "the right answer, which names a question",
+        "--label COL": "the column of right answers. It names the question",
         "--state COL": "what the model sees",
         "--type TYPE": f"{', '.join(get_args(QuestionType))}, one for each --label",
         "--options A,B": "all the labels, in order. Of several questions: QUESTION=A,B",
@@ -44,7 +44,7 @@ def add_column_flags(parser: ArgumentParser) -> None:
     single = {
         "--id COL": "unique ids, if the rows have any",
         "--out-of-scope VALUE": "the label of rows that no option fits",
-        "--separator TEXT": "between the labels in a cell of a multi. Default: ; | or ,",
+        "--separator TEXT": "between the labels in a multi-label cell. Default: ; | or ,",
         "--cluster COL": "groups the rows that depend on each other",
         "--weight COL": "how much real traffic each row stands for",
         "--sheet NAME": "the sheet of a workbook",

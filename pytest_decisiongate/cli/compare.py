@@ -43,9 +43,9 @@ _Found = dict[str, dict[str, Scorecard]]
 
 
 def add_compare(add_parser: Callable[..., ArgumentParser]) -> None:
-    parser = add_parser("compare", help="hold models against the first one named, as a gate does")
+    parser = add_parser("compare", help="test whether models are worse than the first one named")
     add = parser.add_argument
-    meaning = "a spec with stored answers, or a report. With --labels, the old log and the new"
+    meaning = "a model that has been run, or a report. With --labels, the old log and the new"
     add("sources", nargs="+", metavar="MODEL|DIR|LOG", help=meaning)
     add("--suite", action="append", help="repeatable. Default: all that the first has answered")
     add("--condition", default=BASE)
@@ -194,5 +194,5 @@ def _reported(folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str,
             variants = variants_of(lines[subject.suite, subject.model])
             found[subject.model][subject.suite] = Scorecard(subject, variants)
     except (ValueError, LookupError, TypeError, Impossible) as error:
-        raise damaged(folder, f"it is not as a report is written ({error})", REMEDY) from None
+        raise damaged(folder, f"it is not a valid report ({error})", REMEDY) from None
     yield from found.items()

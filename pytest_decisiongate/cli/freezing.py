@@ -27,7 +27,7 @@ from pytest_decisiongate.run.suite import Suite, frozen_files, write_frozen
 
 
 def add_freeze(add_parser: Callable[..., ArgumentParser]) -> None:
-    parser = add_parser("freeze", help="write each suite's manifest from its rows as they are now")
+    parser = add_parser("freeze", help="accept each suite's rows as they are now, after an edit")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: every suite")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="DIR", help="also write the frozen JSON Lines there"
@@ -50,7 +50,7 @@ def _for_each_suite(options: Namespace, action: Callable[[Suite, Namespace], int
             # Shell completion gives `fixtures/tickets/`.
             suite = Suite(project.suite_folder(Path(name).name))
             if not options.suites and suite.awaits_first_freeze:
-                print(f"{name}: passed over until you run: decisiongate freeze {name}")
+                print(f"{name}: skipped until you run: decisiongate freeze {name}")
             else:
                 status = max(status, action(suite, options))
         except DecisionGateError as error:

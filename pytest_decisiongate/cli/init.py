@@ -40,15 +40,15 @@ from pytest_decisiongate.run.project import (
 
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _WHICH_REPEATS = (
-    "most rows of {file} repeat the state of an earlier row. Which are they?\n"
+    "most rows of {file} repeat the text of an earlier row. Which are they?\n"
     "  --repeats traffic  real requests, which came in that often. Each counts as evidence\n"
-    "  --repeats copies   rows that were copied, as to balance the labels. Each state counts once"
+    "  --repeats copies   rows that were copied, as to balance the labels. Each text counts once"
 )
 _OPTIONS_SHOWN = 30
 
 
 def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
-    parser = add_parser("init", help="make a suite and its eval from labelled rows or a benchmark")
+    parser = add_parser("init", help="set up tests from a file of labelled rows, or a benchmark")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("file", nargs="?", type=Path, metavar="FILE", help=FORMATS)
     source.add_argument("--benchmark", metavar="NAME", help=f"one of: {', '.join(BENCHMARKS)}")
@@ -58,7 +58,7 @@ def add_init(add_parser: Callable[..., ArgumentParser]) -> None:
     add_flag(parser, "--instructions TEXT", meaning, repeatable=True)
     add_flag(parser, "--name NAME", "the suite's name. Default: the file's")
     add_flag(parser, "--split COL", "train, calibration or test. Default: every row is scored")
-    add_flag(parser, "--repeats KIND", "what rows with the same state are: traffic, or copies")
+    add_flag(parser, "--repeats KIND", "what rows with the same text are: traffic, or copies")
     add_accept_downloads(parser)
     parser.set_defaults(run=_init)
 
@@ -107,7 +107,7 @@ def _init(options: Namespace) -> int:
     print(f"\n{written}")
     print(
         f"{_next(root)}"
-        "  pytest evals                                # no key needed: tfidf, the bar to clear\n"
+        "  pytest evals                                # no key needed: a TF-IDF model to beat\n"
         "  pytest evals --model=jev --snapshot-update  # record a baseline for CI"
     )
     return 0

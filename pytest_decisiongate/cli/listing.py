@@ -92,7 +92,7 @@ def add_models(add_parser: Callable[..., ArgumentParser]) -> None:
 
 
 def _models(_: Namespace) -> int:
-    print("A spec reads BACKEND[:MODEL][,key=value...]. A setting with * must be given.")
+    print("Write a model as BACKEND[:MODEL][,key=value...]. A setting with * must be given.")
     for name in dict.fromkeys(backend_names()):
         try:
             factory = find_factory(name)

@@ -38,7 +38,7 @@ _BY_LABEL = {
 
 
 def add_policy(add_parser: Callable[..., ArgumentParser]) -> None:
-    parser = add_parser("policy", help="certify thresholds on stored answers, for production")
+    parser = add_parser("policy", help="write a file with a guaranteed threshold, for production")
     add = parser.add_argument
     add("suite", metavar="SUITE")
     add_model_arguments(parser)
@@ -60,9 +60,13 @@ def add_policy(add_parser: Callable[..., ArgumentParser]) -> None:
     add("--mistake-cost", type=float, metavar="COST", help="what acting on a wrong answer costs")
     add("--method", choices=("boundary", "bonferroni"), default="boundary")
     variant = parser.add_mutually_exclusive_group().add_argument
-    variant("--tuned", action="store_true", help="give each label of a multi a cut of its own")
     variant(
-        "--scaled", action="store_true", help="threshold the probabilities after the temperature"
+        "--tuned",
+        action="store_true",
+        help="tune a cut-off for each label of a multi-label question",
+    )
+    variant(
+        "--scaled", action="store_true", help="apply the threshold to recalibrated probabilities"
     )
     add("--condition", default="base", help="default: base")
     parser.set_defaults(run=_write_policy)
@@ -141,7 +145,7 @@ def _write_policy(options: Namespace) -> int:
         for each in (fits if options.scaled else ())
         if each.rule.temperature == 1 != temperatures.scaling(each.question).temperature
     ]:
-        lines.append(f"Warning: too few rows can be set aside to scale {', '.join(unscaled)}.")
+        lines.append(f"Warning: there are too few rows to recalibrate {', '.join(unscaled)}.")
     for line in lines:
         say(line)
     if failed := uncertified(fits):

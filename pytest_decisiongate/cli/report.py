@@ -66,7 +66,7 @@ def _rewrite(folder: Path) -> None:
         else:
             _rewrite_one(folder)
     except (LookupError, TypeError, ValueError, AttributeError, UndefinedError) as error:
-        raise damaged(folder, f"it is not as a report is written ({error!r})", REMEDY) from None
+        raise damaged(folder, f"it is not a valid report ({error!r})", REMEDY) from None
 
 
 def _rewrite_one(folder: Path) -> RunResult:
@@ -75,7 +75,7 @@ def _rewrite_one(folder: Path) -> RunResult:
         texts = [line.decode() for line in read_decision_lines(folder, result)]
         result.report_text = False
         result = write_reports(folder, result, texts, read_inputs(folder, result))
-        print("Took the states out of every file, as report_text is false.")
+        print("Took the texts out of every file, as report_text is false.")
     else:
         check_replaceable(folder)
         write_pages(folder, result)

@@ -68,19 +68,23 @@ class QuestionDefinition(TermsDefinition):
     @model_validator(mode="after")
     def _check_keys_of_the_type(self) -> Self:
         if self.type == "multi" and self.soft:
-            raise ValueError("a multi cannot have `soft` gold")
+            raise ValueError("a multi-label question cannot have `soft` gold")
         if self.rule is not None and not all(self.rule.partition(":")):
             raise ValueError('`rule` names no function. Write rule = "package.module:function"')
         if self.rule and self.type == "multi":
-            raise ValueError("a multi cannot have a `rule`. Ask each of its labels as a noul")
+            raise ValueError(
+                "a multi-label question cannot have a `rule`. Ask a yes/no question for each label"
+            )
         if self.groups and self.type != "choice":
             raise ValueError('`groups` needs type = "choice"')
         if self.type != "multi" and (self.separator or self.blank or self.if_none):
             raise ValueError('`separator`, `blank` and `if_none` need type = "multi"')
         if self.type == "noul" and not set(self.options or ()) <= set(NOUL_KEYS):
-            raise ValueError("a noul's options can only describe `true` and `false`")
+            raise ValueError("a yes/no question's options can only describe `true` and `false`")
         if self.type == "noul" and not self.instructions and not any((self.options or {}).values()):
-            raise ValueError("a noul needs `instructions`, or `options` that describe its sides")
+            raise ValueError(
+                "a yes/no question needs `instructions`, or `options` that describe both answers"
+            )
         return self
 
 

@@ -74,7 +74,9 @@ class GoldColumns:
             for each in members:
                 if folded(each) not in labels:
                     known = suggest(each, labels.values())
-                    raise DecisionGateError(f"{where} list {each!r}, which is no option. {known}")
+                    raise DecisionGateError(
+                        f"{where} list {each!r}, which is not among the options. {known}"
+                    )
                 groups.setdefault(group, []).append(labels[folded(each)])
         counts = Counter(label for members in groups.values() for label in members)
         if wrong := [label for label in labels.values() if counts[label] != 1]:

@@ -165,7 +165,7 @@ def has_no_state(row: Row, columns: Sequence[str]) -> bool:
 
 def state_of(row: Row, columns: Sequence[str]) -> Any:
     if has_no_state(row, columns):
-        raise row.error(columns[0], "the row has a label and no state. Fill it in or remove it.")
+        raise row.error(columns[0], "the row has a label and no text. Fill it in or remove it.")
     parts = {}
     for column in columns:
         if isinstance(part := row.cells[column], str):

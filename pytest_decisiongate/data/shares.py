@@ -46,7 +46,7 @@ class Shares:
         for name, share in given:
             shown = repr(excerpt(name, 40))
             if name not in exact and folded(name) not in loose:
-                raise BadInput(f"{where} has {shown}, which is no label. {suggest(name, exact)}")
+                raise BadInput(f"{where} has {shown}, which is not a label. {suggest(name, exact)}")
             label = exact[name] if name in exact else loose[folded(name)]
             if label in self._shares:
                 raise BadInput(f"{where} has the label {shown} twice. Keep one.")
@@ -114,7 +114,7 @@ class SuiteShares:
             ((name, given),) = given.items()
             if name not in asked:
                 raise BadInput(
-                    f"{where} has a table for {name!r}, which is no question. "
+                    f"{where} has a table for {name!r}, which is not a question. "
                     f"{suggest(name, asked)} Put a label that has a dot in quotes."
                 )
         elif len(asked) > 1:

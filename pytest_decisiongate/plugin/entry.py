@@ -33,13 +33,13 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption(
         "--dg-answers",
         choices=("fresh", "reuse", "offline"),
-        help="ask again; take stored answers and ask for the rest; never ask. "
+        help="fresh asks again, reuse asks only what is not stored, offline never asks. "
         "Default: reuse for built-in local backends, fresh for all others",
     )
     group.addoption("--dg-report", metavar="DIR", help="write the reports there")
     group.addoption("--dg-store", metavar="DIR", help="the answer store. Default: .decisiongate")
     group.addoption(
-        "--dg-limit", type=_positive, metavar="N", help="a seeded sample of each condition"
+        "--dg-limit", type=_positive, metavar="N", help="run only a fixed random sample of N items"
     )
     group.addoption(
         "--dg-concurrency",

@@ -106,7 +106,10 @@ class Evaluation:
     def askable(self, case: Case, backend: Backend, test: pytest.Function) -> Model:
         model = self.model(case, backend, test)
         if not model.is_asked or self.run.options.answers == "offline":
-            skip_for(model.name, "this test needs one model that can be asked afresh")
+            skip_for(
+                model.name,
+                "this test must call a model, and cannot use recorded answers or a cascade",
+            )
         return model
 
     def handle(self, case: Case, model: Model) -> EvalModel:

@@ -10,11 +10,18 @@ from pytest_decisiongate.report.findings import BALANCED
 from pytest_decisiongate.report.lines import MOST_MODELS, Message, said_once, wrapped
 from pytest_decisiongate.report.notes import any_balanced, essential_notes
 from pytest_decisiongate.report.notices import PolicyChecked, collapsed
-from pytest_decisiongate.report.result import Cell, RunResult, ScorecardRecord, TableRecord
+from pytest_decisiongate.report.result import (
+    Cell,
+    RunResult,
+    ScorecardRecord,
+    SummaryRecord,
+    TableRecord,
+)
 from pytest_decisiongate.report.run_verdict import gates_headline
-from pytest_decisiongate.report.summaries import finding_sentences, summaries_lines
+from pytest_decisiongate.report.summaries import summaries_lines
 from pytest_decisiongate.report.tables import table_lines
 from pytest_decisiongate.report.terminal import heading, split_by_summaries, stress_notes
+from pytest_decisiongate.studies.advice import OUT_OF_SCOPE
 
 _MOST_ADVICE = 2
 _UNASKED = ("findings", "composition", "costs")
@@ -67,16 +74,21 @@ def _cells(card: ScorecardRecord) -> Iterator[Cell]:
         yield from (only.shown, f"{only.coverage:.0%}" if only.acts else None)
 
 
+def _findings(summary: SummaryRecord, result: RunResult) -> list[tuple[str | None, str]]:
+    """Advice on an out-of-scope option waits for -v, unless one was tried."""
+    is_tried = any(card.kind == "oos_option" for card in result.scorecards)
+    if summary.advice:
+        return [(n.model, n.text) for n in summary.advice if is_tried or n.name != OUT_OF_SCOPE]
+    return [(summary.model, text) for text in summary.findings.values()]
+
+
 def _next_steps(result: RunResult, has_report: bool) -> Iterator[str]:
-    unasked = (each for each in result.summaries if each.kind in _UNASKED)
-    for suite, of_suite in groupby(unasked, key=lambda each: each.suite):
-        said = [
-            n
-            for each in of_suite
-            for n in said_once((each.model, t) for t in finding_sentences(each))
+    for suite, of_suite in groupby(result.summaries, key=lambda each: each.suite):
+        found = [
+            pair for each in of_suite if each.kind in _UNASKED for pair in _findings(each, result)
         ]
-        for text in said[:_MOST_ADVICE]:
-            yield from wrapped(f"On {suite}, {text}.")
+        for text in list(said_once(found))[:_MOST_ADVICE]:
+            yield from wrapped(f"{suite}, {text}.")
     flags, notices = result.unwritten.model_flags, result.unwritten.notices
     ready = [
         card

@@ -59,6 +59,6 @@ def _risk(axes: Axes, card: Scorecard) -> None:
         label = f"Threshold {shown_cut(each.threshold)}, with a {threshold.guarantee:.0%} guarantee"
         axes.plot(each.coverage, each.risk, "D", color=_MARK, label=label, clip_on=False)
     axes.set(title="Risk against coverage", xlim=(0, 1.02), ylim=(0, 1.1 * max([limit, *risk])))
-    axes.set(xlabel="Coverage: the share accepted", ylabel="Risk: the wrong share of those")
+    axes.set(xlabel="Coverage: the share accepted", ylabel="Risk: the share of those that is wrong")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

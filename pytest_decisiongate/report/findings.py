@@ -81,22 +81,22 @@ TEMPLATES = {
     "that is tried, leaves the model too unsure",
     "temperature_highest": _STAYS_1 + "even {high:g}, the highest that is tried, leaves the model "
     "too sure on the {rows}",
-    "temperature_no_help": _STAYS_1 + "no other did better on held-out rows",
+    "temperature_no_help": _STAYS_1 + "no other value did better on held-out rows",
     # Advice
     "neutral_names": "use neutral option names: {because}",
     "fewer_options": "shorten the option list: {because}",
-    "compile_state": "compile the state in code before asking: {because}",
+    "compile_state": "work out the current state in code before asking: {because}",
     "compose": "compose the action in code: {because}",
-    "try_an_option": "try an out-of-scope option: the cut that keeps {kept:.0%} of in-scope "
-    "answers lets in {accepted:.0%} [{accepted.low:.0%}, {accepted.high:.0%}] of the out-of-scope "
-    "items. The oos_option condition tests one",
-    "add_an_option": "add an out-of-scope option: it lowers false acceptance from {before:.0%} to "
-    "{after:.0%}",
+    "try_an_option": "confidence alone is a weak filter for out-of-scope items: {accepted:.0%} "
+    "[{accepted.low:.0%}, {accepted.high:.0%}] of them reach the confidence that {kept:.0%} of "
+    'in-scope answers do. Try an out-of-scope option: add "oos_option" to `stress` in suite.toml',
+    "add_an_option": "add an out-of-scope option: it lowers the share of such items that get a "
+    "label from {before:.0%} to {after:.0%}",
     "train": "a trained classifier wins here: {best} is {lead:.3f} more accurate than {second}, "
     "the best model that needs no labels",
-    "recalibrate": "recalibrate before you read its probabilities: a held-out temperature takes "
-    "ECE{traffic} from {before:.3f} to {after:.3f}. A policy's ruling.calibrated applies it. If "
-    "you recalibrate the model itself, you must refit the threshold",
+    "recalibrate": "recalibrate before you read its probabilities as chances: a temperature takes "
+    "ECE{traffic} from {before:.3f} to {after:.3f}. In production, use ruling.calibrated. If you "
+    "recalibrate the model itself, you must refit the threshold",
     "tune_cuts": "give each label of {question:name} a cut of its own: on held-out rows that takes "
     "macro-F1 from {before:.3f} to {after:.3f}. See scorecard.tuned, and `decisiongate policy "
     "--tuned`",
@@ -151,15 +151,15 @@ TEMPLATES = {
     "wrong and a cut input as answered",
     "too_few_scenarios": "a finding needs at least 7 scenarios, and there are {scenarios}",
     # Monitoring
-    "coverage_fell": "it accepts {now:.1%} of the traffic, against {then:.1%} of {of}",
+    "coverage_fell": "it accepts {now:.1%} of the traffic, against {then:.1%} in {of}",
     "confidence_fell": "{now:.1%} of the decisions have a confidence under {cut:.3g}, against "
-    "{then:.1%} of {of}",
+    "{then:.1%} in {of}",
     "answers_fell": "{now:.1%} of the decisions are unanswered or say out of scope, against "
-    "{then:.1%} of {of}",
+    "{then:.1%} in {of}",
     "other_version": "{versions:name} answered {count:#line}, and the policy is for "
     "{expected:name}",
-    "new_version": "{versions:name} answered {count:#line}, and {expected:name} most of the first "
-    "period",
+    "new_version": "{versions:name} answered {count:#line}, where {expected:name} answered most "
+    "of the first period",
     "other_options": "the options of {count:#answer} are not the policy's: only one of the two has "
     "{one:quoted}",
     "no_decisions": "the log has no decision on this question",
@@ -188,7 +188,7 @@ TEMPLATES = {
     "may_lose": "it may lose up to {loss:.3f} of accuracy",
     "shortfall": "at a guaranteed risk of {risk:exact}, {name} may act on {ours:.0%} of "
     "{balanced:traffic} and {widest} on {theirs:.0%}",
-    "blind": "{name} is blind to {label:quoted}, so no policy would be made for it",
+    "blind": "{name} misses most rows labelled {label:quoted}, so no policy would be made for it",
     "adds_nothing": "{name} does no better than the commonest answer, so no policy would be made "
     "for it",
     "choice": "{sentences:sentences}",

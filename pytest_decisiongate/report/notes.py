@@ -187,7 +187,7 @@ def _unseen(card: ScorecardRecord) -> Iterator[str]:
         yield f"it saw only part of the {what} in {counted(times, 'decision')}, for lack of room"
     parts = card.dropped.parts
     if unread := [name for part, name in _OF_A_QUESTION.items() if part in parts]:
-        yield f"it does not read {' or '.join(unread)}"
+        yield f"the model does not read {' or '.join(unread)}"
     for part in (each for each in parts if each not in _OF_A_QUESTION):
         what = excerpt(part, 60)
         said = f"had {what}" if "," in what else f"were answered without the {what}"

@@ -115,7 +115,8 @@ class Notice:
                 if self.undetected is not None:
                     verdict = replace(verdict, undetected=self.undetected)
                 told = "; ".join([explanations.headline(verdict), *explanations.notes_on(verdict)])
-                told = f"against {other}'s baseline, {told}" if other else told
+                is_own = other in (None, self.model)
+                told = told if is_own else f"against {other}'s baseline, {told}"
                 return f"{told}. To accept this run:" if self.command else told
             case Recorded() as event:
                 return f"recorded {event.file}{_remarks(event)}"

@@ -62,7 +62,7 @@ def verdict(result: RunResult) -> RunVerdict:
     if gates["skipped"]:
         return RunVerdict("open", headline, tally)
     compared = f"{counted(len(result.changes), 'check')} against a baseline found no regression."
-    none = "Nothing was held against a baseline."
+    none = "Nothing was compared with a baseline."
     if not any(each.sampled_from for each in result.scorecards):
         return RunVerdict("passed", headline, compared if result.changes else none)
     # Only a check against a baseline weighs what a sample could have missed.

@@ -140,7 +140,7 @@ def heading(card: ScorecardRecord) -> str:
     if card.sampled_from:
         parts.append(f"a sample of {card.items:,} of {card.sampled_from:,} items")
     if majority := card.measures["majority_accuracy"]:
-        parts.append(f"{majority.value:.0%} with the commonest label")
+        parts.append(f"majority class {majority.value:.3f}")
     return f"{title(card.suite, card.condition)}: {', '.join(parts)}"
 
 

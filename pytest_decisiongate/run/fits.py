@@ -31,7 +31,9 @@ class Fits:
                 "Name another model with --model"
             )
         if self.cross_fitted and len(set(map(self.fold, self._suite.items(BASE)))) < 2:
-            raise Unsupported("the suite has no training rows, and too few items to cross-fit")
+            raise Unsupported(
+                "the suite has no training rows, and too few items for cross-validation"
+            )
 
     def fold(self, item: Item) -> int:
         """A cluster's fold comes from its name, so adding rows moves no other row."""
@@ -72,7 +74,7 @@ class Fits:
                 if (gold := {q: relabel[q][str(each.gold[q])] for q in relabel if q in each.gold})
             ]
         if not examples:
-            raise Unsupported("the suite has too few in-scope rows to cross-fit")
+            raise Unsupported("the suite has too few in-scope rows for cross-validation")
         return examples
 
     def _rows_outside(self, fold: int) -> Sequence[Example]:

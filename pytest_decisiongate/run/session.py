@@ -99,7 +99,7 @@ class Run:
             known = sorted({*self.project.suites, *BENCHMARKS})
             if unknown := [name for name in spec.trained_on if name not in known]:
                 raise DecisionGateError(
-                    f"{spec.name} is trained_on {unknown[0]!r}, which is no suite or benchmark. "
+                    f"{spec.name} is trained_on {unknown[0]!r}, which is not a known suite. "
                     + suggest(unknown[0], known)
                 )
             model = guarded(Model.from_spec, self._placed(spec), self.options.concurrency)

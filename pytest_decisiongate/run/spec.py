@@ -53,7 +53,7 @@ def parse_spec(text: str, named: Mapping[str, Mapping[str, Any]]) -> ModelSpec:
         if not key or not equals:
             raise DecisionGateError(
                 f"setting {position} of the model {head!r} is not key=value. "
-                "A spec reads BACKEND[:MODEL][,key=value...]."
+                "Write a model as BACKEND[:MODEL][,key=value...]."
             )
         settings[key] = value
 

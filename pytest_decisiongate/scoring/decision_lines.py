@@ -109,7 +109,7 @@ def variants_of(lines: Sequence[Line]) -> Variants:
     gold = [_label(line["gold"]) for line in lines]
     for line, label in zip(lines, gold, strict=True):
         if not set(members(label)) <= set(line["options"]):
-            raise Impossible(line, "its gold label is no option")
+            raise Impossible(line, "its gold label is not among the options")
 
     def column(member: str) -> Column[Any]:
         return Column.of(line.get(member) for line in lines)

@@ -29,8 +29,8 @@ def require_answers(card: "Scorecard", limit: float) -> None:
         if (missing := int((~owed.is_answered).sum())) > limit * len(owed) + 1e-9:
             raise DecisionGateError(
                 f"{card.model} left {missing:,} of {len(owed):,} decisions "
-                f"of {name} unanswered, which {card.condition} is held against; max_unanswered is "
-                f"{limit:.1%}."
+                f"of {name} unanswered, and {card.condition} is compared with those; "
+                f"max_unanswered is {limit:.1%}."
             )
     if rows := unanswered_beyond(card.table, limit):
         raise DecisionGateError("\n".join(_explanation(card, rows, limit)))

@@ -268,7 +268,7 @@ class Measures:
     @property
     def _with_probabilities(self) -> Decisions:
         if self._answered.has_picks:
-            raise NotDefined("the log has picks and no other probabilities")
+            raise NotDefined("the log has predicted labels without all their probabilities")
         return self._answered
 
     @property

@@ -41,7 +41,7 @@ class Settings(Section):
     def _name_measures(cls, margins: dict[str, float]) -> dict[str, float]:
         if unknown := sorted(margins.keys() - _default_margins().keys()):
             known = suggest(unknown[0], _default_margins())
-            raise ValueError(f"{unknown[0]!r} is no measure that a gate tests. {known}")
+            raise ValueError(f"{unknown[0]!r} is not a measure that a gate tests. {known}")
         return margins
 
 

@@ -33,7 +33,7 @@ class Variants:
     def unavailable(self, variant: Variant) -> str | None:
         """Why there is no such variant, if there is none."""
         if variant != "shipped" and self.shipped.has_picks:
-            return f"{variant} is not available, as the log has picks and no other probabilities"
+            return f"{variant} is not available, as the log lacks the probabilities of most labels"
         if variant == "tuned" and not self.cuts.questions:
             return "tuned is not available, as only a multi-label question has a cut for each label"
         if variant != "raw" or self.served_temperature == 1 or self._has_raw_answers:

@@ -85,7 +85,7 @@ def test_the_first_freeze_is_by_name_and_its_hashes_catch_a_later_change(project
     folder = project.root / "fixtures/fast_decisions"
     folder.mkdir(parents=True)
     shutil.copy(CHECKOUT / "fixtures/fast_decisions/suite.toml", folder)
-    note = "fast_decisions: passed over until you run: decisiongate freeze fast_decisions\n"
+    note = "fast_decisions: skipped until you run: decisiongate freeze fast_decisions\n"
     for command in ("freeze", "verify"):
         result = project.decisiongate(command)
         assert (result.status, result.output) == (0, note)

@@ -58,6 +58,8 @@ COMMANDS = {
     "sample": "-o --budget --policy --against --question --id --text",
     "refit": "--labels --random-labels -o --name",
     "report": "-o --model --suite --store",
+    "suspects": "--model --store -o --reviewed",
+    "history": "-o",
     "overlap": "--state --sheet --encoding -o --model --store",
 }
 

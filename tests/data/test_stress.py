@@ -93,7 +93,7 @@ def test_a_kind_that_does_not_suit_the_suite(kind, message):
     [
         ('a = ["label00", "LABEL01"], b = ["label02"]', "list 'label03' 0 times"),
         ('a = ["label00", "label01"], b = ["label01", "label02", "label03"]', "'label01' 2 times"),
-        ('a = ["label00"], b = ["lable01"]', "which is no option. Did you mean"),
+        ('a = ["label00"], b = ["lable01"]', "which is not among the options. Did you mean"),
     ],
 )
 def test_each_option_is_in_one_group(project, groups, message):

@@ -8,6 +8,7 @@ import pytest
 from pytest_decisiongate.backends import BUILT_IN
 from pytest_decisiongate.conformance import CHECKS
 
+from support.guides import code_blocks
 from support.project import CHECKOUT
 from support.server import Response
 
@@ -70,7 +71,7 @@ def test_an_outage_is_told_once_and_offline_asks_nothing(bare, server):
 
 def test_the_documented_backend_conforms(bare):
     page = (CHECKOUT / "docs/adapters.md").read_text("utf-8")
-    bare.write("site/overlap.py", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    bare.write("site/overlap.py", code_blocks("guides/adapter.md", "python")[0])
     group, entry = re.search(r'entry-points\."(.+)"\]\n(.+)', page).groups()
     bare.write("site/overlap-1.dist-info/METADATA", "Name: overlap\nVersion: 1\n")
     entry = entry.replace('"', "")

@@ -154,7 +154,12 @@ def test_a_changed_figure_is_named(verify):
         ("split", 2, {"raw": [0.7, 0.1, 0.1, 0.1]}, "raw.measures.log_loss"),
         ("split", -1, {"scaling": [3, 0.001]}, "scaling[0] is 3"),
         ("small", 2, {"gold": None}, "out_of_scope"),
-        ("small", 2, {"gold": "z"}, "the line of i002, team: its gold label is no option"),
+        (
+            "small",
+            2,
+            {"gold": "z"},
+            "the line of i002, team: its gold label is not among the options",
+        ),
         ("small", 2, {"confidence": 0.3}, "the line of i002, team: confidence is 0.3"),
         ("small", 2, {"predicted": "z"}, "the line of i002, team: its pick is no option"),
         ("small", 2, {"probabilities": [1, 1, 0, 0]}, "the probabilities sum to 2"),

@@ -45,7 +45,7 @@ def test_each_label_gets_its_share(shares, expected):
 @pytest.mark.parametrize(
     ("shares", "message"),
     [
-        ({"othr": 0.1}, "'othr', which is no label. Did you mean 'other'"),
+        ({"othr": 0.1}, "'othr', which is not a label. Did you mean 'other'"),
         ({"a": 5}, "adds up to 5, which leaves nothing for 'b' and 1 more"),
         ({"a": 0.1, "A": 0.2}, "twice"),
         ({}, "is empty"),

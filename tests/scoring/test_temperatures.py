@@ -101,7 +101,7 @@ def test_a_multi_with_out_of_scope_rows_is_calibrated_as_a_whole():
         ([0.7, 0.3], [0] * 100, "labelled rows have too few mistakes"),
         ([0.501, 0.499], [0] * 70 + [1] * 30, "so flat that even 0.05"),
         ([0.7, 0.3], [0] * 40 + [1] * 60, "even 20, the highest"),
-        ([0.7, 0.3], [0] * 70 + [1] * 30, "no other did better on held-out rows"),
+        ([0.7, 0.3], [0] * 70 + [1] * 30, "no other value did better on held-out rows"),
     ],
 )
 def test_the_temperature_stays_1_and_says_why(row, gold, why):

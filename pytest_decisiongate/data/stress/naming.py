@@ -28,7 +28,7 @@ _PLAIN_RUBRICS = ("This does not apply.", "This applies.")
 def conditions(contents: Contents, definition: Definition) -> list[Condition]:
     found = [*_of_binary_questions(contents, definition), *_of_choices(contents, definition)]
     if not found:
-        raise Unsuitable("a noul or a choice. Add one")
+        raise Unsuitable("a yes/no question or a choice. Add one")
     return found
 
 

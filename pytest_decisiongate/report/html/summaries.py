@@ -131,14 +131,14 @@ _FLIPS = "A flip is an answer that changes. An upright stroke marks the flips th
 _SECTIONS = {
     "comparison": _Section(
         "Which model to pay for",
-        "A cascade asks one model first, and the next only when that is unsure. The frontier "
-        "joins the choices that nothing as cheap is as accurate as.",
+        "A cascade asks one model first, and the next only when that is unsure. The line "
+        "joins the choices for which no other is both cheaper and more accurate.",
         _comparison,
     ),
     "cardinality": _Section(
         "Option count and position",
-        "The same items with fewer or more options. A model with no liking for a position is as "
-        "accurate wherever gold is. Whiskers are 95% intervals.",
+        "The same items with fewer or more options. A model that favours no position is equally "
+        "accurate wherever the right option is. Whiskers are 95% intervals.",
         _cardinality,
     ),
     "naming": _Section("Option names", f"Only the options' keys differ. {_FLIPS}", _flips),

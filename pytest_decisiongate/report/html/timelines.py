@@ -25,12 +25,15 @@ def timeline(
 ) -> Plot:
     """`levels` are drawn across it, and `events` up it."""
     series = []
-    for name, (pen, values) in lines.items():
+    for place, (name, (pen, values)) in enumerate(lines.items()):
         marks = [
             _mark(n, each, names[n], are_shares)
             for n, each in enumerate(values)
             if each is not None
         ]
+        if any(each.low is not None for each in marks):  # Whiskers would hide each other.
+            shift = (place - (len(lines) - 1) / 2) * min(0.1, 0.5 / len(lines))
+            marks = [each._replace(x=each.x + shift) for each in marks]
         series.append(Series(name, pen, marks, marks))
     ends = [n for each in series for m in each.marks for n in (m.y, m.low, m.high) if n is not None]
     height = Axis.around("", [*ends, *levels.values()] or [0, 1], "%" if are_shares else ",g")

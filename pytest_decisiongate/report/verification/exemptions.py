@@ -23,10 +23,10 @@ INTERVALS = Exemption(
 )
 WITHOUT_INPUTS = (
     Exemption(
-        "changes, listed errors and the summaries but for the comparison, cardinality and "
-        "hierarchy, as the report has no verification.json",
+        "changes, listed errors, risk curves and the summaries but for the comparison, cardinality "
+        "and hierarchy, as the report has no verification.json",
         r"changes|required_misses|other_summaries|summaries\(not \w+\)"
-        r"|scorecards\.(misses|other_errors|suspects)"
+        r"|scorecards\.(misses|other_errors|suspects|figures\.risk_coverage)"
         r"|summaries\.tables\.(?!rows\b).*",
     ),
     Exemption(

@@ -29,7 +29,7 @@ def summary(
     """`live` names the models that are cascades. With `costs`, the choice is made on those."""
     names, best = comparison.models, comparison.models[0]
     pairs = _pairs(comparison, names)
-    tables = list(_of_pairs(pairs, "all scheduled decisions, where unanswered is wrong"))
+    tables = list(_of_pairs(pairs, "all decisions, where unanswered is wrong"))
     if comparison.answered_by_all.any() and not comparison.answered_by_all.all():
         tables += _of_pairs(
             _pairs(comparison.valid, names), "the decisions that every model answered"
@@ -115,7 +115,7 @@ def _of_costs(found: Sequence[Candidate], unit: Unit) -> Table:
         for name, accuracy, cost, worst_loss, _, cascade in found
         if name in kept or cascade is None
     ]
-    title = "cost, and the worst loss against any model, allowing for all that were tried"
+    title = "cost, and the most accuracy that each could lose against the best"
     columns = "model", "accuracy", heading, "worst loss", "frontier"
     return Table(title, columns, rows, name=unit)
 

@@ -75,14 +75,14 @@ def summary(kind: str, cards: Mapping[str, Scorecard]) -> Summary:
 
 def _tables(by_count: Sequence[_Draws], of: str) -> Iterator[Table]:
     yield Table(
-        f"accuracy{of} by option count, beside always picking the first or the last",
+        f"accuracy{of} by option count, compared with always picking the first or the last",
         ("options", "accuracy", "first", "last", "unanswered", "truncated"),
         [(each.count, *each.overall()) for each in by_count],
         name="by_count",
         subject=f"accuracy{of}",
     )
     yield Table(
-        f"accuracy{of} by the fifth of the list that gold is in",
+        f"accuracy{of} by where the right option is in the list, in fifths",
         ("options", *_FIFTHS),
         [(each.count, *each.by_position()) for each in by_count],
         name="by_position",
