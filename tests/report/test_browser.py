@@ -215,14 +215,17 @@ def test_the_labels_of_cascades_do_not_overlap(opened, tmp_path):
     summary = {"suite": "suite", "model": None, "kind": "comparison", "tables": [table]}
     card = reports.card_of(scorecard_of([[0.9, 0.1]] * 20, [0, 1] * 10))
     with opened(reports.written(tmp_path, reports.result_of(card, summaries=[summary]))) as page:
-        boxes = [each.bounding_box() for each in page.locator(".tag").all()]
+        boxes = page.locator(".tag").evaluate_all(
+            "all => all.map(n => n.getBBox())"
+            ".map(n => ({x: n.x, y: n.y, width: n.width, height: n.height}))"
+        )
     assert len(boxes) == 13
     for one, other in combinations(boxes, 2):
         gaps = (
             abs(one[at] + one[n] / 2 - other[at] - other[n] / 2) - (one[n] + other[n]) / 2
             for at, n in (("x", "width"), ("y", "height"))
         )
-        assert max(gaps) > -4  # A text's box is larger than its digits.
+        assert max(gaps) >= 0
 
 
 def test_the_search_gives_the_stored_decisions(opened, shipped):

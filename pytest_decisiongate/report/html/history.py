@@ -22,7 +22,6 @@ _DRAWN = (
     "brier",
     "log_loss",
     "false_acceptance",
-    "unanswered_share",
 )
 _MOST_QUESTIONS = 6
 
@@ -67,12 +66,13 @@ def _plots(
         title: str, figure: Callable[[Entry], Interval | None], **kind: bool
     ) -> Iterator[Plot]:
         lines = {m: (pens[m], [n and figure(n) for n in of]) for m, of in entries.items()}
-        if any(each and each.value for _, values in lines.values() for each in values):
+        if any(each for _, values in lines.values() for each in values):
             yield timeline(title, times, names, lines, events=marks, **kind)  # type: ignore[arg-type]
 
     asked = (name for each in entries.values() for n in each if n for name in n.coverage)
     questions = list(dict.fromkeys(asked))
-    for name in _DRAWN:
+    shares = (n.measures.get("unanswered_share") for of in entries.values() for n in of if n)
+    for name in (*_DRAWN, *["unanswered_share"] * any(each and each.value for each in shares)):
         yield from plot(MEASURES[name].label, lambda n: n.measures.get(name), are_shares=False)  # noqa: B023
     for name in questions[:_MOST_QUESTIONS]:
         title = f"Coverage{f' of {name}' * (len(questions) > 1)} at the threshold to deploy"
