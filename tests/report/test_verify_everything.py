@@ -83,6 +83,9 @@ def strong(state, questions):
 
 def weak(state, questions):
     return answer(state, questions, 0.5)
+
+def steady(state, questions):
+    return answer(state, questions, 3)
 """
 EVALS = """
 import pytest
@@ -113,7 +116,7 @@ import pytest
 def test_needle(scorecard, baseline):
     baseline.check(scorecard)
 """
-STRONG, WEAK = (f"--model=python:app:{name},name={name}" for name in ("strong", "weak"))
+STRONG, WEAK, STEADY = (f"--model=python:app:{n},name={n}" for n in ("strong", "weak", "steady"))
 
 
 def write_rows(project, *, later):
@@ -155,7 +158,7 @@ def project(tmp_path_factory):
     report("workers", "evals", STRONG, WEAK, "-n", "2")
     project.write("pyproject.toml", "[tool.decisiongate]\nreport_text = false\nrisk = 0.2")
     kinds = "reorder or naming"  # Some of these are held against a condition that is not scored.
-    report("sample", "evals", WEAK, "--dg-baseline=strong", "--dg-limit=40", "-m", kinds)
+    report("sample", "evals", WEAK, STEADY, "--dg-baseline=strong", "--dg-limit=40", "-m", kinds)
     report("no_text", "evals", STRONG, "-k", "test_part")
 
     parts = '["records", "final_state", "with_summary", "judge_summary"]'
