@@ -131,7 +131,7 @@ def label_changes(pairs: Pairs, settings: Settings, level: float) -> list[Change
 def limit_changes(pairs: Pairs) -> list[Change]:
     """The lengths of a grid that the model took, and now mostly refuses.
 
-    A refusal for length is no noise, so this needs no share of the false-alarm rate.
+    A refusal for length is not random, so this takes no share of the false-alarm rate.
     """
     refused, clusters, changes = grid.past_limit(pairs.table), pairs.table.clusters, []
     for part, length, rows in grid.lengths(pairs.table):

@@ -58,12 +58,12 @@ def past_limit(table: Decisions) -> Bools:
 
 
 def within_limit(table: Decisions) -> Decisions:
-    """The decisions that a model owes an answer to. One that takes nothing owes them all."""
+    """The decisions not refused as too long. If every one was refused, all of them."""
     return table[~past_limit(table)] or table
 
 
 def not_comparable(table: Decisions, answered_before: Bools) -> Bools:
-    """What was past an earlier run's limit. Pairing it would dilute a loss, or offset one."""
+    """The rows that were too long for the earlier run. Pairing them could hide a loss."""
     rows = past_limit(table) & ~answered_before
     for *_, there in lengths(table):
         rows[there] |= not answered_before[there].any()

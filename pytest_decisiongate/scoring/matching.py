@@ -107,7 +107,7 @@ class Matching:
 
     @cached_property
     def is_new(self) -> Bools:
-        """A longer length that the model refuses is no harder row, but its limit."""
+        """The rows that the baseline lacks, except those of a grid that are refused as too long."""
         return ~self.is_paired & ~grid.past_limit(self.table)
 
     def _not_comparable(self, earlier: Outcomes) -> Bools:

@@ -72,7 +72,7 @@ def test_keys_go_through_each_items_own_order(tmp_path):
     assert (found[0].version, found[0].seconds, found[0].cost) == ("abc123", 0.1, 0.002)
     assert recording.notes == [
         "the answers give the paper's published accuracy on banking77, 0.821",
-        "the paper worded the question of banking77 in its own way",
+        "the paper's wording of the banking77 question differs from ours",
     ]
 
 
@@ -95,7 +95,7 @@ def test_another_accuracy_than_the_published_one_stops(tmp_path, model, right, f
 def test_a_model_or_a_repeat_with_no_quoted_figure_says_so(tmp_path):
     for lines, condition in ((answers("other", 3), "base"), (answers(right=3, rep=2), "retest")):
         notes = read(paper.write_answers(tmp_path, lines), condition).notes
-        assert notes[0].startswith("no published accuracy is quoted")
+        assert notes[0].endswith("was not checked, as we have no published figure for it")
 
 
 def test_failures_are_unanswered_though_the_check_counts_them_as_the_paper_does(
@@ -142,7 +142,7 @@ def test_a_generative_models_line(tmp_path):
         ({"rep": 2}, "repeat 2"),
         ({"condition": "d2_k5"}, "of 'd2_k5'"),
         ({"model": "kev-9b"}, "the model 'kev-9b'"),
-        ({"key": f"{CONDITION}|x"}, "is no item of banking77"),
+        ({"key": f"{CONDITION}|x"}, "is not an item of banking77"),
         ({"request_hash": "0" * 16}, "another text, wording or order"),
         ({"answers": {"topic": {"probs": {"o1": 1}}}}, "the one question 'intent'"),
         ({"answers": {"intent": {"probs": {"o0": 1}}}}, "'o0' is not one of the keys o1 to o4"),

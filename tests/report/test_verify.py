@@ -174,7 +174,7 @@ def test_an_edited_line_is_a_mismatch(verify, monkeypatch, name, number, edit, n
     ("edit", "named"),
     [
         (list.pop, "decisions is 38, recomputed as 37"),
-        (list.clear, "has no line of it"),
+        (list.clear, "has no lines for it"),
         (lambda lines: lines.append(lines[3]), "the line of i003, team is there twice"),
         (lambda lines: lines.append(lines[3] | {"model": "\x1b[2J"}), "\\x1b[2J on small: 1 line"),
         (lambda lines: lines[-1].update(id="other"), "does not match decisions_sha256"),
@@ -194,7 +194,7 @@ def test_missing_extra_and_edited_lines(verify, monkeypatch, edit, named):
         ({"scorecards": 3}, "is damaged"),
         ({"card": lambda card: card.pop("usage")}, "'scorecards.0.usage' is missing"),
         ({"card": lambda card: card.update(items=0.5)}, "'scorecards.0.items' is malformed"),
-        ({"lines": lambda lines: lines.insert(1, "text")}, "line 2 is no decision"),
+        ({"lines": lambda lines: lines.insert(1, "text")}, "line 2 is not a decision"),
         ({"lines": lambda lines: lines[0].pop("gold")}, "'gold' is missing"),
         ({"scorecards": [], "lines": list.clear}, "nothing to verify"),
     ],

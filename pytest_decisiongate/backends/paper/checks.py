@@ -37,12 +37,12 @@ def outcomes(
 
 
 def checked_accuracy(path: Path, model: str, part: Part, scored: Sequence[bool]) -> str:
-    """A note on how the accuracy, counted in the paper's way, stands to the published one."""
+    """Compares the accuracy, counted as the paper does, with the published one. Returns a note."""
     quoted = None
     if part.condition == BASES[part.benchmark]:
         quoted = quoted_accuracy(model, part.benchmark)
     if quoted is None:
-        return f"no published accuracy is quoted to check {path.name} against"
+        return f"the accuracy of {path.name} was not checked, as we have no published figure for it"
     if not scored or abs(sum(scored) / len(scored) - quoted) > ROUNDING:
         raise DecisionGateError(
             f"{shown(path)} reads as {sum(scored):,} right of {len(scored):,} answered, but the "
@@ -57,11 +57,12 @@ def _problem(
 ) -> str | None:
     condition = part.condition
     if (line.condition, line.rep) != (condition.name, condition.repeat):
-        return f"it is of repeat {line.rep} of {excerpt(line.condition, 40)!r}, unlike the file"
+        named = f"repeat {line.rep} of {excerpt(line.condition, 40)!r}"
+        return f"it says {named}, which does not match the file's name"
     if line.model != model:
-        return f"it is of the model {excerpt(line.model, 40)!r}, unlike the first line"
+        return f"it names the model {excerpt(line.model, 40)!r}, but the first line names another"
     if id_ not in part.items:
-        return f"{excerpt(line.key, 60)!r} is no item of {part.benchmark}"
+        return f"{excerpt(line.key, 60)!r} is not an item of {part.benchmark}"
     if line.error:
         return None
     if line.answers.keys() != {condition.question}:

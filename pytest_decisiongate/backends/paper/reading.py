@@ -50,7 +50,7 @@ def read_folder(folder: Path, target: Target) -> Replies:
         if broken:
             notes.append(f"left out {counted(broken, 'half-written line')} of {path.name}")
         if not part.condition.same_wording:
-            notes.append(f"the paper worded the question of {part.benchmark} in its own way")
+            notes.append(f"the paper's wording of the {part.benchmark} question differs from ours")
         replies |= own
     return Replies(replies, notes)
 

@@ -108,7 +108,7 @@ class Recomputed:
         found.mismatches += self._faults
         for key in sorted(self._texts.keys() - {card.key for card in stored.scorecards}):
             count = counted(len(self._texts[key]), "line")
-            found.mismatches.append(f"{name_of(key)}: {count} and no scorecard")
+            found.mismatches.append(f"{name_of(key)}: {count} in {DECISIONS}, but no scorecard")
         if stored.decisions_sha256 != self._digest:
             found.mismatches.append(
                 f"{DECISIONS} does not match decisions_sha256: a line was added, removed or edited"
@@ -205,5 +205,5 @@ def _by_scorecard(texts: Sequence[bytes], path: Path) -> dict[Key, list[bytes]]:
             line = json.loads(text)
             groups[str(line["suite"]), str(line["condition"]), str(line["model"])].append(text)
         except files.MALFORMED:
-            raise damaged(path, f"line {number} is no decision", files.REMEDY) from None
+            raise damaged(path, f"line {number} is not a decision", files.REMEDY) from None
     return dict(groups)

@@ -23,7 +23,7 @@ INTERVALS = Exemption(
 )
 WITHOUT_INPUTS = (
     Exemption(
-        "changes, listed errors and the summaries but for the comparison, cardinality and "
+        "changes, listed errors and the summaries other than the comparison, cardinality and "
         "hierarchy, as the report has no verification.json",
         r"changes|required_misses|other_summaries|summaries\(not \w+\)"
         r"|scorecards\.(misses|other_errors|suspects)"
@@ -39,7 +39,7 @@ POOLED_REASONS = Exemption(
     r"scorecards\.unanswered_reasons",
 )
 EARLIER_THRESHOLDS = Exemption(
-    "thresholds but for thresholds.sample_coverage, as an earlier test chose them",
+    "thresholds other than thresholds.sample_coverage, as an earlier test chose them",
     r"scorecards\.thresholds",
 )
 ONE_STAGE = Exemption(

@@ -80,7 +80,7 @@ class Rebuilding:
     def _reference(self, key: Key) -> Scorecard:
         if key not in self._references:
             if not (lines := self.lines(key)):
-                raise _NoLines(f"{DECISIONS} has no line of {key[1]}, which it is held against")
+                raise _NoLines(f"{DECISIONS} has no lines for {key[1]}, which it is compared with")
             self._references[key] = self.scorecard(self._described[key], lines).compact()
         return self._references[key]
 
@@ -88,7 +88,7 @@ class Rebuilding:
         """Yields what is wrong with its lines."""
         try:
             if not (lines := self.lines(key := described.key)):
-                raise _NoLines(f"{DECISIONS} has no line of it")
+                raise _NoLines(f"{DECISIONS} has no lines for it")
             for one, other in pairwise(sorted(lines, key=_place)):
                 if _place(one) == _place(other):
                     raise _NoLines(f"{line_name(one)} is there twice")
@@ -135,7 +135,7 @@ class Rebuilding:
 
 
 class _NoLines(Exception):
-    """A scorecard has not one line for each of its decisions."""
+    """A scorecard's lines are missing or repeated."""
 
 
 def name_of(key: Key) -> str:
