@@ -19,7 +19,7 @@ def summaries_lines(records: Sequence[SummaryRecord]) -> Iterator[str]:
 
 def summary_lines(record: SummaryRecord, *, with_details: bool = True) -> Iterator[str]:
     subject = f"{record.model} on {record.suite}" if record.model else record.suite
-    yield from wrapped(f"{subject}, {record.kind}")
+    yield from wrapped(subject if record.kind == record.suite else f"{subject}, {record.kind}")
     for table in (each for each in record.tables if with_details or not each.detail):
         yield from wrapped(f"{table.title}:")
         yield from table_lines(table)

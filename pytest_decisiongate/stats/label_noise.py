@@ -9,7 +9,7 @@ import numpy as np
 from pytest_decisiongate.stats.resampling import Floats, Ints, codes
 
 _ROUNDS = 12
-_FIRST_SHARE, _LEAST_SHARE = 0.05, 0.02
+_FIRST_SHARE, _LEAST_SHARE, _MOST_SHARE = 0.05, 0.02, 0.5
 """Of the labels that are taken to be wrong."""
 _ROWS_AT_RANDOM = 60
 """As many imagined rows draw the rate for each pair of labels toward that of chance."""
@@ -31,7 +31,7 @@ def odds_of_a_wrong_label(gold: Ints, rival: Ints, of_gold: Floats, of_rival: Fl
             by_rival = of_rival * (trust * like_it + by_chance)
             wrong, right = by_rival + of_others * by_chance, of_gold * (1 - share)
             swapped = by_rival / (wrong + right)
-            share = max(float(np.mean(wrong / (wrong + right))), _LEAST_SHARE)
+            share = float(np.mean(wrong / (wrong + right)).clip(_LEAST_SHARE, _MOST_SHARE))
         return float(np.log(wrong + right).sum()), wrong / right
 
     (at_random, odds), (in_pairs, paired_odds) = map(

@@ -168,4 +168,4 @@ def test_the_scorecard_gives_the_rate_of_unreadable_replies_under_either_rule(se
     spec = f"--model=chat:m,base_url={server.url}"
     result = project.pytest("evals", spec, f"{spec},unreadable=uniform,name=lenient")
     assert "3 unanswered: unreadable: the reply is not one JSON object" in result.text
-    assert "in 3 decisions: an unreadable reply, scored" in result.text
+    assert "3 decisions had an unreadable reply, scored" in result.text

@@ -251,7 +251,7 @@ def test_doubtful_labels_and_rows_are_named(project):
     assert "(row 4) may mean that there is no label. If so, pass --unlabelled=NULL" in text
     assert "skipped 1 row with no label: row 5" in text
     assert "in row 3 the id '1' is also in row 2" in text
-    assert "no option count as wrong: c (1)" in text
+    assert "the options count as wrong: c (1)" in text
 
 
 def test_a_line_with_a_null_label_is_counted(project):

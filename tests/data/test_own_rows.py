@@ -149,7 +149,7 @@ four,,test,,,
         (
             "r.csv",
             CLEAN + ",billing,true,1\n",
-            "row 7, column 'text': the row has a label and no state",
+            "row 7, column 'text': the row has a label and no text",
         ),
         ("r.csv", CLEAN + "x,billing,maybe,1\n", "row 7, column 'urgent': 'maybe' is not known"),
         (
@@ -192,7 +192,7 @@ def test_a_bad_file_gets_the_place_and_the_cause(build, name, content, message):
         ('state = "text"\nsplit = "level"', "", "row 2, column 'level': '1' is not known"),
         ('state = "text"\nencoding = "klingon"', "", "klingon"),
         ('state = "text"', 'instruction = "?"', "questions.team: unknown key 'instruction'"),
-        ('state = "text"', 'type = "noul"', "a noul needs `instructions`"),
+        ('state = "text"', 'type = "noul"', "a yes/no question needs `instructions`"),
         (
             'state = "text"',
             'options = ["biling", "access"]',

@@ -78,7 +78,7 @@ def test_only_the_keys_differ_between_the_names(question, rubrics):
     [
         ("cardinality", "a choice with more than 5 options"),
         ("hierarchy", r"\[questions.NAME.groups\]"),
-        ("naming", "a noul or a choice"),
+        ("naming", "a yes/no question or a choice"),
         ("reorder", "a choice or a multi"),
         ("reordered", "Did you mean 'reorder'"),
     ],

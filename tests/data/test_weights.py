@@ -59,7 +59,7 @@ BOTH = '[questions.team]\n[questions.urgent]\ntype = "noul"\ninstructions = "Urg
         ("shares = { a = 1, b = 2 }", "must say whose labels it means"),
         ("shares.teams = { a = 1 }", "Did you mean 'team'?"),
         ("shares = { team = { a = 0.1 }, urgent = { yes = 0.1 } }", "only one question"),
-        ("shares.team = { c = 0.1 }", "suite.toml: `shares` has 'c', which is no label"),
+        ("shares.team = { c = 0.1 }", "suite.toml: `shares` has 'c', which is not a label"),
         ('weight = "text"\nshares.team = { a = 0.1 }', "Keep one"),
     ],
 )

@@ -84,7 +84,7 @@ def test_workers_train_each_fold_once(project):
     project.add_suite()
     build_classifier(project.root / "tiny", "ab")
     result = project.pytest("evals", "--model=finetune:tiny,epochs=1", "-n", "2")
-    assert (result.status, "finetune-tiny: cross-fitted" in result.text) == (0, True)
+    assert (result.status, "by cross-validation" in result.text) == (0, True)
     assert len(list(project.root.glob(".decisiongate/finetuned/*.safetensors"))) == 5
 
 

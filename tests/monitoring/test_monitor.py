@@ -70,6 +70,7 @@ def test_a_breach_that_confidence_hides_is_found_dated_and_mended(project, audit
     assert not (project.root / "fixtures").exists()
 
 
+@pytest.mark.full
 def test_refitting_after_new_intents_keeps_the_promise_again(project, audited, service):
     for number in (1, 2, 3):
         audited(number, size=4000, unknown=0.15)

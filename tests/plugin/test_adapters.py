@@ -89,8 +89,8 @@ def test_cuts_are_counted_and_survive_an_export(project):
     model = "--model=python:cuts:decide,name=cuts"
     result = project.pytest("evals", "-k", "counts", model, "--dg-report=report")
     assert result.outcomes == {"passed": 1}
-    assert "cuts: truncated in 4 decisions: state" in result.text
-    assert "cuts: dropped in 40 decisions: descriptions" in result.text
+    assert "cuts: it saw only part of the input in 4 decisions" in result.text
+    assert "cuts: the model does not read option descriptions" in result.text
     assert [each["truncated"] for each in project.decisions()[:2]] == [["state"], []]
     (card,) = project.scorecards()
     assert card["raw"]["measures"]["ece"]["value"] == pytest.approx(0.4 - 0.25)

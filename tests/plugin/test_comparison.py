@@ -90,6 +90,7 @@ def summaries(project):
     return {each["kind"]: each for each in found}
 
 
+@pytest.mark.full
 def test_a_run_ends_with_a_decision_that_the_command_repeats_offline(project):
     set_up(project, GATES)
     result = project.pytest("evals", "-m", "gate", *BOTH, "--dg-report=report")
@@ -151,6 +152,7 @@ def test_a_comparison_that_cannot_be_made_fails_in_ci(project):
 
 
 @pytest.mark.parametrize("per", ["decision", "request"])
+@pytest.mark.full
 def test_a_live_cascade_equals_the_offline_one_and_asks_only_what_is_doubted(project, per):
     set_up(project, SAME.format(per=per), size=40)
     suite = project.root / "fixtures/demo/suite.toml"

@@ -145,7 +145,10 @@ def test_a_stress_condition_is_not_composed_but_its_reference_is(project):
     ("lines", "message"),
     [
         ('rule = "shop.rules"', 'Write rule = "package.module:function"'),
-        ('rule = "shop.rules:action"\ntype = "multi"', "a multi cannot have a `rule`"),
+        (
+            'rule = "shop.rules:action"\ntype = "multi"',
+            "a multi-label question cannot have a `rule`",
+        ),
     ],
 )
 def test_a_mistake_in_the_suite_file(project, lines, message):

@@ -30,6 +30,7 @@ def git(project, *words):
     )
 
 
+@pytest.mark.full
 def test_after_two_branches_add_rows_freeze_is_all_there_is_to_run(project):
     def record(message):
         assert project.decisiongate("freeze").status == 0
@@ -71,6 +72,7 @@ def test_a_lost_label_is_named_first_in_the_failure_and_in_each_report(project, 
     assert ">Recall of &#39;label01&#39;</th>" in page.read_text()
 
 
+@pytest.mark.full
 def test_updates_that_each_pass_end_in_a_failure_that_can_be_accepted(project):
     project.add_suite(400, 4)
     for wrong in (0, 6):

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from support.project import QUIET_PLUGINS
+
 OWN_MODEL_OPTION = """
 import pytest
 
@@ -46,6 +48,7 @@ def test_in_an_unrelated_project_nothing_changes(project, workers):
             *workers,
             *arguments,
             PYTHONDONTWRITEBYTECODE="1",
+            PYTEST_ADDOPTS=QUIET_PLUGINS,
             cold=True,
         )
         lines = re.sub(r"in [\d.]+s|gw\d|^[.E]+ ", "", result.output, flags=re.MULTILINE)

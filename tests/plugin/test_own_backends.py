@@ -93,7 +93,10 @@ def test_with_no_training_rows_no_item_is_answered_by_a_fit_that_saw_its_cluster
         """,
     )
     result = project.pytest("evals")
-    assert (result.status, "custom: cross-fitted" in result.text) == (0, True), result
+    assert (
+        result.status,
+        "custom: it was trained and scored by cross-validation" in result.text,
+    ) == (0, True), result
 
 
 def test_backends_made_from_different_fixtures_never_share_answers(project):
@@ -139,6 +142,7 @@ def test_a_wrapper_is_never_bypassed(project, server):
 
 
 @pytest.mark.parametrize("scope", ["function", "session"])
+@pytest.mark.full
 def test_threads_never_use_a_backend_after_its_teardown_and_obey_the_limit(project, scope):
     project.add_suite(40, 2)
     project.write(

@@ -49,8 +49,8 @@ def test_a_log_of_picks_has_the_measures_that_need_no_more(project):
     project.write("log.csv", "\n".join(["id,predicted,confidence", *rows]))
     model = "--model=recorded:log.csv,name=log"
     result = project.pytest("evals", model, "--snapshot-update", "--dg-report=report", cwd=".")
-    assert "unverified: 200 recorded answers" in result.text
-    assert "picks that are no option count as wrong: label00. (1)" in result.text
+    assert "what was asked for 200 recorded answers" in result.text
+    assert "not among the options count as wrong: label00. (1)" in result.text
     (card,) = project.scorecards()
     measures = card["measures"]
     assert (measures["brier"], measures["log_loss"], card["scaled"]["measures"]["ece"]) == (

@@ -98,6 +98,7 @@ def test_an_hourly_rate_prices_the_seconds_that_were_first_measured(paid):
     assert paid.scorecards()[0]["usage"] == first["usage"]
 
 
+@pytest.mark.full
 def test_latency_goes_through_pytest_benchmark_and_never_the_store(paid, server):
     eval_file = paid.root / "evals/test_demo.py"
     eval_file.write_text(eval_file.read_text() + LATENCY)

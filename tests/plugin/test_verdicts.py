@@ -41,7 +41,7 @@ def test_a_harmless_change_passes(project, server, name):
     result = project.pytest(*GATE)
     assert (result.status, result.outcomes) == (0, {"passed": 1}), result
     assert "no regression; an accuracy loss of up to 0.0" in result.text
-    assert ("sums missed 1 by rounding" in result.text) == (name == "rounded")
+    assert ("rounded probability vectors" in result.text) == (name == "rounded")
 
 
 def test_one_passing_503_passes(project, server):

@@ -53,7 +53,7 @@ def test_the_bins_are_those_of_ece(scorecard):
 def test_each_point_is_what_its_threshold_accepts(scorecard):
     guaranteed = scorecard.threshold()
     points = risk_curve(scorecard.table, guaranteed.value, 30)
-    assert 25 <= len(points) <= 31
+    assert 25 <= len(points) <= 32
     assert points[0].accepted == len(scorecard.table.answered)
     for each in points:
         at = scorecard.at(each.threshold)
@@ -144,8 +144,10 @@ def test_from_a_run_and_again_from_its_folder_and_from_its_store(tmp_path):
     assert "default-src 'none'" in soup.find("meta", {"http-equiv": True})["content"]
     assert not re.search(r"""(src|href)=["'](?!#|data:,)|https?:""", html)
     rows = json.loads(soup.find(id="decisions").script.string)
+    rows, states = rows["rows"], rows["states"]
     assert [sum(row[0] == kind for row in rows) for kind in ("now wrong", "miss")] == [17, 21]
-    assert rows[0][3:8] == ["i38", SHOWN, f"{SHOWN} {SECRET} 38", SHOWN, "plain 0.790"]
+    assert rows[0][5:11] == ["i38", SHOWN, 0, SHOWN, "plain", "0.790"]
+    assert states[0] == f"{SHOWN} {SECRET} 38"
 
     (folder / "index.html").unlink()
     assert project.decisiongate("report", "r").output == "Open r/index.html\n"

@@ -6,6 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from support import reports
+from support.project import QUIET_PLUGINS
 from support.reports import SECRET, spec
 
 GATES = f"""
@@ -35,7 +36,7 @@ def refusing(state, questions):
 @pytest.fixture
 def demo(project):
     reports.add_hostile_suite(project)
-    project.env["PYTEST_ADDOPTS"] = project.env["PYTEST_ADDOPTS"].partition(" -o ")[0]
+    project.env["PYTEST_ADDOPTS"] = QUIET_PLUGINS
     return project
 
 

@@ -78,9 +78,18 @@ def test_ten_models_and_twenty_conditions_fit_a_page_and_keep_the_warnings():
     text = " ".join(" ".join(lines).split())
     assert len(lines) < 120
     assert (text.count("it falls by"), text.count(SAME), "lowest F1" in text) == (8, 1, False)
-    for note in ("1 unanswered", "truncated in 1 ", "40 stored answers reused, the oldest from"):
+    for note in (
+        "1 unanswered",
+        "it saw only part of the input in 1 ",
+        "40 stored answers reused, the oldest from",
+    ):
         assert f"model8, model9: {note}" in text
-    for note in ("20 unanswered", "truncated in 20 ", "800 stored answers", "it is declared"):
+    for note in (
+        "20 unanswered",
+        "it saw only part of the request in 20 ",
+        "800 stored answers",
+        "it is declared",
+    ):
         assert f"model8, model9: {note}" in text.partition("over its stress conditions")[2]
 
 
@@ -90,9 +99,9 @@ def test_a_kind_is_named_only_if_the_verdict_holds_for_all_of_it():
     notices = [judged(c, undetected=n / 100) for n, c in enumerate(cards[:5])]
     notices += [judged(cards[5], "regressed"), judged(under("base", "base", "m"))]
     assert [(each.text, each.good) for each in collapsed(notices, cards)] == [
+        ("m on demo (b2): accuracy regressed", False),
         (f"m on demo (b0, b1, all 3 of a): {passed.format(4)}", True),
         (f"m on demo: {SAME}", True),
-        ("m on demo (b2): accuracy regressed", False),
     ]
 
 

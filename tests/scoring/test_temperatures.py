@@ -119,7 +119,7 @@ def test_answers_that_are_all_out_of_scope_or_in_one_cluster_fit_nothing():
     ("rows", "why"),
     [
         (np.flatnonzero(P.argmax(axis=1) == GOLD)[-200:], "calibration rows have too few mistakes"),
-        (np.arange(700, 1500), "no other did better"),
+        (np.arange(700, 1500), "no other value did better"),
     ],
 )
 def test_a_calibration_split_that_is_unlike_the_scored_rows_does_no_harm(rows, why):

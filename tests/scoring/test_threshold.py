@@ -136,7 +136,7 @@ def test_the_labels_that_it_asks_for_allow_for_some_bad_luck_and_not_for_any(siz
         (
             [[0.9, 0.1]] * 200,
             np.arange(200) < 20,
-            ["10.0% or more are wrong", "confidence is not shown to say"],
+            ["10.0% or more are wrong", "no evidence that its confidence predicts"],
         ),
         (P[:50] * np.nan, GOLD[:50], ["too few decisions were answered"]),
     ],

@@ -93,4 +93,4 @@ def test_a_model_that_is_blind_to_a_label_is_not_chosen():
         tables[name] = replace(table, usage=Column.of_objects(requests))
     said = choice(**tables)
     assert said.startswith("choose dear")
-    assert "cheap is blind to 'angry'" in said
+    assert "cheap misses most rows labelled 'angry'" in said

@@ -64,7 +64,7 @@ def test_unreadable_stated_probabilities(count, told):
 
 def test_an_out_of_scope_option_is_advised_only_if_it_helps():
     gold = np.where(np.arange(400) < 80, -1, GOLD)
-    assert "lets in" in rules(scorecard_of(GOOD, gold))[advice.OUT_OF_SCOPE]
+    assert "Try an out-of-scope option" in rules(scorecard_of(GOOD, gold))[advice.OUT_OF_SCOPE]
     unused = np.column_stack([GOOD, np.zeros(400)])
     used = np.where(gold[:, None] < 0, [0, 0, 0, 0, 1], unused)
 

@@ -129,7 +129,7 @@ def scorecard_of(project, spec):
     assert project.decisiongate("freeze", "demo").status == 0
     result = project.pytest("evals", f"--model={spec}", "--dg-report=report", HF_HUB_OFFLINE="1")
     assert result.status == 0, result
-    assert "truncated in 3 decisions: state" in result.text, result
+    assert "only part of the input in 3 decisions" in result.text, result
     return project.scorecards()[0]
 
 

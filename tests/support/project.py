@@ -33,6 +33,7 @@ def test_item(item, model):
 def test_no_regression(scorecard, baseline):
     baseline.check(scorecard)
 """
+QUIET_PLUGINS = "-p no:hypothesispytest -p no:anyio -p no:benchmark --strict-markers"
 _INHERITED = (
     "PATH",
     "HOME",
@@ -78,8 +79,7 @@ class Project:
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
             "DECISIONGATE_CACHE": str(root.parent / "cache"),
             "HTTPS_PROXY": NO_NETWORK,
-            "PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio -p no:benchmark --strict-markers "
-            "-o decisiongate_verbose=true",
+            "PYTEST_ADDOPTS": f"{QUIET_PLUGINS} -o decisiongate_verbose=true",
             "OMP_NUM_THREADS": "1",
             "COLUMNS": "80",
         }

@@ -23,8 +23,8 @@ INTERVALS = Exemption(
 )
 WITHOUT_INPUTS = (
     Exemption(
-        "changes, listed errors, risk curves and the summaries but for the comparison, cardinality "
-        "and hierarchy, as the report has no verification.json",
+        "changes, listed errors, risk curves and the summaries other than the comparison, "
+        "cardinality and hierarchy, as the report has no verification.json",
         r"changes|required_misses|other_summaries|summaries\(not \w+\)"
         r"|scorecards\.(misses|other_errors|suspects|figures\.risk_coverage)"
         r"|summaries\.tables\.(?!rows\b).*",
@@ -39,7 +39,7 @@ POOLED_REASONS = Exemption(
     r"scorecards\.unanswered_reasons",
 )
 EARLIER_THRESHOLDS = Exemption(
-    "thresholds but for thresholds.sample_coverage, as an earlier test chose them",
+    "thresholds other than thresholds.sample_coverage, as an earlier test chose them",
     r"scorecards\.thresholds",
 )
 ONE_STAGE = Exemption(
