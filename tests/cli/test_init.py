@@ -72,7 +72,7 @@ def test_a_first_run_needs_no_key_and_edits_keep_the_baseline(project):
     project.write("Support Tickets.csv", "\n".join(["text,team", *rows]))
     project.write("tests/test_support_tickets.py", "def test_unit(): pass")
     project.decisiongate(*INIT)
-    first = project.pytest("--snapshot-update", "--dg-report=report", PYTEST_ADDOPTS="-W error")
+    first = project.pytest("--snapshot-update", "--dg-report=report", PYTEST_ADDOPTS="-W error -v")
     assert (first.status, "by cross-validation" in first.text) == (0, True), first
     assert project.scorecards()[0]["measures"]["accuracy"]["value"] > 0.9
 
