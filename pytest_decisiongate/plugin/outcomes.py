@@ -17,6 +17,7 @@ from pytest_decisiongate.plugin.case import (
 from pytest_decisiongate.plugin.markers import could_select
 from pytest_decisiongate.plugin.reasons import CRASHED, NEVER_REACHED
 from pytest_decisiongate.plugin.state import STATES, State, state_of
+from pytest_decisiongate.report.lines import SKIPPED_IN_CI
 
 if TYPE_CHECKING:
     from pytest_decisiongate.report.result import Gate, Outcome
@@ -88,6 +89,8 @@ def review_skip(test: pytest.Item, report: pytest.TestReport, skip: object) -> N
             f"This gate could not judge: {reason}\n"
             "In CI that fails. If it is not meant to run there, leave it out with -m or -k."
         )
+        if hasattr(report, GATE):
+            setattr(report, GATE, SKIPPED_IN_CI + getattr(report, GATE))
     if EXPLAINED not in test.stash:
         from pytest_decisiongate.report.notices import Notice, Unjudged
 

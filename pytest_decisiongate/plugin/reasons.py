@@ -50,24 +50,31 @@ def _reason(
         return "it is marked as expected to fail"
     if not raised:
         return "it is marked as expected to fail, and passed"
-    message = str(raised.value).partition("\n")[0].rstrip(":.")
     if isinstance(raised.value, pytest.skip.Exception):
-        why = message or "it is marked to skip"
-        return f"it could not judge, which fails in CI: {why}" if report.failed else why
+        return _first_line(raised.value) or "it is marked to skip"
     last = raised.traceback[-1]
     is_worded = isinstance(raised.value, pytest.fail.Exception | DecisionGateError)
     if is_worded and Path(last.path).is_relative_to(_PACKAGE):
-        return message
+        return _first_line(raised.value)
+    # `pytest.fail` hides its own frame.
+    last = (raised.traceback.filter(raised) or raised.traceback)[-1]
     where = f"line {last.lineno + 1} of {Path(last.path).name}"
+    if isinstance(raised.value, pytest.fail.Exception):
+        return f"pytest.fail was called in {where}"
     if not isinstance(raised.value, AssertionError):
         return f"it raised {raised.typename} in {where}"
+    source = str(last.statement) if last.frame.code.fullsource else ""
     figures = f", with {' and '.join(comparisons)}" * bool(comparisons)
-    return f"{_asserted(str(last.statement)) or f'the assert in {where}'} failed{figures}"
+    return f"{_asserted(source) or f'the assert in {where}'} failed{figures}"
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).partition("\n")[0].rstrip(":.")
 
 
 def _asserted(source: str) -> str | None:
     """Without its message, or any string that is more than a name."""
-    with suppress(SyntaxError, ValueError):
+    with suppress(SyntaxError, ValueError, IndexError):
         if isinstance(statement := ast.parse(textwrap.dedent(source)).body[0], ast.Assert):
             for node in ast.walk(statement.test):
                 if isinstance(node, ast.Constant) and isinstance(text := node.value, str):

@@ -113,6 +113,7 @@ class Controller(_Process):
         self._has_started = False
         self._progress = ProgressDisplay(self._board)
         self._outcomes = Outcomes()
+        self._failed: set[State] = set()
         self._closing_lines: list[Message] = []
         self._closing_lines_of: dict[State, list[Message]] = defaultdict(list)
         """Where there are several projects."""
@@ -159,6 +160,8 @@ class Controller(_Process):
         for state in (each for each in states if each.has_result):
             state.result.put_in_order()
             state.result.gates = self._outcomes.gates(state)
+            if self._own_status(state, session):
+                self._failed.add(state)
             if state.result.scorecards:
                 from pytest_decisiongate.report.gathering import add_summaries
                 from pytest_decisiongate.scoring.settings import read_settings
@@ -186,12 +189,13 @@ class Controller(_Process):
         if self._has_several:
             for state in self._states.evaluated:
                 title = f"decisiongate: {self._states.name(state)}"
-                _print(terminalreporter, title, state.result, self._closing_lines_of[state])
+                closing, has_failed = self._closing_lines_of[state], state in self._failed
+                _print(terminalreporter, title, state.result, closing, has_failed)
             result = None
         else:
             only = next(iter(self._states.evaluated or self._states))
             result = only.result if only.has_result else None
-        _print(terminalreporter, "decisiongate", result, self._closing_lines)
+        _print(terminalreporter, "decisiongate", result, self._closing_lines, bool(self._failed))
 
     def pytest_unconfigure(self) -> None:
         self._progress.close()
@@ -199,6 +203,11 @@ class Controller(_Process):
     @property
     def _has_several(self) -> bool:
         return len(self._states.evaluated) > 1
+
+    def _own_status(self, state: State, session: pytest.Session) -> int:
+        if self._has_several:
+            return self._outcomes.exit_status(state, session)
+        return int(session.exitstatus)
 
     def _failures(self, state: State) -> Iterator[str]:
         for each in state.result.stopped:
@@ -228,7 +237,7 @@ class Controller(_Process):
             settings, gates = read_settings(state.project.root), state.result.gates
             if not self._has_several:
                 return write_results(folder, state.result, settings, gates, status)
-            own_status = self._outcomes.exit_status(state, session) or int(bool(failures[state]))
+            own_status = self._own_status(state, session) or int(bool(failures[state]))
             part = parts[states.name(state)]
             return write_results(part, state.result, settings, gates, own_status)
 
@@ -249,6 +258,7 @@ def _print(
     title: str,
     result: "RunResult | None",
     closing: list[Message],
+    has_failed: bool,
 ) -> None:
     lines: list[str] = []
     opening: list[Message] = []
@@ -257,7 +267,8 @@ def _print(
         from pytest_decisiongate.report.terminal import conformance_lines, result_lines
 
         config = terminal.config
-        opening = brief.verdicts(result, is_stopped=not all(each.good for each in closing))
+        is_stopped = not all(each.good for each in closing)
+        opening = brief.verdicts(result, is_stopped=is_stopped, has_failed=has_failed)
         lines += conformance_lines(result.unwritten.conformance)
         if config.get_verbosity() > 0 or config.getini("decisiongate_verbose"):
             lines += result_lines(result.scorecards, result.summaries)

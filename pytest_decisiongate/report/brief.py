@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from pytest_decisiongate.core.shell import command_line
-from pytest_decisiongate.core.text import printable
+from pytest_decisiongate.core.text import excerpt, printable
 from pytest_decisiongate.data.frozen import BASE
 from pytest_decisiongate.report.findings import BALANCED
-from pytest_decisiongate.report.lines import MOST_MODELS, Message, said_once, wrapped
+from pytest_decisiongate.report.lines import Message, said_once, wrapped
 from pytest_decisiongate.report.notes import any_balanced, essential_notes
 from pytest_decisiongate.report.notices import PolicyChecked, collapsed
 from pytest_decisiongate.report.result import (
@@ -23,18 +23,23 @@ from pytest_decisiongate.report.tables import table_lines
 from pytest_decisiongate.report.terminal import heading, split_by_summaries, stress_notes
 from pytest_decisiongate.studies.advice import OUT_OF_SCOPE
 
-_MOST_ADVICE = 2
+_MOST_ADVICE, _MOST_STATEMENTS = 2, 3
 _UNASKED = ("findings", "composition", "costs")
 """The kinds of summary that come of a plain run. Only their findings are shown."""
 
 
-def verdicts(result: RunResult, *, is_stopped: bool) -> list[Message]:
+def verdicts(result: RunResult, *, is_stopped: bool, has_failed: bool) -> list[Message]:
     found = collapsed(result.unwritten.notices, result.scorecards)
     all_passed = all(each.outcome == "passed" for each in result.gates)
     # A gate that records its baseline passes, and has judged nothing.
     is_judged = not any(each.is_recording for each in result.unwritten.notices)
     if result.gates and (not all_passed or (is_judged and not is_stopped)):
-        found.insert(0, Message(f"{gates_headline(result.gates)}.", all_passed))
+        headline = gates_headline(result.gates)
+        if all_passed and any(each.sampled_from for each in result.scorecards):
+            headline += " on a sample"
+        if all_passed and has_failed:
+            headline += ", but the run failed outside the gates; see pytest's output"
+        found.insert(0, Message(f"{headline}.", all_passed and not has_failed))
     return found
 
 
@@ -50,9 +55,11 @@ def result_lines(result: RunResult, *, has_report: bool) -> Iterator[str]:
 
 def _scorecards(cards: Sequence[ScorecardRecord]) -> Iterator[str]:
     yield from wrapped(heading(cards[0]))
-    has_statements = len(cards) <= MOST_MODELS and len(cards[0].thresholds) == 1
-    for card in cards if has_statements else ():
-        yield from wrapped(f"{card.model}: {card.thresholds[0].statement}.")
+    thresholds = [(card, each) for card in cards for each in card.thresholds]
+    has_statements = len(thresholds) <= _MOST_STATEMENTS
+    for card, each in thresholds if has_statements else ():
+        about = f"for {excerpt(each.question, 30)}, " * (len(card.thresholds) > 1)
+        yield from wrapped(f"{card.model}: {about}{each.statement}.")
     columns = ["model", "accuracy", "calibration error (ECE)", "threshold", "accepts"]
     rows = [list(_cells(card))[: 3 if has_statements else None] for card in cards]
     yield from table_lines(TableRecord(title="", columns=columns[: len(rows[0])], rows=rows))

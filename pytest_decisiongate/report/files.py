@@ -35,11 +35,13 @@ from pytest_decisiongate.report.folder import (
     withdraw_pages,
 )
 from pytest_decisiongate.report.inputs import Inputs
+from pytest_decisiongate.report.lines import SKIPPED_IN_CI
 from pytest_decisiongate.report.markdown import summary_markdown
 from pytest_decisiongate.report.migration import EARLIER_STATUSES, add_missing_members
-from pytest_decisiongate.report.result import Key, RunResult
+from pytest_decisiongate.report.result import Gate, Key, RunResult
 
 REMEDY = "Write it again with --dg-report."
+_SEE_THE_LOG = "pytest's output says why"
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
@@ -158,7 +160,17 @@ def without_text(result: RunResult) -> RunResult:
             suspect.state = LEFT_OUT
     for stop in result.stopped:
         stop.reason = LEFT_OUT
+    result.gates = list(map(_gate_without_text, result.gates))
     return result
+
+
+def _gate_without_text(gate: Gate) -> Gate:
+    """A model or a test words the reason of a skip, and so may quote a state in it."""
+    if gate.outcome == "skipped" and gate.reason:
+        return gate.model_copy(update={"reason": _SEE_THE_LOG})
+    if gate.reason and gate.reason.startswith(SKIPPED_IN_CI):
+        return gate.model_copy(update={"reason": SKIPPED_IN_CI + _SEE_THE_LOG})
+    return gate
 
 
 def _cut_reasons(result: RunResult, texts: Iterable[str]) -> list[str]:
@@ -176,6 +188,8 @@ def _cut_reasons(result: RunResult, texts: Iterable[str]) -> list[str]:
 
 def _inputs_without_text(inputs: Inputs) -> Inputs:
     inputs = Inputs.model_validate(inputs.as_json())
+    if gates := inputs.run.get("gates"):
+        inputs.run["gates"] = [_gate_without_text(Gate.model_validate(n)).as_json() for n in gates]
     for each in (*inputs.scorecards, *inputs.references, *inputs.required):
         for lines in (each.calibration, each.lines):
             lines[:] = map(_line_without_text, lines)

@@ -9,6 +9,8 @@ from pytest_decisiongate.core.text import excerpt, printable
 WIDTH = 80
 MOST_MODELS = 3
 """Past this many, a model gets a row and not a column, and only the notes that matter."""
+SKIPPED_IN_CI = "it could not judge, which fails in CI: "
+"""Begins the reason of a gate that failed by skipping."""
 _MOST_COMMANDS = 6
 # Follows each character that takes two columns, so that `len` counts columns.
 _SECOND_HALF = "\0"

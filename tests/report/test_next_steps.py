@@ -90,3 +90,53 @@ def test_one_suite_and_model_fit_a_screen_and_end_in_a_command(demo):
     assert ("Brier" in short, "Brier" in long, "not available" in long) == (False, True, False)
     command = next(each for each in lines if each.startswith("  decisiongate"))
     assert demo.decisiongate(*command.split()[1:]).status == 0
+
+
+def test_a_failure_with_no_source_or_no_message_is_still_told(demo):
+    odd = """
+class Mute(Exception):
+    def __str__(self):
+        raise TypeError
+
+def test_mute(scorecard):
+    raise Mute
+
+def test_generated(scorecard):
+    exec("assert False")
+
+def test_by_hand(scorecard):
+    pytest.fail("no")
+"""
+    demo.write("evals/test_demo.py", GATES + odd)
+    assert demo.pytest("evals", spec("good"), "--dg-report=r").status == 1
+    for text in told(demo):
+        assert "it raised Mute in line 20 of test_demo.py" in text
+        assert "the assert in line 1 of <string> failed" in text
+        assert "pytest.fail was called in line 26 of test_demo.py" in text
+
+
+@pytest.mark.parametrize("ci", ["", "1"])
+def test_with_no_text_the_reason_of_a_skip_is_in_no_file(demo, ci):
+    demo.write("pyproject.toml", "[tool.decisiongate]\nreport_text = false\n")
+    demo.write("evals/test_demo.py", GATES.replace("the labels are being redone", SECRET))
+    demo.pytest("evals", spec("good"), "--dg-report=r", CI=ci)
+    for path in (demo.root / "r").iterdir():
+        assert SECRET not in path.read_text("utf-8"), path.name
+    assert ("which fails in CI" in told(demo)[1]) == bool(ci)
+    assert demo.decisiongate("verify", "r").status == 0
+
+
+def test_the_terminal_calls_no_failed_run_a_pass(demo):
+    gate = "def test_gate(scorecard): pass\ndef test_other(item): assert False"
+    demo.write("evals/test_demo.py", GATES.partition("def ")[0] + gate)
+    result = demo.pytest("evals", spec("good"), "--dg-limit=30", "--tb=no")
+    assert "The gate passed on a sample, but the run failed outside the gates" in result.text
+
+
+def test_the_short_summary_gives_the_threshold_of_each_of_a_few_questions(project):
+    rows = (f"text {n} w{n % 2} v{n % 3},{'ab'[n % 2]},{'xyz'[n % 3]}" for n in range(60))
+    project.write("two.csv", "\n".join(["text,team,kind", *rows]))
+    project.decisiongate("init", "two.csv", "--state=text", "--label=team", "--label=kind")
+    result = project.pytest("evals", "-m", "gate", PYTEST_ADDOPTS=QUIET_PLUGINS)
+    assert "tfidf: for team, " in result.text
+    assert "tfidf: for kind, " in result.text
