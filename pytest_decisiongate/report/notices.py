@@ -127,7 +127,7 @@ class Notice:
             case MissedRequired(missed, required):
                 return explanations.required_rows_missed(missed, required)
             case Failed(reason, _):
-                return reason
+                return reason.removeprefix(f"{self.subject}: ")
             case Unjudged(reason, failed, _):
                 verb = "failed, as it could not judge" if failed else "skipped"
                 return f"the gate {verb}: {reason}"

@@ -5,6 +5,8 @@ import shlex
 import pytest
 from bs4 import BeautifulSoup
 
+from pytest_decisiongate.report.notices import Failed, Notice
+
 from support import reports
 from support.project import QUIET_PLUGINS
 from support.reports import SECRET, spec
@@ -133,6 +135,7 @@ def test_the_terminal_calls_no_failed_run_a_pass(demo):
     assert "The gate passed on a sample, but the run failed outside the gates" in result.text
 
 
+@pytest.mark.full
 def test_the_short_summary_gives_the_threshold_of_each_of_a_few_questions(project):
     rows = (f"text {n} w{n % 2} v{n % 3},{'ab'[n % 2]},{'xyz'[n % 3]}" for n in range(60))
     project.write("two.csv", "\n".join(["text,team,kind", *rows]))
@@ -140,3 +143,7 @@ def test_the_short_summary_gives_the_threshold_of_each_of_a_few_questions(projec
     result = project.pytest("evals", "-m", "gate", PYTEST_ADDOPTS=QUIET_PLUGINS)
     assert "tfidf: for team, " in result.text
     assert "tfidf: for kind, " in result.text
+
+
+def test_a_reason_that_names_its_model_and_suite_does_not_get_them_twice():
+    assert str(Notice("demo", "base", "m", Failed("m on demo: refit"))) == "m on demo: refit"
