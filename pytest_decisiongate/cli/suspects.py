@@ -53,7 +53,10 @@ def _suspects(options: Namespace) -> int:
     if is_there:
         _set_aside(sheet)
     if not found:
-        say(f"No label of {suite.name} looks wrong to {model.name}.")
+        say(
+            f"{model.name} puts no label of {suite.name} in doubt. "
+            "Questions that it gets mostly wrong are passed over."
+        )
         return 0
     review.write_review_sheet(sheet, _rows(found, suite, items))
     own = suite.definition if isinstance(suite.definition, TableDefinition) else None

@@ -12,6 +12,8 @@ from pytest_decisiongate.stats.resampling import Floats
 
 _OF_THE_PICK = 1 / 4
 """A suspect's label has at most this share of the probability that the model's answer has."""
+_MOST_WRONG = 0.6
+"""A model that is wrong more often than this is no judge of labels."""
 _LEAST = 1e-12
 
 
@@ -45,6 +47,8 @@ def suspects(table: Decisions, checked: Collection[tuple[str, str]] = ()) -> lis
 def _odds(rows: Decisions) -> Floats:
     """Of one question's labels being wrong, or 0 for a row that is no suspect."""
     gold, pick, is_wrong = rows.gold.codes, rows.pick.codes, ~rows.correct
+    if is_wrong.mean() > _MOST_WRONG:
+        return np.zeros(len(rows))
     # Beside a logged pick, gold has at most the rest. A rounded 0 stands for under half a step.
     of_gold = np.where(is_wrong, 1 - rows.confidence, rows.confidence)
     of_gold = np.where(rows.probabilities.present, rows.gold_probability, of_gold)

@@ -72,6 +72,11 @@ def test_planted_label_errors_lead_the_suspects(temperature):
     assert len(suspects) < (P.argmax(axis=1) != gold).sum() * 0.7
 
 
+def test_a_model_that_knows_nothing_puts_no_label_in_doubt():
+    assert scorecard_of(P, GOLD).suspects()
+    assert scorecard_of(P, np.roll(GOLD, 1)).suspects() == []
+
+
 def test_a_multi_is_scored_as_a_choice_among_its_subsets():
     chances = RNG.beta(0.3, 0.5, (300, 3)).clip(0.001, 0.999)
     truth = RNG.random((300, 3)) < chances
