@@ -83,7 +83,7 @@ def test_from_a_path_and_then_in_the_documented_github_job(shell, server, source
     assert not re.search("torch|xdist|pyarrow|pandas", shell("pip freeze"))
     assert "recorded snapshots/test_tickets/" in shell(TWO_COMMANDS)
     assert server.take_count() == 1090
-    assert "by cross-validation" in shell("pytest evals --dg-limit=50", CI="")
+    assert "by cross-validation" in shell("pytest evals -v --dg-limit=50", CI="")
 
     shell(recipe("sh")[-1], CHECKOUT=str(source))
     source.rename(source.with_name("out of the runner's reach"))

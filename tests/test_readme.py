@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from pytest_decisiongate import Policy
 
 from support.library import TEAMS, teams
-from support.project import CHECKOUT
+from support.project import CHECKOUT, QUIET_PLUGINS
 
 README = CHECKOUT / "README.md"
 needs_a_shell = pytest.mark.skipif(sys.platform == "win32", reason="runs bash and make")
@@ -65,7 +65,7 @@ def shell(project):
     path = f"{Path(sys.executable).parent}{os.pathsep}{project.env['PATH']}"
 
     def shell(script):
-        env = project.env | {"PATH": path}
+        env = project.env | {"PATH": path, "PYTEST_ADDOPTS": QUIET_PLUGINS}
         result = subprocess.run(
             ["bash", "-ec", script], cwd=project.root, env=env, capture_output=True, text=True
         )

@@ -1,6 +1,7 @@
 """A team's own suite with a rule, through real runs."""
 
 import json
+import re
 
 import pytest
 
@@ -69,7 +70,8 @@ def _orders(project):
 
 
 def composition(result):
-    return result.text.partition("app on orders, composition")[2].partition(" app on orders")[0]
+    section = result.text.partition("app on orders, composition")[2]
+    return re.split(" app on orders| ---| ===", section)[0]
 
 
 def test_the_gate_goes_red_when_an_atom_gets_worse(project):

@@ -187,7 +187,7 @@ def test_read_only_snapshots_keep_their_baseline_and_the_answers(paid, server, r
     server.respond = replying(np.full((120, 4), 0.25))
     restore = read_only("snapshots")
     result = paid.pytest(*update)
-    assert_told_once(result, "cannot write snapshots/test_demo/demo-base-jev.json")
+    assert_told_once(result, "jev on demo: cannot write snapshots/test_demo/demo-base-jev.json")
     assert (paid.baselines(), "recorded" in result.text) == (before, False)
 
     restore()

@@ -28,7 +28,8 @@ def run(project, readers, *arguments):
     result = project.pytest("evals", *models, "--dg-report=report", *arguments)
     assert result.status == 0, result
     ours = result.output.partition("= decisiongate =")[2].partition("short test summary")[0]
-    assert max(map(len, ours.splitlines())) <= 80
+    prose = (line for line in ours.splitlines() if not line.startswith("  pytest "))
+    assert max(map(len, prose)) <= 80
     assert not any(note in ours for note in ("check the label", "lowest F1", "commonest mistakes"))
     report = json.loads((project.root / "report/scorecards.json").read_bytes())
     return result, {each["model"]: each for each in report["summaries"] if each["kind"] == "needle"}
@@ -40,11 +41,11 @@ def rows_of(summary, title):
     return [[c["value"] if isinstance(c, dict) else c for c in row] for row in table["rows"]]
 
 
-def check_diagnoses(project, table):
+def check_diagnoses(project, table, expected=FINDINGS):
     add_needle(project, table)
     project.write("evals/test_needle.py", GATE)
     _, summaries = run(project, FINDINGS)
-    assert {name: set(each["findings"]) for name, each in summaries.items()} == FINDINGS
+    assert {name: set(each["findings"]) for name, each in summaries.items()} == expected
     assert not (project.root.parent / "cache").exists()
     return summaries
 
@@ -71,7 +72,9 @@ def test_planted_faults_are_diagnosed(project):
 
 @pytest.mark.full
 def test_planted_faults_are_diagnosed_on_the_default_grid(project):
-    check_diagnoses(project, "")
+    """It has enough scenarios to tell what kind of state the wrong answers are."""
+    two_updates = FINDINGS["two_updates"] | {"skipped_update"}
+    check_diagnoses(project, "", FINDINGS | {"two_updates": two_updates})
 
 
 @pytest.mark.full

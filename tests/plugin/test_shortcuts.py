@@ -65,8 +65,8 @@ def test_the_terminal_shows_the_same_without_a_report_and_needs_no_scipy(project
     brief, whole = project.pytest(*offline, cold=True), project.pytest(*offline, "--dg-report=out")
 
     def summary(result):
-        section = result.text.partition("= decisiongate =")[2].partition("the baseline's")[0]
-        return re.sub(r"up to \d+ seconds?", "", section)
+        section = result.text.partition("= decisiongate =")[2]
+        return re.split(r" Reports are in| ===", section)[0]
 
     assert "noise floor" in summary(brief)
     assert summary(brief) == summary(whole)

@@ -267,7 +267,7 @@ def test_one_edit_makes_the_command_exit_1(project, tmp_path, name, where, named
 
 def test_taking_the_states_out_leaves_a_report_that_verifies(project, tmp_path):
     folder = shutil.copytree(project.root / "reports/workers", tmp_path / "report")
-    assert "Took the states out" in project.decisiongate("report", str(folder)).text
+    assert "Took the texts out" in project.decisiongate("report", str(folder)).text
     for each in (folder, project.root / "reports/no_text", project.root / "reports/sample"):
         assert not any(b"SECRET" in path.read_bytes() for path in each.iterdir())
     checks = json.loads((folder / "verification.json").read_bytes())["checks"]

@@ -150,7 +150,8 @@ def sampled_week(mirror, name, rng, budget, outside=0.05):
     rows = rng.choice(len(gold), 10_000, p=mix(gold, outside))
     lines = np.arange(len(rows))
     week = {"label": replace(card.table[rows], id=lines)}
-    batch = Batch(lines, list(map(str, lines)), [None] * len(rows), week)
+    ids = [f"{line}-{row}" for line, row in enumerate(rows)]  # One id never has two labels.
+    batch = Batch(lines, ids, [None] * len(rows), week)
     filled = [
         FilledRow(each.draw, each.id, {"label": card.table.gold.at(rows[each.draw.row])})
         for each in drawing.for_a_policy(deployed(mirror, name, 0)[0], [batch], budget, rng)
