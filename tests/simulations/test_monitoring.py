@@ -144,14 +144,13 @@ def test_another_mix_of_the_same_labels_raises_no_alarm(simulation, mirror, name
     simulation.at_most(0.02, alarms, "alarms")
 
 
-def sampled_week(mirror, name, rng, budget, outside=0.05):
+def sampled_week(mirror, name, rng, budget, outside=0.05, rows=None):
     """A labelled sample of 10,000 lines, and the rows of the population that those are."""
     gold, card, _ = population(mirror, name)
-    rows = rng.choice(len(gold), 10_000, p=mix(gold, outside))
+    rows = rng.choice(len(gold), 10_000, p=mix(gold, outside)) if rows is None else rows
     lines = np.arange(len(rows))
     week = {"label": replace(card.table[rows], id=lines)}
-    ids = [f"{line}-{row}" for line, row in enumerate(rows)]  # One id never has two labels.
-    batch = Batch(lines, ids, [None] * len(rows), week)
+    batch = Batch(lines, list(map(str, lines)), [None] * len(rows), week)
     filled = [
         FilledRow(each.draw, each.id, {"label": card.table.gold.at(rows[each.draw.row])})
         for each in drawing.for_a_policy(deployed(mirror, name, 0)[0], [batch], budget, rng)
@@ -195,10 +194,10 @@ def test_a_policy_that_is_refitted_when_it_breaks_keeps_its_promise(simulation, 
     for seed in simulation.draws(8):
         rng, audits = np.random.default_rng(seed), []
         while not audits or audited(old, "label", audits, 0.1)[1][0].status != "broken":
-            sample = sampled_week(mirror, "clinc", rng, 200, outside=0.25)[0]
+            sample, rows = sampled_week(mirror, "clinc", rng, 200, outside=0.25)
             audits.append(replace(sample, period=len(audits)))
         periods = [Period(Path(), LogTally(), {})] * len(audits)
-        more = sampled_week(mirror, "clinc", rng, 1000, outside=0.25)[0]
+        more = sampled_week(mirror, "clinc", rng, 1000, rows=rows)[0]
         audits.append(replace(more, period=len(audits) - 1))
         watched = Monitoring(old, periods, [], audits)
         with suppress(dg.DecisionGateError):
