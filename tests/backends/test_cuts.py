@@ -1,8 +1,9 @@
 """A chat server's silent cut of a prompt, seen in its counts of tokens."""
 
-import os
 import random
 import re
+from itertools import takewhile
+from operator import eq
 
 import pytest
 
@@ -54,9 +55,9 @@ def uncached_only():
     earlier = [""]
 
     def count(text):
-        cached = max((os.path.commonprefix([text, each]) for each in earlier), key=len)  # noqa: RUF071
+        cached = max(len(list(takewhile(bool, map(eq, text, each)))) for each in earlier)
         earlier.append(text)
-        return tokens(text[len(cached) :])
+        return tokens(text[cached:])
 
     return counting(count)
 
