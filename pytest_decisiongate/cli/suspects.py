@@ -55,7 +55,7 @@ def _suspects(options: Namespace) -> int:
     if not found:
         say(
             f"{model.name} puts no label of {suite.name} in doubt. "
-            "Questions that it gets mostly wrong are passed over."
+            "Where a model is mostly wrong on a question, its answers are not used to doubt labels."
         )
         return 0
     review.write_review_sheet(sheet, _rows(found, suite, items))

@@ -35,8 +35,11 @@ def as_text(state: Any) -> str:
 
 def excerpt(text: str, width: int = 80) -> str:
     """One short line of somebody's text, with nothing in it that a terminal would act on."""
-    line = printable(" ".join(text[: 4 * width].split()))
-    return line if len(line) <= width else line[: width - 3] + "..."
+    return shortened(printable(" ".join(text[: 4 * width].split())), width)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
 
 
 def printable(text: str) -> str:

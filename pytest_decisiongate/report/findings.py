@@ -146,9 +146,9 @@ TEMPLATES = {
     "earlier_state": f"{_WRONG_STATES}the set before the last update{_GUESSING}",
     "skipped_update": f"{_WRONG_STATES}the set with an update skipped{_GUESSING}",
     "another_user": f"{_WRONG_STATES}another user's set{_GUESSING}",
-    "too_long": "{count:,} of {requests:,} requests were too long. They end a frontier, and "
-    "the other tables count them as neither right nor wrong. The scorecard counts a refusal as "
-    "wrong and a cut input as answered",
+    "too_long": "{count:,} of {requests:,} requests were too long for the model, so those lengths "
+    "count as beyond its reach. The other tables leave them out. The overall accuracy counts a "
+    "refused request as wrong, and scores the answer to a cut one",
     "too_few_scenarios": "a finding needs at least 7 scenarios, and there are {scenarios}",
     # Monitoring
     "coverage_fell": "it accepts {now:.1%} of the traffic, against {then:.1%} in {of}",

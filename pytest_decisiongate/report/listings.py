@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_decisiongate.core.item import LazyItem
 from pytest_decisiongate.core.question import Label
-from pytest_decisiongate.core.text import as_text, excerpt, printable_lines
+from pytest_decisiongate.core.text import as_text, excerpt, printable_lines, shortened
 from pytest_decisiongate.report.result import Earlier, Listed, Listing, ThresholdRecord
 from pytest_decisiongate.scoring.baseline import label_digest
 from pytest_decisiongate.scoring.decisions import Decisions
@@ -114,7 +114,3 @@ def _listing(table: Decisions, most: int) -> Listing:
             )
         )
     return Listing(count=len(table), listed=listed)
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 3]}..."

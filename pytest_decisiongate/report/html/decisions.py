@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from pytest_decisiongate.core.text import shortened
 from pytest_decisiongate.report.html.wording import label, number, visible
-from pytest_decisiongate.report.listings import SHORT_STATE, shortened
+from pytest_decisiongate.report.listings import SHORT_STATE
 from pytest_decisiongate.report.result import About, ChangeRecord, Listed, Listing, RunResult
 
 MOST_ROWS, _ROOM_FOR_STATES = 12_000, 4_000_000
